@@ -1,0 +1,87 @@
+// Installs the compilers and third-party sources into the user's cache folder, once for all clones.
+import { createHash } from "node:crypto";
+import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
+import { unpackArchive } from "./archives.mjs";
+import { findProgram, root, run, step, stop } from "./shell.mjs";
+
+const environments = {
+  tools: ["emscripten=4.0.9", "cmake", "ninja", "ccache", "clang-tools=21", "nlohmann_json=3.12"],
+  // The binaryen 117 that comes with Emscripten fails every optimised link.
+  generators: ["binaryen=121", "libprotobuf=3.21.12"],
+  // Apart from the compilers, whose include path would otherwise hold a newer protobuf.
+  onnx: ["python=3.11", "onnx=1.22.0"],
+};
+
+const archives = [
+  {
+    name: "protobuf",
+    url: "https://github.com/protocolbuffers/protobuf/archive/refs/tags/v3.21.12.tar.gz",
+    sha256: "930c2c3b5ecc6c9c12615cf5ad93f1cd6e12d0aba862b572e076259970ac3a53",
+  },
+  {
+    name: "googletest",
+    url: "https://github.com/google/googletest/archive/refs/tags/release-1.12.1.tar.gz",
+    sha256: "81964fe578e9bd7c94dfdb09c8e4d6e6759e19967e397dbea48d1c10e45d0df2",
+  },
+];
+
+export const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "onnxsmith");
+const version = createHash("sha256").update(JSON.stringify([environments, archives])).digest("hex").slice(0, 10);
+const folder = join(cache, `toolchain-${version}`);
+const onnxPackage = join(folder, "onnx/lib/python3.11/site-packages/onnx");
+
+export const toolchain = {
+  folder,
+  /** @param {string} name */
+  tool: (name) => join(folder, "tools/bin", name),
+  /** Has the `onnx` and `numpy` packages, which tests use as outside judges. */
+  python: join(folder, "onnx/bin/python"),
+  backendTests: join(onnxPackage, "backend/test/data"),
+  emscriptenFile: join(folder, "tools/lib/emscripten-4.0.9/cmake/Modules/Platform/Emscripten.cmake"),
+  /** For CMake, Ninja and the compilers. */
+  env: {
+    ...process.env,
+    PATH: [join(folder, "tools/bin"), process.env.PATH].join(delimiter),
+    EM_BINARYEN_ROOT: join(folder, "generators"),
+    EM_NODE_JS: process.execPath,
+    CCACHE_DIR: join(cache, "ccache"),
+    CCACHE_BASEDIR: root,
+    CCACHE_NOHASHDIR: "1",
+    CCACHE_DEPEND: "1",
+    CCACHE_COMPILERTYPE: "clang",
+    CCACHE_SLOPPINESS: "pch_defines,time_macros,include_file_mtime,include_file_ctime",
+  },
+};
+
+/**
+ * Creates a conda-forge environment unless a complete one is there.
+ * @param {string} prefix
+ * @param {string[]} packages
+ */
+export function ensureEnvironment(prefix, packages) {
+  const finished = join(prefix, ".complete");
+  if (existsSync(finished)) return;
+  const conda = findProgram("micromamba", "mamba", "conda") ?? process.env.MAMBA_EXE ?? process.env.CONDA_EXE;
+  if (!conda) stop('micromamba (or mamba or conda) is needed; install it with: "${SHELL}" <(curl -L micro.mamba.pm/install.sh)');
+  step(`Installing ${packages.join(", ")}`);
+  rmSync(prefix, { recursive: true, force: true });
+  mkdirSync(dirname(prefix), { recursive: true });
+  run(conda, ["create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", ...packages]);
+  writeFileSync(finished, "");
+}
+
+export async function ensureToolchain() {
+  if (Number(process.versions.node.split(".")[0]) < 20) stop("Node 20 or later is needed; get it from https://nodejs.org");
+  if (process.platform === "win32") stop("Building needs Linux or macOS; on Windows, run `wsl --install` and build there.");
+  const finished = join(folder, ".complete");
+  if (existsSync(finished)) return;
+  for (const [name, packages] of Object.entries(environments)) ensureEnvironment(join(folder, name), packages);
+  for (const archive of archives) await unpackArchive(archive, join(folder, archive.name));
+  // Include paths must not reach the rest of site-packages or of conda's headers.
+  const isSource = (/** @type {string} */ path) => !/\/(backend|test|reference|__pycache__)$|\.(py|pyi|so)$/.test(path);
+  cpSync(onnxPackage, join(folder, "include/onnx"), { recursive: true, filter: isSource });
+  cpSync(join(folder, "tools/include/nlohmann"), join(folder, "include/nlohmann"), { recursive: true });
+  writeFileSync(finished, "");
+}

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <onnx/onnx_pb.h>
+
+#include <memory>
+#include <optional>
+
+#include "analysis/dim.h"
+#include "graph/model.h"
+
+namespace onnxsmith {
+
+// The types and shapes of a model's values in every scope. It never refuses: what cannot be known is unknown.
+//
+// A value is inferred when first asked for, with what it depends on, and then remembered. So making one is free, and it
+// stays right through edits that keep the types of existing values; after any other edit, make a new one.
+// Declared types fill in only what inference cannot give, and never where they are stale.
+class Shapes {
+ public:
+  explicit Shapes(const Model& model);
+  Shapes(const Shapes&) = delete;
+  Shapes& operator=(const Shapes&) = delete;
+  ~Shapes();
+
+  // Empty if nothing is known. Expressions become dim_params; sizes that are not expressible are left unset.
+  onnx::TypeProto TypeOf(const Value& value);
+  // kUndefined if it is unknown or no tensor.
+  ElementType ElementTypeOf(const Value& value);
+  // Nothing if the rank is unknown or it is no tensor.
+  std::optional<Dims> DimsOf(const Value& value);
+  // Nothing unless every size is constant.
+  std::optional<Shape> StaticShapeOf(const Value& value);
+  // The elements of a small integer or bool tensor, such as the result of Shape, flat; nothing if they are not traced.
+  std::optional<Dims> ContentsOf(const Value& value);
+
+ private:
+  class Engine;
+  std::unique_ptr<Engine> engine_;
+};
+
+// Rewrites the declared types (outputs and value_info) of whatever depends on Model::stale_values(), drops value_info
+// that can no longer be known, and clears the marks. The editor calls it before queries and saves.
+void RefreshStaleShapes(Model& model);
+
+}  // namespace onnxsmith
