@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,8 +17,12 @@ class Dim {
  public:
   Dim(int64_t size = 0);  // NOLINT(google-explicit-constructor): sizes and expressions mix freely.
   static Dim Symbol(std::string_view name);
+  // A symbol that is never 0. It differs from the plain symbol of that name.
+  static Dim PositiveSymbol(std::string_view name);
   // A size of which nothing is known, equal only to its own copies.
   static Dim Unknown();
+  // The same for an element of a tensor, which may be negative.
+  static Dim UnknownNumber();
 
   std::optional<int64_t> constant() const;
   // False if it involves an Unknown().
@@ -24,18 +30,48 @@ class Dim {
   // "3", "4*N", or "?" if it is not expressible.
   std::string ToString() const;
 
+  // The name, if it is one symbol and nothing more.
+  std::optional<std::string> symbol() const;
+  // Each once, in order of appearance.
+  std::vector<std::string> Symbols() const;
+  // Whether it is at least 0 whatever the symbols are. False means only that this could not be shown.
+  bool IsNonNegative() const;
+  // Also true of H-2, which is what a size looks like after a convolution.
+  bool LooksLikeSize() const;
+  Dim Substitute(const std::function<std::optional<Dim>(const std::string& symbol)>& replacement) const;
+
   bool operator==(const Dim& other) const;
   friend Dim operator+(const Dim& left, const Dim& right);
   friend Dim operator-(const Dim& left, const Dim& right);
   friend Dim operator*(const Dim& left, const Dim& right);
+  friend Dim FloorDivide(const Dim& left, const Dim& right);
+  // Nothing unless `right` divides `left` whatever the symbols are.
+  friend std::optional<Dim> DivideExactly(const Dim& left, const Dim& right);
+  friend Dim Min(const Dim& left, const Dim& right);
+  // The size that two axes broadcast to, given that they can.
+  friend Dim Broadcast(const Dim& left, const Dim& right);
 
  private:
   struct Expression;
+  friend struct DimAlgebra;
 
   int64_t constant_ = 0;
   std::shared_ptr<const Expression> expression_;
 };
 
 using Dims = std::vector<Dim>;
+
+Dim FloorDivide(const Dim& left, const Dim& right);
+std::optional<Dim> DivideExactly(const Dim& left, const Dim& right);
+Dim Min(const Dim& left, const Dim& right);
+Dim Broadcast(const Dim& left, const Dim& right);
+Dim Max(const Dim& left, const Dim& right);
+Dim CeilDivide(const Dim& left, const Dim& right);
+Dim Product(std::span<const Dim> dims);
+
+// Nothing unless every one is constant.
+std::optional<std::vector<int64_t>> ConstantsOf(std::span<const Dim> dims);
+// "[N,3,?]".
+std::string DimsText(std::span<const Dim> dims);
 
 }  // namespace onnxsmith

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "analysis/dim.h"
 #include "graph/model.h"
@@ -32,6 +33,8 @@ class Shapes {
   std::optional<Shape> StaticShapeOf(const Value& value);
   // The elements of a small integer or bool tensor, such as the result of Shape, flat; nothing if they are not traced.
   std::optional<Dims> ContentsOf(const Value& value);
+  // Why the node cannot run on the shapes that reach it ("sizes 3 and 4 must be equal"); empty if no reason is known.
+  std::string ConflictOf(const Node& node);
 
  private:
   class Engine;

@@ -1,0 +1,43 @@
+#include "analysis/shapes.h"
+
+#include <algorithm>
+
+#include "analysis/shapes/declarations.h"
+#include "analysis/shapes/frame.h"
+
+namespace onnxsmith {
+
+class Shapes::Engine : public Frame {
+ public:
+  using Frame::Frame;
+};
+
+Shapes::Shapes(const Model& model) : engine_(std::make_unique<Engine>(model)) {}
+Shapes::~Shapes() = default;
+
+onnx::TypeProto Shapes::TypeOf(const Value& value) { return TypeOfFact(engine_->Of(value)); }
+
+ElementType Shapes::ElementTypeOf(const Value& value) { return engine_->Of(value).type; }
+
+std::optional<Dims> Shapes::DimsOf(const Value& value) { return engine_->Of(value).dims; }
+
+std::optional<Shape> Shapes::StaticShapeOf(const Value& value) {
+  const auto& dims = engine_->Of(value).dims;
+  return dims ? ConstantsOf(*dims) : std::nullopt;
+}
+
+std::optional<Dims> Shapes::ContentsOf(const Value& value) {
+  const Fact& fact = engine_->Of(value);
+  if (!fact.contents || IsFloat(fact.type)) return std::nullopt;
+  // An element of which nothing is known could be -1, which callers would take for a size.
+  const auto traced = [](const Dim& element) { return element.is_expressible() || element.LooksLikeSize(); };
+  return std::all_of(fact.contents->begin(), fact.contents->end(), traced) ? fact.contents : std::nullopt;
+}
+
+std::string Shapes::ConflictOf(const Node& node) { return engine_->ConflictOf(node); }
+
+void RefreshStaleShapes(Model& model) {
+  if (!model.stale_values().empty()) ReviseDeclarations(model, true);
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,87 @@
+#include "analysis/shapes/declarations.h"
+
+#include "analysis/shapes/frame.h"
+
+namespace onnxsmith {
+namespace {
+
+bool IsUnset(const onnx::TypeProto& type) { return type.value_case() == onnx::TypeProto::VALUE_NOT_SET; }
+
+void ReviseShape(onnx::TypeProto::Tensor& tensor, const Fact& fact, bool needs_rank) {
+  if (!fact.dims) {
+    if (!fact.stale || !tensor.has_shape()) return;
+    for (auto& dim : *tensor.mutable_shape()->mutable_dim()) dim.clear_value();
+    if (!needs_rank) tensor.clear_shape();
+    return;
+  }
+  auto& dims = *tensor.mutable_shape()->mutable_dim();
+  if (static_cast<size_t>(dims.size()) != fact.dims->size()) {
+    dims.Clear();
+    for (size_t axis = 0; axis < fact.dims->size(); ++axis) dims.Add();
+  }
+  for (int axis = 0; axis < dims.size(); ++axis) {
+    const Dim& dim = (*fact.dims)[axis];
+    const bool named = !dims[axis].dim_param().empty();
+    if (fact.stale || dim.constant() || (dim.is_expressible() && !named)) WriteDim(dim, dims[axis]);
+  }
+}
+
+}  // namespace
+
+onnx::TypeProto RevisedType(const onnx::TypeProto& declared, const Fact& fact, bool needs_rank) {
+  if (fact.container) return fact.stale || IsUnset(declared) ? *fact.container : declared;
+  if (fact.type == kUndefined && !declared.has_tensor_type()) return declared;
+  if (declared.has_sparse_tensor_type()) return declared;
+  onnx::TypeProto type = declared;
+  if (fact.type != kUndefined) type.mutable_tensor_type()->set_elem_type(fact.type);
+  ReviseShape(*type.mutable_tensor_type(), fact, needs_rank);
+  return type;
+}
+
+size_t ChangeDeclarations(Graph& graph, const std::function<void(Value&, Declaration, onnx::TypeProto&)>& change) {
+  size_t count = 0;
+  const auto changed = [&](Value& value, Declaration kind, const onnx::ValueInfoProto& info) {
+    std::optional<onnx::ValueInfoProto> copy = info;
+    change(value, kind, *copy->mutable_type());
+    if (copy->type().SerializeAsString() == info.type().SerializeAsString()) return decltype(copy)();
+    ++count;
+    return copy;
+  };
+  for (size_t i = 0; i < graph.inputs().size(); ++i) {
+    const Port port = graph.inputs()[i];
+    if (port.value == nullptr || !port.info || graph.is_function()) continue;
+    if (auto info = changed(*port.value, Declaration::kInput, *port.info)) graph.SetInput(i, Port(*port.value, *info));
+  }
+  for (size_t i = 0; i < graph.outputs().size(); ++i) {
+    const Port port = graph.outputs()[i];
+    if (port.value == nullptr || !port.info || graph.is_function()) continue;
+    if (auto info = changed(*port.value, Declaration::kOutput, *port.info)) graph.SetOutput(i, Port(*port.value, *info));
+  }
+  for (Value* value : graph.Values()) {
+    if (value->recorded_info() == nullptr) continue;
+    if (auto info = changed(*value, Declaration::kValueInfo, *value->recorded_info())) {
+      value->SetRecordedInfo(IsUnset(info->type()) ? std::nullopt : std::move(info));
+    }
+  }
+  return count;
+}
+
+size_t ReviseDeclarations(Model& model, bool only_stale) {
+  Frame frame(model);
+  size_t count = 0;
+  for (Graph* graph : model.AllGraphs()) {
+    count += ChangeDeclarations(*graph, [&](Value& value, Declaration kind, onnx::TypeProto& type) {
+      // The inputs of the model, and of a custom operator's subgraph, are where facts start.
+      const Node* owner = graph->owner();
+      if (kind == Declaration::kInput && (owner == nullptr || !IsDefaultDomain(owner->domain()))) return;
+      const Fact& fact = frame.Of(value);
+      if (only_stale && (!fact.stale || (IsUnset(type) && !graph->is_main()))) return;
+      if (kind == Declaration::kValueInfo && fact.stale && fact.type == kUndefined && !fact.container) return type.Clear();
+      type = RevisedType(type, fact, kind == Declaration::kOutput && graph->is_main());
+    });
+  }
+  if (!model.stale_values().empty()) model.ClearStaleValues();
+  return count;
+}
+
+}  // namespace onnxsmith

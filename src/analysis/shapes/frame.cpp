@@ -1,0 +1,183 @@
+#include "analysis/shapes/frame.h"
+
+#include <algorithm>
+
+namespace onnxsmith {
+namespace {
+
+// Calls and loops multiply the work with each level of nesting. Past these, their results are unknown.
+constexpr int kDeepestFrame = 48;
+constexpr uint64_t kMostNestedNodes = 2'000'000;
+
+bool HasSubgraph(const Node& node) {
+  return std::any_of(node.attributes().begin(), node.attributes().end(),
+                     [](const Attribute& attribute) { return !attribute.graphs.empty(); });
+}
+
+std::vector<Value*> ValuesReadBy(const Node& node) { return HasSubgraph(node) ? node.Reads() : node.inputs(); }
+
+size_t FormalIndexOf(const Value& value) {
+  const std::vector<Port>& ports = value.graph().inputs();
+  const auto found = std::find_if(ports.begin(), ports.end(), [&value](const Port& port) { return port.value == &value; });
+  return static_cast<size_t>(found - ports.begin());
+}
+
+}  // namespace
+
+Frame::Frame(const Model& model)
+    : model_(&model), root_(this), marked_(model.stale_values().begin(), model.stale_values().end()) {}
+
+Frame::Frame(Frame& parent, const Graph& scope, const AttributeBindings* bindings)
+    : model_(parent.model_), root_(parent.root_), parent_(&parent), scope_(&scope), bindings_(bindings), depth_(parent.depth_ + 1) {}
+
+const Fact& Frame::Of(const Value& value) {
+  if (!Holds(value)) return parent_->Of(value);
+  if (const auto found = facts_.find(&value); found != facts_.end()) return found->second;
+  // A value that is asked for again while it waits lies on a cycle, and counts as unknown meanwhile.
+  if (opened_.contains(&value)) return Known(value);
+  std::vector<std::pair<const Value*, bool>> pending = {{&value, false}};
+  while (!pending.empty()) {
+    const auto [next, prepared] = pending.back();
+    pending.pop_back();
+    if (prepared) {
+      if (!facts_.contains(next)) Compute(*next);
+      opened_.erase(next);
+    } else if (!facts_.contains(next) && opened_.insert(next).second) {
+      pending.emplace_back(next, true);
+      for (const Value* needed : Prerequisites(*next)) {
+        if (needed != nullptr && Holds(*needed)) pending.emplace_back(needed, false);
+      }
+    }
+  }
+  return Known(value);
+}
+
+const Fact& Frame::Known(const Value& value) {
+  static const Fact kUnknown;
+  if (!Holds(value)) return parent_->Of(value);
+  const auto found = facts_.find(&value);
+  return found == facts_.end() ? kUnknown : found->second;
+}
+
+std::vector<const Value*> Frame::Prerequisites(const Value& value) {
+  const Node* node = value.producer() != nullptr ? value.producer() : value.is_input() ? value.graph().owner() : nullptr;
+  std::vector<const Value*> needed;
+  if (node != nullptr) {
+    const std::vector<Value*> reads = ValuesReadBy(*node);
+    needed.assign(reads.rbegin(), reads.rend());
+  } else if (value.is_input() && value.graph().is_function()) {
+    const size_t index = FormalIndexOf(value);
+    for (const Node* call : CallersOf(value.graph())) needed.push_back(call->input(index));
+  }
+  return needed;
+}
+
+void Frame::Compute(const Value& value) {
+  if (value.producer() != nullptr) return Evaluate(*value.producer());
+  const Node* owner = value.is_input() ? value.graph().owner() : nullptr;
+  // Evaluating a loop settles its body's inputs.
+  if (owner != nullptr && (owner->Is("Loop") || owner->Is("Scan") || owner->Is("SequenceMap"))) Evaluate(*owner);
+  if (!facts_.contains(&value)) facts_.emplace(&value, FactOfSource(value));
+}
+
+Fact Frame::FactOfSource(const Value& value) {
+  Fact fact;
+  if (value.initializer()) {
+    fact = FactOfTensor(*value.initializer());
+  } else if (const auto& sparse = value.sparse_initializer()) {
+    const Shape shape = sparse->shape();
+    fact = {.type = sparse->values.type(), .dims = Dims(shape.begin(), shape.end())};
+  } else if (value.is_input() && value.graph().is_function() && !CallersOf(value.graph()).empty()) {
+    const size_t index = FormalIndexOf(value);
+    const auto& calls = CallersOf(value.graph());
+    for (const Node* call : calls) {
+      const Fact given = call->input(index) != nullptr ? Known(*call->input(index)) : Fact();
+      fact = CommonFact(call == calls.front() ? given : fact, given);
+    }
+    // A function must not be specialised to the values that it happens to be called with.
+    fact.contents.reset();
+  } else if (const onnx::TypeProto* declared = value.DeclaredType()) {
+    fact = FactOfType(*declared);
+  }
+  fact.stale = fact.stale || root_->marked_.contains(&value);
+  return fact;
+}
+
+Inference Frame::Prepare(const Node& node) {
+  std::vector<const Fact*> inputs;
+  inputs.reserve(node.inputs().size());
+  for (const Value* input : node.inputs()) {
+    // Within a call, an argument that was left out is an empty slot.
+    const bool absent = input == nullptr || (bindings_ != nullptr && input->is_input() && input->graph().is_function() &&
+                                             Known(*input).absent);
+    inputs.push_back(absent ? nullptr : &Known(*input));
+  }
+  return {node, std::move(inputs), bindings_};
+}
+
+void Frame::Evaluate(const Node& node) {
+  if (parent_ != nullptr) ++root_->nested_work_;
+  Inference inference = Prepare(node);
+  inference.outputs.resize(node.outputs().size());
+  if (const Graph* function = model_->functions().empty() ? nullptr : model_->FunctionCalledBy(node)) {
+    InferCall(inference, *function);
+  } else if (node.Is("If")) {
+    InferIf(inference);
+  } else if (node.Is("Loop")) {
+    InferLoop(inference);
+  } else if (node.Is("Scan")) {
+    InferScan(inference);
+  } else if (node.Is("SequenceMap")) {
+    InferSequenceMap(inference);
+  } else {
+    inference.Run();
+  }
+  if (!inference.conflict.empty()) conflicts_[&node] = std::move(inference.conflict);
+  bool stale = false;
+  if (!root_->marked_.empty()) {
+    for (const Value* read : ValuesReadBy(node)) stale = stale || (read != nullptr && Known(*read).stale);
+  }
+  for (size_t i = 0; i < node.outputs().size(); ++i) {
+    if (node.output(i) == nullptr) continue;
+    inference.outputs[i].stale = inference.outputs[i].stale || stale;
+    Store(*node.output(i), std::move(inference.outputs[i]));
+  }
+}
+
+void Frame::Store(const Value& value, Fact fact) {
+  fact.stale = fact.stale || root_->marked_.contains(&value);
+  // What a function declares was true of one call at best.
+  const onnx::TypeProto* declared = fact.stale || bindings_ != nullptr ? nullptr : value.DeclaredType();
+  if (declared != nullptr) FillFromDeclaration(fact, *declared);
+  facts_.try_emplace(&value, std::move(fact));
+}
+
+std::string Frame::ConflictOf(const Node& node) {
+  for (const Value* output : node.outputs()) {
+    if (output != nullptr) Of(*output);
+  }
+  const auto found = conflicts_.find(&node);
+  return found == conflicts_.end() ? "" : found->second;
+}
+
+std::vector<Requirement> Frame::RequirementsOf(const Node& node) {
+  for (const Value* input : node.inputs()) {
+    if (input != nullptr) Of(*input);
+  }
+  Inference inference = Prepare(node);
+  if (!HasSubgraph(node) && model_->FunctionCalledBy(node) == nullptr) inference.Run();
+  return std::move(inference.requirements);
+}
+
+const std::vector<const Node*>& Frame::CallersOf(const Graph& function) {
+  if (!std::exchange(root_->callers_listed_, true)) {
+    for (const Node* node : model_->AllNodes()) {
+      if (const Graph* called = model_->FunctionCalledBy(*node)) root_->callers_[called].push_back(node);
+    }
+  }
+  return root_->callers_[&function];
+}
+
+bool Frame::MayNest() { return depth_ < kDeepestFrame && root_->nested_work_ < kMostNestedNodes; }
+
+}  // namespace onnxsmith

@@ -1,0 +1,328 @@
+// The layers of neural networks: products, convolutions, pools, normalisations and recurrences.
+#include <algorithm>
+
+#include "analysis/shapes/rules.h"
+
+namespace onnxsmith {
+namespace {
+
+// The attributes that convolutions and pools share, with one entry for each spatial axis (two for pads).
+struct SlidingWindow {
+  Dims extent;
+  std::vector<int64_t> strides;
+  std::vector<int64_t> pads;
+  bool same = false;
+
+  Dim Padding(size_t axis) const { return Dim(pads[axis]) + pads[axis + extent.size()]; }
+};
+
+SlidingWindow ReadSlidingWindow(const Inference& node, size_t count, const Dims* weights) {
+  const std::vector<int64_t> kernel = node.Ints("kernel_shape");
+  const std::vector<int64_t> dilations = node.Ints("dilations", std::vector<int64_t>(count, 1));
+  const std::string mode = node.String("auto_pad");
+  SlidingWindow window{.extent = Dims(kernel.begin(), kernel.end()),
+                       .strides = node.Ints("strides", std::vector<int64_t>(count, 1)),
+                       .pads = node.Ints(mode == "VALID" ? "" : "pads", std::vector<int64_t>(2 * count, 0)),
+                       .same = mode.starts_with("SAME")};
+  if (kernel.empty()) window.extent = weights != nullptr ? Dims(weights->begin() + 2, weights->end()) : UnknownDims(count);
+  ExpectThat(window.extent.size() == count && dilations.size() == count && window.strides.size() == count &&
+                 window.pads.size() == 2 * count,
+             "its kernel, strides, dilations or pads do not match the input's rank");
+  for (size_t axis = 0; axis < count; ++axis) {
+    ExpectThat(window.strides[axis] > 0 && dilations[axis] > 0, "a stride or a dilation is not positive");
+    window.extent[axis] = (window.extent[axis] - 1) * dilations[axis] + 1;
+  }
+  return window;
+}
+
+Dims SlideOver(Inference& node, const Dims& input, const Dims* weights) {
+  const SlidingWindow window = ReadSlidingWindow(node, input.size() - 2, weights);
+  Dims dims = input;
+  for (size_t axis = 0; axis < window.extent.size(); ++axis) {
+    Dim& size = dims[axis + 2];
+    const Dim stride = window.strides[axis];
+    if (window.same) {
+      size = CeilDivide(size, stride);
+      continue;
+    }
+    Dim slack = window.Padding(axis) - window.extent[axis];
+    // Rounding up adds a window, unless that one would start in the padding.
+    if (node.Int("ceil_mode", 0) != 0) slack = Min(slack + stride - 1, Dim(window.pads[axis]) - 1);
+    if ((size + slack).constant().value_or(0) < 0) {
+      node.conflict = "its window is larger than its input";
+      size = Dim::Unknown();
+    } else {
+      size = FloorDivide(size + slack, stride) + 1;
+    }
+  }
+  return dims;
+}
+
+void InferConvWith(Inference& node, size_t weight_index) {
+  const Dims* weights = node.DimsIn(weight_index, 3);
+  const Dims* known = node.DimsIn(0, 3);
+  if (known == nullptr && weights == nullptr) return;
+  const Dims input = known != nullptr ? *known : UnknownDims(weights->size());
+  Dims& dims = node.Out().dims.emplace(SlideOver(node, input, weights));
+  dims[1] = weights != nullptr ? weights->front() : Dim::Unknown();
+  if (weights != nullptr) node.Unify(input[1], (*weights)[1] * node.Int("group", 1));
+}
+
+void InferConvTranspose(Inference& node) {
+  const Dims* input = node.DimsIn(0, 3);
+  const Dims* weights = node.DimsIn(1, 3);
+  if (input == nullptr) return;
+  const size_t count = input->size() - 2;
+  const SlidingWindow window = ReadSlidingWindow(node, count, weights);
+  const std::vector<int64_t> fixed = node.Ints("output_shape");
+  const std::vector<int64_t> extra = node.Ints("output_padding", std::vector<int64_t>(count, 0));
+  ExpectThat(extra.size() == count && (fixed.empty() || fixed.size() >= count), "its attributes do not match the input's rank");
+  Dims& dims = node.Out().dims.emplace(*input);
+  dims[1] = weights != nullptr ? (*weights)[1] * node.Int("group", 1) : Dim::Unknown();
+  if (weights != nullptr) node.Unify((*input)[1], weights->front());
+  for (size_t axis = 0; axis < count; ++axis) {
+    Dim& size = dims[axis + 2];
+    const Dim full = (size - 1) * window.strides[axis] + extra[axis] + window.extent[axis];
+    if (!fixed.empty()) {
+      size = fixed[fixed.size() - count + axis];
+    } else {
+      size = window.same ? Min(size * window.strides[axis], full) : full - window.Padding(axis);
+    }
+  }
+}
+
+void InferGemm(Inference& node) {
+  Dims left = node.DimsIn(0, 2) != nullptr ? *node.DimsIn(0) : UnknownDims(2);
+  Dims right = node.DimsIn(1, 2) != nullptr ? *node.DimsIn(1) : UnknownDims(2);
+  // Before opset 7, runtimes flattened the first operand.
+  if (left.size() > 2) left = {left[0], Product(std::span(left).subspan(1))};
+  if (node.Int("transA", 0) != 0) std::swap(left[0], left[1]);
+  if (node.Int("transB", 0) != 0) std::swap(right[0], right[1]);
+  node.Unify(left[1], right[0]);
+  const Dims dims = {left[0], right[1]};
+  if (const Dims* bias = node.DimsIn(2)) node.BroadcastDims(dims, *bias);
+  node.Out().dims = dims;
+}
+
+void InferEinsum(Inference& node) {
+  const auto labels = EinsumLabelsOf(node);
+  if (!labels) return;
+  std::map<int, Dim> sizes;
+  for (size_t i = 0; i + 1 < labels->size(); ++i) {
+    for (size_t axis = 0; axis < (*labels)[i].size(); ++axis) {
+      Dim& size = sizes.try_emplace((*labels)[i][axis], 1).first->second;
+      size = node.BroadcastDims({size}, {(*node.DimsIn(i))[axis]}).front();
+    }
+  }
+  Dims& dims = node.Out().dims.emplace();
+  for (const int label : labels->back()) {
+    ExpectThat(sizes.contains(label), "its result has a label that no input has");
+    dims.push_back(sizes[label]);
+  }
+}
+
+// The axes of an ellipsis get -1, -2, ... from the right, so that they line up as broadcasting has them.
+std::vector<int> EinsumTermLabels(std::string_view term, size_t ellipsis_rank) {
+  std::vector<int> labels;
+  bool expanded = false;
+  for (const char letter : term) {
+    if (letter != '.') {
+      labels.push_back(static_cast<unsigned char>(letter));
+    } else if (!std::exchange(expanded, true)) {
+      for (size_t i = ellipsis_rank; i > 0; --i) labels.push_back(-static_cast<int>(i));
+    }
+  }
+  return labels;
+}
+
+void InferChannelNormalization(Inference& node) {
+  InferSameShape(node);
+  const Dims* input = node.DimsIn(0);
+  const Dims* scale = node.DimsIn(1, 1);
+  if (input != nullptr && input->size() > 1 && scale != nullptr && !node.node().Is("GroupNormalization")) {
+    node.Unify((*input)[1], scale->front());
+  }
+  for (size_t i = 1; i < node.outputs.size(); ++i) node.Out(i) = {.type = node.In(3).type, .dims = node.In(3).dims};
+}
+
+void InferLayerNormalization(Inference& node) {
+  InferSameShape(node);
+  if (node.node().Is("RMSNormalization")) node.Out().type = node.In(1).type;
+  node.Out(1).type = node.Out(2).type = TraitsOf(ToElementType(node.Int("stash_type", kFloat32) & 0xff)).type;
+  const Dims* input = node.DimsIn(0);
+  if (input == nullptr) return;
+  if (const Dims* scale = node.DimsIn(1); scale != nullptr && Product(*scale) != 1) {
+    const Dim covered = Product(std::span(*input).subspan(NormalAxis(node.Int("axis", -1), input->size())));
+    if (covered != Product(*scale)) node.BroadcastDims(*input, *scale);
+  }
+  Dims statistics = *input;
+  std::fill(statistics.begin() + static_cast<int>(NormalAxis(node.Int("axis", -1), input->size())), statistics.end(), 1);
+  node.Out(1).dims = node.Out(2).dims = statistics;
+}
+
+void InferGridSample(Inference& node) {
+  const Dims* input = node.DimsIn(0, 3);
+  const Dims* grid = node.DimsIn(1, 3);
+  if (input == nullptr || grid == nullptr) return;
+  Dims& dims = node.Out().dims.emplace(Dims{node.Unify(input->front(), grid->front()), (*input)[1]});
+  dims.insert(dims.end(), grid->begin() + 1, grid->end() - 1);
+}
+
+void InferAttention(Inference& node) {
+  node.Out(2).type = node.In(2).type;
+  // As [batch, heads, length, head size], however the node is given them.
+  const auto by_head = [&node](size_t index, std::string_view heads) {
+    const Dims& dims = *node.DimsIn(index);
+    return dims.size() > 3 ? dims : Dims{dims[0], node.Int(heads, 0), dims[1], FloorDivide(dims[2], node.Int(heads, 0))};
+  };
+  if (node.DimsIn(0, 3) == nullptr || node.DimsIn(1, 3) == nullptr || node.DimsIn(2, 3) == nullptr) return;
+  const Dims query = by_head(0, "q_num_heads");
+  Dims key = by_head(1, "kv_num_heads");
+  Dims value = by_head(2, "kv_num_heads");
+  key[2] = node.Unify(key[2], value[2]);
+  if (node.Has(4)) key[2] = key[2] + (node.DimsIn(4, 4) != nullptr ? (*node.DimsIn(4))[2] : Dim::Unknown());
+  value[2] = key[2];
+  node.Out(0).dims = node.DimsIn(0)->size() > 3 ? Dims{query[0], query[1], query[2], value[3]}
+                                                : Dims{query[0], query[2], query[1] * value[3]};
+  node.Out(1).dims = key;
+  node.Out(2).dims = value;
+  const Dims scores = {query[0], query[1], query[2], key[2]};
+  node.Out(3).dims = scores;
+  // From opset 24 on, a mask may be shorter than the keys.
+  if (const Dims* mask = node.DimsIn(3, 1)) {
+    Dims compared = *mask;
+    if (node.opset() >= 24 && compared.back().constant() && key[2].constant()) compared.back() = 1;
+    node.BroadcastDims(scores, compared);
+  }
+}
+
+void InferStft(Inference& node) {
+  const Dims* signal = node.DimsIn(0, 2);
+  const auto step = node.List("", 1);
+  auto length = node.List("", 3);
+  if (!length) length = node.In(2).dims;
+  Dims& dims = node.Out().dims.emplace(UnknownDims(4));
+  dims[3] = 2;
+  if (signal != nullptr) dims[0] = signal->front();
+  if (signal == nullptr || !step || !length || step->size() != 1 || length->size() != 1) return;
+  dims[1] = FloorDivide((*signal)[1] - length->front(), step->front()) + 1;
+  dims[2] = node.Int("onesided", 1) != 0 ? FloorDivide(length->front(), 2) + 1 : length->front();
+}
+
+constexpr ShapeRule kLayerRules[] = {
+    {"MatMul", [](Inference& node) { InferMatMulOf(node, node.DimsIn(0, 1), node.DimsIn(1, 1)); }},
+    {"MatMulInteger",
+     [](Inference& node) {
+       node.Out().type = kInt32;
+       InferMatMulOf(node, node.DimsIn(0, 1), node.DimsIn(1, 1));
+     }},
+    {"QLinearMatMul",
+     [](Inference& node) {
+       node.Out().type = node.In(7).type;
+       InferMatMulOf(node, node.DimsIn(0, 1), node.DimsIn(3, 1));
+     }},
+    {"Gemm ms:FusedGemm", InferGemm},
+    {"Einsum", InferEinsum},
+    {"Conv DeformConv", InferConv},
+    {"ConvInteger",
+     [](Inference& node) {
+       node.Out().type = kInt32;
+       InferConv(node);
+     }},
+    {"QLinearConv",
+     [](Inference& node) {
+       node.Out().type = node.In(7).type;
+       InferConvWith(node, 3);
+     }},
+    {"ConvTranspose", InferConvTranspose},
+    {"MaxPool AveragePool LpPool", InferPool},
+    {"GlobalAveragePool GlobalMaxPool GlobalLpPool", InferGlobalPool},
+    {"BatchNormalization InstanceNormalization GroupNormalization", InferChannelNormalization},
+    {"LayerNormalization RMSNormalization SimplifiedLayerNormalization", InferLayerNormalization},
+    {"Softmax LogSoftmax Hardmax LRN LpNormalization MeanVarianceNormalization ImageScaler RotaryEmbedding", InferSameShape},
+    {"QuantizeLinear", InferQuantize},
+    {"DequantizeLinear", InferDequantize},
+    {"LSTM GRU RNN", InferRecurrent},
+    {"GridSample ms:GridSample", InferGridSample},
+    {"Attention", InferAttention},
+    {"STFT", InferStft},
+};
+
+}  // namespace
+
+void InferConv(Inference& node) { InferConvWith(node, 1); }
+
+void InferPool(Inference& node) {
+  node.Out(1).type = kInt64;
+  if (const Dims* input = node.DimsIn(0, 3)) node.Out(0).dims = node.Out(1).dims = SlideOver(node, *input, nullptr);
+}
+
+void InferGlobalPool(Inference& node) {
+  const Dims* input = node.DimsIn(0, 2);
+  if (input == nullptr) return;
+  Dims& dims = node.Out().dims.emplace(input->size(), 1);
+  const size_t channels = node.Int("channels_last", 0) != 0 ? dims.size() - 1 : 1;
+  dims[0] = input->front();
+  dims[channels] = (*input)[channels];
+}
+
+void InferMatMulOf(Inference& node, const Dims* left, const Dims* right) {
+  if (left == nullptr || right == nullptr) return;
+  const auto stack = [](const Dims& dims) { return Dims(dims.begin(), dims.end() - (dims.size() > 1 ? 2 : 1)); };
+  node.Unify(left->back(), (*right)[right->size() > 1 ? right->size() - 2 : 0]);
+  Dims dims = node.BroadcastDims(stack(*left), stack(*right));
+  if (left->size() > 1) dims.push_back((*left)[left->size() - 2]);
+  if (right->size() > 1) dims.push_back(right->back());
+  node.Out().dims = std::move(dims);
+}
+
+void InferRecurrent(Inference& node) {
+  const Dims input = node.DimsIn(0, 3) != nullptr ? *node.DimsIn(0) : UnknownDims(3);
+  const bool batch_first = node.Int("layout", 0) != 0;
+  const bool standard = IsDefaultDomain(node.node().domain());
+  const Dim steps = input[batch_first ? 1 : 0];
+  Dim batch = input[batch_first ? 0 : 1];
+  const Dim directions = node.String("direction") == "bidirectional" ? 2 : 1;
+  Dim hidden = standard && node.DimsIn(2, 3) != nullptr ? node.DimsIn(2)->back() : Dim::Unknown();
+  if (node.FindAttribute("hidden_size") != nullptr) hidden = node.Int("hidden_size", 0);
+  if (standard && node.DimsIn(1, 3) != nullptr) node.Unify(input[2], node.DimsIn(1)->back());
+  if (const Dims* lengths = node.DimsIn(4, 1)) batch = node.Unify(batch, lengths->front());
+  const Dims state = batch_first ? Dims{batch, directions, hidden} : Dims{directions, batch, hidden};
+  for (const size_t index : {5U, 6U}) {
+    for (size_t axis = 0; node.DimsIn(index, 3) != nullptr && axis < 3; ++axis) node.Unify(state[axis], (*node.DimsIn(index))[axis]);
+  }
+  node.Out(0).dims = batch_first ? Dims{batch, steps, directions, hidden} : Dims{steps, directions, batch, hidden};
+  node.Out(1).dims = node.Out(2).dims = state;
+}
+
+std::optional<std::vector<std::vector<int>>> EinsumLabelsOf(const Inference& einsum) {
+  std::string equation = einsum.String("equation");
+  std::erase(equation, ' ');
+  const size_t arrow = equation.find("->");
+  const std::string operands = equation.substr(0, arrow) + ',';
+  std::vector<std::vector<int>> labels;
+  size_t widest = 0;
+  size_t start = 0;
+  for (size_t i = 0; i < einsum.input_count(); ++i) {
+    const size_t end = operands.find(',', start);
+    ExpectThat(end != std::string::npos, "its equation has too few terms");
+    const std::string_view term = std::string_view(operands).substr(start, end - start);
+    start = end + 1;
+    const Dims* dims = einsum.DimsIn(i);
+    if (dims == nullptr) return std::nullopt;
+    const size_t spare = dims->size() - std::min(dims->size(), EinsumTermLabels(term, 0).size());
+    labels.push_back(EinsumTermLabels(term, spare));
+    ExpectThat(labels.back().size() == dims->size(), "its equation does not match an input's rank");
+    widest = std::max(widest, spare);
+  }
+  std::string result = arrow != std::string::npos ? equation.substr(arrow + 2) : "...";
+  for (char letter = 'A'; arrow == std::string::npos && letter <= 'z'; ++letter) {
+    if (std::count(operands.begin(), operands.end(), letter) == 1) result += letter;
+  }
+  labels.push_back(EinsumTermLabels(result, widest));
+  return labels;
+}
+
+std::span<const ShapeRule> LayerRules() { return kLayerRules; }
+
+}  // namespace onnxsmith
