@@ -214,7 +214,8 @@ struct DimAlgebra {
   }
 
   static std::string AtomText(const AtomPtr& atom) {
-    if (atom->kind == AtomKind::kFloor) return Text("floor(", OperandText(atom->left), '/', OperandText(atom->right), ')');
+    if (atom->kind == AtomKind::kFloor)
+      return Text("floor(", OperandText(atom->left), '/', OperandText(atom->right), ')');
     if (atom->kind == AtomKind::kMin) return Text("min(", atom->left.ToString(), ',', atom->right.ToString(), ')');
     return OperandText(FromTerms({{1, {atom}}}));
   }
@@ -223,8 +224,10 @@ struct DimAlgebra {
     if (whole == part) return true;
     const Atom* small = AsAtom(part);
     // min(a, 512) broadcasts with a only where it is a.
-    if (small != nullptr && small->kind == AtomKind::kMin && small->left.constant() && small->right == whole) return true;
-    if (small != nullptr && small->kind == AtomKind::kMin && small->right.constant() && small->left == whole) return true;
+    if (small != nullptr && small->kind == AtomKind::kMin && small->left.constant() && small->right == whole)
+      return true;
+    if (small != nullptr && small->kind == AtomKind::kMin && small->right.constant() && small->left == whole)
+      return true;
     const Atom* large = AsAtom(whole);
     return large != nullptr && large->kind == AtomKind::kBroadcast &&
            (Absorbs(large->left, part) || Absorbs(large->right, part));
@@ -296,7 +299,9 @@ Dim Dim::Substitute(const std::function<std::optional<Dim>(const std::string&)>&
       std::optional<Dim> factor;
       if (atom->kind <= AtomKind::kPositive) factor = replacement(atom->name);
       if (atom->kind >= AtomKind::kFloor) {
-        const auto combine = atom->kind == AtomKind::kFloor ? FloorDivide : atom->kind == AtomKind::kMin ? Min : Broadcast;
+        const auto combine = atom->kind == AtomKind::kFloor ? FloorDivide
+                             : atom->kind == AtomKind::kMin ? Min
+                                                            : Broadcast;
         factor = combine(atom->left.Substitute(replacement), atom->right.Substitute(replacement));
       }
       product = product * (factor ? *factor : DimAlgebra::FromTerms({{1, {atom}}}));
@@ -304,6 +309,10 @@ Dim Dim::Substitute(const std::function<std::optional<Dim>(const std::string&)>&
     sum = sum + product;
   }
   return sum;
+}
+
+size_t Dim::Hash() const {
+  return expression_ ? std::hash<std::string>()(DimAlgebra::KeyOf(*this)) : std::hash<int64_t>()(constant_);
 }
 
 bool Dim::operator==(const Dim& other) const {

@@ -40,6 +40,7 @@ class Dim {
   bool LooksLikeSize() const;
   Dim Substitute(const std::function<std::optional<Dim>(const std::string& symbol)>& replacement) const;
 
+  size_t Hash() const;
   bool operator==(const Dim& other) const;
   friend Dim operator+(const Dim& left, const Dim& right);
   friend Dim operator-(const Dim& left, const Dim& right);

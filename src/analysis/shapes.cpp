@@ -7,34 +7,30 @@
 
 namespace onnxsmith {
 
-class Shapes::Engine : public Frame {
- public:
-  using Frame::Frame;
-};
-
-Shapes::Shapes(const Model& model) : engine_(std::make_unique<Engine>(model)) {}
+Shapes::Shapes(const Model& model, Trust trust) : frame_(std::make_unique<Frame>(model, trust == Trust::kSizes)) {}
+Shapes::Shapes(Shapes& caller, const Node& call) : frame_(caller.frame_->EnterCall(call)) {}
 Shapes::~Shapes() = default;
 
-onnx::TypeProto Shapes::TypeOf(const Value& value) { return TypeOfFact(engine_->Of(value)); }
+onnx::TypeProto Shapes::TypeOf(const Value& value) { return TypeOfFact(frame_->Of(value)); }
 
-ElementType Shapes::ElementTypeOf(const Value& value) { return engine_->Of(value).type; }
+ElementType Shapes::ElementTypeOf(const Value& value) { return frame_->Of(value).type; }
 
-std::optional<Dims> Shapes::DimsOf(const Value& value) { return engine_->Of(value).dims; }
+std::optional<Dims> Shapes::DimsOf(const Value& value) { return frame_->Of(value).dims; }
 
 std::optional<Shape> Shapes::StaticShapeOf(const Value& value) {
-  const auto& dims = engine_->Of(value).dims;
+  const auto& dims = frame_->Of(value).dims;
   return dims ? ConstantsOf(*dims) : std::nullopt;
 }
 
 std::optional<Dims> Shapes::ContentsOf(const Value& value) {
-  const Fact& fact = engine_->Of(value);
+  const Fact& fact = frame_->Of(value);
   if (!fact.contents || IsFloat(fact.type)) return std::nullopt;
   // An element of which nothing is known could be -1, which callers would take for a size.
   const auto traced = [](const Dim& element) { return element.is_expressible() || element.LooksLikeSize(); };
   return std::all_of(fact.contents->begin(), fact.contents->end(), traced) ? fact.contents : std::nullopt;
 }
 
-std::string Shapes::ConflictOf(const Node& node) { return engine_->ConflictOf(node); }
+std::string Shapes::ConflictOf(const Node& node) { return frame_->ConflictOf(node); }
 
 void RefreshStaleShapes(Model& model) {
   if (!model.stale_values().empty()) ReviseDeclarations(model, true);

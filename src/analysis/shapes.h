@@ -11,6 +11,8 @@
 
 namespace onnxsmith {
 
+class Frame;
+
 // The types and shapes of a model's values in every scope. It never refuses: what cannot be known is unknown.
 //
 // A value is inferred when first asked for, with what it depends on, and then remembered. So making one is free, and it
@@ -18,7 +20,12 @@ namespace onnxsmith {
 // Declared types fill in only what inference cannot give, and never where they are stale.
 class Shapes {
  public:
-  explicit Shapes(const Model& model);
+  // How much of the declarations of outputs and inner values is believed. Exporters leave wrong sizes there.
+  enum class Trust { kSizes, kElementTypes };
+
+  explicit Shapes(const Model& model, Trust trust = Trust::kSizes);
+  // Sees the body of the local function that `call` calls as it is in that one call. `caller` must outlive it.
+  Shapes(Shapes& caller, const Node& call);
   Shapes(const Shapes&) = delete;
   Shapes& operator=(const Shapes&) = delete;
   ~Shapes();
@@ -37,8 +44,7 @@ class Shapes {
   std::string ConflictOf(const Node& node);
 
  private:
-  class Engine;
-  std::unique_ptr<Engine> engine_;
+  std::unique_ptr<Frame> frame_;
 };
 
 // Rewrites the declared types (outputs and value_info) of whatever depends on Model::stale_values(), drops value_info

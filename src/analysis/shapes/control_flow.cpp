@@ -1,6 +1,5 @@
 // Inference through subgraphs and calls of local functions.
 #include <algorithm>
-#include <deque>
 
 #include "analysis/shapes/frame.h"
 #include "support/error.h"
@@ -78,7 +77,8 @@ bool PassesConditionOn(const Graph& body) {
 // The last value of a carried variable. A size that changes with each iteration is not that of the body's input.
 Fact FinalCarried(const Fact& initial, const Fact& next) {
   Fact last = CommonFact(WithoutContents(initial), next);
-  if (next.container && !next.container->has_optional_type() && initial.container && initial.container->has_optional_type()) {
+  if (next.container && !next.container->has_optional_type() && initial.container &&
+      initial.container->has_optional_type()) {
     last = CommonFact(next, Fact());
   }
   return last;
@@ -88,22 +88,27 @@ Fact FactOfPort(Frame& frame, const Port& port) { return port.value != nullptr ?
 
 }  // namespace
 
-void Frame::InferCall(Inference& node, const Graph& function) {
-  if (!MayNest() || (bindings_ == nullptr && node.node().HasAttributeReference())) return;
-  AttributeBindings bindings;
-  std::deque<Attribute> defaults;
+std::unique_ptr<Frame> Frame::BindCall(const Inference& node, const Graph& function) {
+  std::unique_ptr<Frame> call(new Frame(*this, function, nullptr));
+  call->bindings_ = &call->own_bindings_;
   for (const onnx::AttributeProto& proto : function.function_header().attribute_proto()) {
-    Attribute& fallback = defaults.emplace_back(Attribute{.proto = proto});
+    Attribute& fallback = call->default_attributes_.emplace_back(Attribute{.proto = proto});
     if (proto.has_t()) fallback.tensors.emplace_back(proto.t());
-    bindings[proto.name()] = &fallback;
+    call->own_bindings_[proto.name()] = &fallback;
   }
   for (const Attribute& written : node.node().attributes()) {
-    if (const Attribute* given = node.FindAttribute(written.name())) bindings[written.name()] = given;
+    if (const Attribute* given = node.FindAttribute(written.name())) call->own_bindings_[written.name()] = given;
   }
-  Frame call(*this, function, &bindings);
   for (size_t i = 0; i < function.inputs().size(); ++i) {
-    call.facts_[function.inputs()[i].value] = node.Has(i) ? node.In(i) : Fact{.absent = true};
+    call->facts_[function.inputs()[i].value] = node.Has(i) ? node.In(i) : Fact{.absent = true};
   }
+  return call;
+}
+
+void Frame::InferCall(Inference& node, const Graph& function) {
+  if (!MayNest() || (bindings_ == nullptr && node.node().HasAttributeReference())) return;
+  const std::unique_ptr<Frame> bound = BindCall(node, function);
+  Frame& call = *bound;
   for (size_t i = 0; i < function.outputs().size(); ++i) node.Out(i) = FactOfPort(call, function.outputs()[i]);
   for (const Node* inner = function.first_node(); inner != nullptr && !call.conflicts_.empty(); inner = inner->next()) {
     if (!call.conflicts_.contains(inner)) continue;
@@ -126,8 +131,8 @@ void Frame::InferIf(Inference& node) {
 }
 
 // Widens the `carried` inputs until they hold of every iteration, then gives the body's outputs.
-std::vector<Fact> Frame::InferBody(const Graph& body, std::vector<Fact>& inputs, size_t first_input, size_t first_output,
-                                   size_t carried) {
+std::vector<Fact> Frame::InferBody(const Graph& body, std::vector<Fact>& inputs, size_t first_input,
+                                   size_t first_output, size_t carried) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     const onnx::TypeProto* declared = body.inputs()[i].value->DeclaredType();
     if (declared != nullptr && inputs[i].type == kUndefined && !inputs[i].container && !inputs[i].stale) {
@@ -160,7 +165,8 @@ void Frame::InferLoop(Inference& node) {
   const Graph* body = SubgraphNamed(node, "body");
   const size_t count = std::max<size_t>(node.input_count(), 2);
   if (body == nullptr || body->inputs().size() != count || body->outputs().size() + 1 < count) return;
-  std::vector<Fact> inputs = {{.type = kInt64, .dims = Dims()}, {.type = kBool, .dims = node.Has(1) ? node.In(1).dims : Dims()}};
+  std::vector<Fact> inputs = {{.type = kInt64, .dims = Dims()},
+                              {.type = kBool, .dims = node.Has(1) ? node.In(1).dims : Dims()}};
   // Runtimes pass these two as [1] where the body declares them so.
   for (size_t i = 0; i < 2; ++i) {
     const onnx::TypeProto* declared = body->inputs()[i].value->DeclaredType();
@@ -201,7 +207,8 @@ void Frame::InferScan(Inference& node) {
   const std::vector<Fact> initial = inputs;
   const std::vector<Fact> results = InferBody(*body, inputs, 0, 0, carried);
   for (size_t i = 0; i < results.size(); ++i) {
-    const Fact result = i < carried ? FinalCarried(initial[i], results[i]) : Stacked(results[i], EntryOrZero(output_axes, i - carried), steps);
+    const Fact result = i < carried ? FinalCarried(initial[i], results[i])
+                                    : Stacked(results[i], EntryOrZero(output_axes, i - carried), steps);
     node.Out(i) = skipped > 0 ? Stacked(result, 0, batch) : result;
   }
 }

@@ -55,7 +55,8 @@ size_t ChangeDeclarations(Graph& graph, const std::function<void(Value&, Declara
   for (size_t i = 0; i < graph.outputs().size(); ++i) {
     const Port port = graph.outputs()[i];
     if (port.value == nullptr || !port.info || graph.is_function()) continue;
-    if (auto info = changed(*port.value, Declaration::kOutput, *port.info)) graph.SetOutput(i, Port(*port.value, *info));
+    if (auto info = changed(*port.value, Declaration::kOutput, *port.info))
+      graph.SetOutput(i, Port(*port.value, *info));
   }
   for (Value* value : graph.Values()) {
     if (value->recorded_info() == nullptr) continue;
@@ -76,7 +77,8 @@ size_t ReviseDeclarations(Model& model, bool only_stale) {
       if (kind == Declaration::kInput && (owner == nullptr || !IsDefaultDomain(owner->domain()))) return;
       const Fact& fact = frame.Of(value);
       if (only_stale && (!fact.stale || (IsUnset(type) && !graph->is_main()))) return;
-      if (kind == Declaration::kValueInfo && fact.stale && fact.type == kUndefined && !fact.container) return type.Clear();
+      if (kind == Declaration::kValueInfo && fact.stale && fact.type == kUndefined && !fact.container)
+        return type.Clear();
       type = RevisedType(type, fact, kind == Declaration::kOutput && graph->is_main());
     });
   }

@@ -127,7 +127,8 @@ void InferTracedUnary(Inference& node) {
 
 void InferCast(Inference& node) {
   InferSameShape(node);
-  const ElementType type = node.node().Is("Cast") ? TraitsOf(ToElementType(node.Int("to", 0) & 0xff)).type : node.In(1).type;
+  const ElementType type =
+      node.node().Is("Cast") ? TraitsOf(ToElementType(node.Int("to", 0) & 0xff)).type : node.In(1).type;
   node.Out().type = type;
   if (!node.In(0).contents) return;
   SetTracedElements(node, [&](const Shape& position) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/error.h"
+
 namespace onnxsmith {
 namespace {
 
@@ -18,17 +20,26 @@ std::vector<Value*> ValuesReadBy(const Node& node) { return HasSubgraph(node) ? 
 
 size_t FormalIndexOf(const Value& value) {
   const std::vector<Port>& ports = value.graph().inputs();
-  const auto found = std::find_if(ports.begin(), ports.end(), [&value](const Port& port) { return port.value == &value; });
+  const auto found =
+      std::find_if(ports.begin(), ports.end(), [&value](const Port& port) { return port.value == &value; });
   return static_cast<size_t>(found - ports.begin());
 }
 
 }  // namespace
 
-Frame::Frame(const Model& model)
-    : model_(&model), root_(this), marked_(model.stale_values().begin(), model.stale_values().end()) {}
+Frame::Frame(const Model& model, bool trusts_declared_sizes)
+    : model_(&model),
+      root_(this),
+      marked_(model.stale_values().begin(), model.stale_values().end()),
+      trusts_declared_sizes_(trusts_declared_sizes) {}
 
 Frame::Frame(Frame& parent, const Graph& scope, const AttributeBindings* bindings)
-    : model_(parent.model_), root_(parent.root_), parent_(&parent), scope_(&scope), bindings_(bindings), depth_(parent.depth_ + 1) {}
+    : model_(parent.model_),
+      root_(parent.root_),
+      parent_(&parent),
+      scope_(&scope),
+      bindings_(bindings),
+      depth_(parent.depth_ + 1) {}
 
 const Fact& Frame::Of(const Value& value) {
   if (!Holds(value)) return parent_->Of(value);
@@ -60,7 +71,9 @@ const Fact& Frame::Known(const Value& value) {
 }
 
 std::vector<const Value*> Frame::Prerequisites(const Value& value) {
-  const Node* node = value.producer() != nullptr ? value.producer() : value.is_input() ? value.graph().owner() : nullptr;
+  const Node* node = value.producer() != nullptr ? value.producer()
+                     : value.is_input()          ? value.graph().owner()
+                                                 : nullptr;
   std::vector<const Value*> needed;
   if (node != nullptr) {
     const std::vector<Value*> reads = ValuesReadBy(*node);
@@ -108,8 +121,8 @@ Inference Frame::Prepare(const Node& node) {
   inputs.reserve(node.inputs().size());
   for (const Value* input : node.inputs()) {
     // Within a call, an argument that was left out is an empty slot.
-    const bool absent = input == nullptr || (bindings_ != nullptr && input->is_input() && input->graph().is_function() &&
-                                             Known(*input).absent);
+    const bool absent = input == nullptr || (bindings_ != nullptr && input->is_input() &&
+                                             input->graph().is_function() && Known(*input).absent);
     inputs.push_back(absent ? nullptr : &Known(*input));
   }
   return {node, std::move(inputs), bindings_};
@@ -148,7 +161,11 @@ void Frame::Store(const Value& value, Fact fact) {
   fact.stale = fact.stale || root_->marked_.contains(&value);
   // What a function declares was true of one call at best.
   const onnx::TypeProto* declared = fact.stale || bindings_ != nullptr ? nullptr : value.DeclaredType();
-  if (declared != nullptr) FillFromDeclaration(fact, *declared);
+  if (declared != nullptr && root_->trusts_declared_sizes_) {
+    FillFromDeclaration(fact, *declared);
+  } else if (declared != nullptr && fact.type == kUndefined && !fact.container) {
+    fact.type = FactOfType(*declared).type;
+  }
   facts_.try_emplace(&value, std::move(fact));
 }
 
@@ -167,6 +184,15 @@ std::vector<Requirement> Frame::RequirementsOf(const Node& node) {
   Inference inference = Prepare(node);
   if (!HasSubgraph(node) && model_->FunctionCalledBy(node) == nullptr) inference.Run();
   return std::move(inference.requirements);
+}
+
+std::unique_ptr<Frame> Frame::EnterCall(const Node& call) {
+  const Graph* function = model_->FunctionCalledBy(call);
+  if (function == nullptr) Refuse(Code::kInternal, Describe(call), " calls no local function.");
+  for (const Value* input : call.inputs()) {
+    if (input != nullptr) Of(*input);
+  }
+  return BindCall(Prepare(call), *function);
 }
 
 const std::vector<const Node*>& Frame::CallersOf(const Graph& function) {

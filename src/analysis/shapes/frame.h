@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
+#include <memory>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
@@ -16,7 +18,7 @@ namespace onnxsmith {
 // one lives for one call of a function or one pass over a loop's body.
 class Frame {
  public:
-  explicit Frame(const Model& model);
+  explicit Frame(const Model& model, bool trusts_declared_sizes = true);
   Frame(const Frame&) = delete;
   Frame& operator=(const Frame&) = delete;
   ~Frame() = default;
@@ -26,6 +28,8 @@ class Frame {
   std::string ConflictOf(const Node& node);
   // The sizes that the node needs equal, and that are not plainly so.
   std::vector<Requirement> RequirementsOf(const Node& node);
+  // The frame of one call of a local function.
+  std::unique_ptr<Frame> EnterCall(const Node& call);
 
  private:
   Frame(Frame& parent, const Graph& scope, const AttributeBindings* bindings);
@@ -42,6 +46,7 @@ class Frame {
   bool MayNest();
 
   // In control_flow.cpp.
+  std::unique_ptr<Frame> BindCall(const Inference& node, const Graph& function);
   void InferCall(Inference& node, const Graph& function);
   void InferIf(Inference& node);
   void InferLoop(Inference& node);
@@ -55,6 +60,8 @@ class Frame {
   Frame* parent_ = nullptr;
   const Graph* scope_ = nullptr;
   const AttributeBindings* bindings_ = nullptr;
+  AttributeBindings own_bindings_;
+  std::deque<Attribute> default_attributes_;
   int depth_ = 0;
   std::unordered_map<const Value*, Fact> facts_;
   std::unordered_set<const Value*> opened_;
@@ -63,6 +70,7 @@ class Frame {
   // Only in the outermost frame.
   std::unordered_set<const Value*> marked_;
   std::map<const Graph*, std::vector<const Node*>> callers_;
+  bool trusts_declared_sizes_ = true;
   bool callers_listed_ = false;
   uint64_t nested_work_ = 0;
 };

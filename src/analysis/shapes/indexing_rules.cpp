@@ -170,7 +170,8 @@ void InferGatherND(Inference& node) {
   const int64_t depth = indices != nullptr ? indices->back().constant().value_or(-1) : -1;
   if (data == nullptr || depth < 0) return;
   const int64_t shared = node.Int("batch_dims", 0);
-  ExpectThat(shared >= 0 && shared < static_cast<int64_t>(indices->size()) && depth <= static_cast<int64_t>(data->size()) - shared,
+  ExpectThat(shared >= 0 && shared < static_cast<int64_t>(indices->size()) &&
+                 depth <= static_cast<int64_t>(data->size()) - shared,
              "its indices do not match the data's rank");
   Dims& dims = node.Out().dims.emplace(indices->begin(), indices->end() - 1);
   for (size_t axis = 0; axis < static_cast<size_t>(shared); ++axis) dims[axis] = node.Unify(dims[axis], (*data)[axis]);
@@ -201,7 +202,8 @@ void InferPad(Inference& node) {
   Dims& dims = node.Out().dims.emplace(axes && pads ? *input : UnknownDims(input->size()));
   if (!axes || !pads) return;
   ExpectThat(pads->size() == 2 * axes->size(), "it needs two pads for each axis");
-  for (size_t i = 0; i < axes->size(); ++i) dims[(*axes)[i]] = dims[(*axes)[i]] + (*pads)[i] + (*pads)[i + axes->size()];
+  for (size_t i = 0; i < axes->size(); ++i)
+    dims[(*axes)[i]] = dims[(*axes)[i]] + (*pads)[i] + (*pads)[i + axes->size()];
 }
 
 Dims ReducedDims(const Dims& input, const std::vector<size_t>& axes, bool keep) {
@@ -229,13 +231,15 @@ void InferReduce(Inference& node) {
   const auto& contents = node.In(0).contents;
   if (!contents || TracedCount(node.Out().dims) != 1U) return;
   if (node.node().Is("ReduceProd")) node.Out().contents = Dims{Product(*contents)};
-  if (node.node().Is("ReduceSum")) node.Out().contents = Dims{std::accumulate(contents->begin(), contents->end(), Dim(0))};
+  if (node.node().Is("ReduceSum"))
+    node.Out().contents = Dims{std::accumulate(contents->begin(), contents->end(), Dim(0))};
 }
 
 void InferArgExtreme(Inference& node) {
   node.Out().type = kInt64;
   if (const Dims* input = node.DimsIn(0)) {
-    node.Out().dims = ReducedDims(*input, {NormalAxis(node.Int("axis", 0), input->size())}, node.Int("keepdims", 1) != 0);
+    node.Out().dims =
+        ReducedDims(*input, {NormalAxis(node.Int("axis", 0), input->size())}, node.Int("keepdims", 1) != 0);
   }
 }
 
@@ -247,14 +251,16 @@ void InferTopK(Inference& node) {
   Dims dims = *input;
   Dim& size = dims[NormalAxis(node.Int("axis", -1), dims.size())];
   const Dim kept = count && count->size() == 1 ? AsSize(count->front()) : Dim::Unknown();
-  if ((size - kept).constant().value_or(0) < 0) node.conflict = Text("it picks ", kept.ToString(), " of ", size.ToString());
+  if ((size - kept).constant().value_or(0) < 0)
+    node.conflict = Text("it picks ", kept.ToString(), " of ", size.ToString());
   size = kept;
   node.Out(0).dims = node.Out(1).dims = dims;
 }
 
 void InferNonZero(Inference& node) {
   Dims dims = UnknownDims(2);
-  if (const Dims* input = node.DimsIn(0); input != nullptr && !input->empty()) dims[0] = static_cast<int64_t>(input->size());
+  if (const Dims* input = node.DimsIn(0); input != nullptr && !input->empty())
+    dims[0] = static_cast<int64_t>(input->size());
   node.Out() = {.type = kInt64, .dims = dims};
 }
 
@@ -268,7 +274,8 @@ constexpr ShapeRule kIndexingRules[] = {
     {"ScatterND", InferScatterND},
     {"Scatter ScatterElements Trilu CumSum ReverseSequence", InferSameShape},
     {"Pad", InferPad},
-    {"ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare",
+    {"ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
+     "ReduceSumSquare",
      InferReduce},
     {"ArgMax ArgMin", InferArgExtreme},
     {"TopK", InferTopK},

@@ -14,7 +14,8 @@ const ShapeRule* FindShapeRule(const Node& node) {
   static const auto kRules = [] {
     std::unordered_map<std::string_view, const ShapeRule*> rules;
     for (const auto table : {ElementwiseRules(), ReshapingRules(), IndexingRules(), LayerRules(), RuntimeRules()}) {
-      for (const ShapeRule& rule : table) ForEachWord(rule.operators, [&](std::string_view name) { rules[name] = &rule; });
+      for (const ShapeRule& rule : table)
+        ForEachWord(rule.operators, [&](std::string_view name) { rules[name] = &rule; });
     }
     return rules;
   }();
@@ -45,7 +46,8 @@ void TidyResult(Fact& fact, std::string& conflict) {
   }
   if (!fact.contents) return;
   const auto fits = [&fact](const Dim& element) { return FitsElementType(element, fact.type); };
-  if (TracedCount(fact.dims) != fact.contents->size() || !std::all_of(fact.contents->begin(), fact.contents->end(), fits)) {
+  if (TracedCount(fact.dims) != fact.contents->size() ||
+      !std::all_of(fact.contents->begin(), fact.contents->end(), fits)) {
     fact.contents.reset();
   }
 }

@@ -24,7 +24,8 @@ SlidingWindow ReadSlidingWindow(const Inference& node, size_t count, const Dims*
                        .strides = node.Ints("strides", std::vector<int64_t>(count, 1)),
                        .pads = node.Ints(mode == "VALID" ? "" : "pads", std::vector<int64_t>(2 * count, 0)),
                        .same = mode.starts_with("SAME")};
-  if (kernel.empty()) window.extent = weights != nullptr ? Dims(weights->begin() + 2, weights->end()) : UnknownDims(count);
+  if (kernel.empty())
+    window.extent = weights != nullptr ? Dims(weights->begin() + 2, weights->end()) : UnknownDims(count);
   ExpectThat(window.extent.size() == count && dilations.size() == count && window.strides.size() == count &&
                  window.pads.size() == 2 * count,
              "its kernel, strides, dilations or pads do not match the input's rank");
@@ -76,7 +77,8 @@ void InferConvTranspose(Inference& node) {
   const SlidingWindow window = ReadSlidingWindow(node, count, weights);
   const std::vector<int64_t> fixed = node.Ints("output_shape");
   const std::vector<int64_t> extra = node.Ints("output_padding", std::vector<int64_t>(count, 0));
-  ExpectThat(extra.size() == count && (fixed.empty() || fixed.size() >= count), "its attributes do not match the input's rank");
+  ExpectThat(extra.size() == count && (fixed.empty() || fixed.size() >= count),
+             "its attributes do not match the input's rank");
   Dims& dims = node.Out().dims.emplace(*input);
   dims[1] = weights != nullptr ? (*weights)[1] * node.Int("group", 1) : Dim::Unknown();
   if (weights != nullptr) node.Unify((*input)[1], weights->front());
@@ -156,7 +158,8 @@ void InferLayerNormalization(Inference& node) {
     if (covered != Product(*scale)) node.BroadcastDims(*input, *scale);
   }
   Dims statistics = *input;
-  std::fill(statistics.begin() + static_cast<int>(NormalAxis(node.Int("axis", -1), input->size())), statistics.end(), 1);
+  std::fill(statistics.begin() + static_cast<int>(NormalAxis(node.Int("axis", -1), input->size())), statistics.end(),
+            1);
   node.Out(1).dims = node.Out(2).dims = statistics;
 }
 
@@ -173,7 +176,8 @@ void InferAttention(Inference& node) {
   // As [batch, heads, length, head size], however the node is given them.
   const auto by_head = [&node](size_t index, std::string_view heads) {
     const Dims& dims = *node.DimsIn(index);
-    return dims.size() > 3 ? dims : Dims{dims[0], node.Int(heads, 0), dims[1], FloorDivide(dims[2], node.Int(heads, 0))};
+    return dims.size() > 3 ? dims
+                           : Dims{dims[0], node.Int(heads, 0), dims[1], FloorDivide(dims[2], node.Int(heads, 0))};
   };
   if (node.DimsIn(0, 3) == nullptr || node.DimsIn(1, 3) == nullptr || node.DimsIn(2, 3) == nullptr) return;
   const Dims query = by_head(0, "q_num_heads");
@@ -239,7 +243,8 @@ constexpr ShapeRule kLayerRules[] = {
     {"GlobalAveragePool GlobalMaxPool GlobalLpPool", InferGlobalPool},
     {"BatchNormalization InstanceNormalization GroupNormalization", InferChannelNormalization},
     {"LayerNormalization RMSNormalization SimplifiedLayerNormalization", InferLayerNormalization},
-    {"Softmax LogSoftmax Hardmax LRN LpNormalization MeanVarianceNormalization ImageScaler RotaryEmbedding", InferSameShape},
+    {"Softmax LogSoftmax Hardmax LRN LpNormalization MeanVarianceNormalization ImageScaler RotaryEmbedding",
+     InferSameShape},
     {"QuantizeLinear", InferQuantize},
     {"DequantizeLinear", InferDequantize},
     {"LSTM GRU RNN", InferRecurrent},
@@ -289,7 +294,8 @@ void InferRecurrent(Inference& node) {
   if (const Dims* lengths = node.DimsIn(4, 1)) batch = node.Unify(batch, lengths->front());
   const Dims state = batch_first ? Dims{batch, directions, hidden} : Dims{directions, batch, hidden};
   for (const size_t index : {5U, 6U}) {
-    for (size_t axis = 0; node.DimsIn(index, 3) != nullptr && axis < 3; ++axis) node.Unify(state[axis], (*node.DimsIn(index))[axis]);
+    for (size_t axis = 0; node.DimsIn(index, 3) != nullptr && axis < 3; ++axis)
+      node.Unify(state[axis], (*node.DimsIn(index))[axis]);
   }
   node.Out(0).dims = batch_first ? Dims{batch, steps, directions, hidden} : Dims{steps, directions, batch, hidden};
   node.Out(1).dims = node.Out(2).dims = state;

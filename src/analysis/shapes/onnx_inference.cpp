@@ -42,7 +42,9 @@ class OnnxContext final : public onnx::InferenceContext {
     return nullptr;
   }
   size_t getNumInputs() const override { return types_.size(); }
-  const onnx::TypeProto* getInputType(size_t index) const override { return node_->Has(index) ? &types_[index] : nullptr; }
+  const onnx::TypeProto* getInputType(size_t index) const override {
+    return node_->Has(index) ? &types_[index] : nullptr;
+  }
   const onnx::TensorProto* getInputData(size_t index) const override {
     const Fact& fact = node_->In(index);
     if (fact.constant && fact.constant->byte_size() <= kSmallTensorBytes && fact.constant->readable()) {
@@ -93,7 +95,8 @@ class OnnxContext final : public onnx::InferenceContext {
     copy.set_name(name);
     if (!copy.has_t() || attribute.tensors.empty()) return;
     const Tensor& tensor = attribute.tensors.front();
-    *copy.mutable_t() = tensor.byte_size() <= kSmallTensorBytes && tensor.readable() ? tensor.ToHeldProto() : tensor.header();
+    *copy.mutable_t() =
+        tensor.byte_size() <= kSmallTensorBytes && tensor.readable() ? tensor.ToHeldProto() : tensor.header();
   }
 
   const Inference* node_;

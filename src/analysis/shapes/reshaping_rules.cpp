@@ -60,7 +60,8 @@ std::optional<Dims> SizesFromInput(const Inference& node, size_t index) {
 
 void InferConstantOfShape(Inference& node) {
   const Attribute* value = node.FindAttribute("value");
-  const Fact fill = FactOfTensor(value != nullptr && !value->tensors.empty() ? value->tensors.front() : Tensor::Scalar(kFloat32, 0));
+  const Fact fill =
+      FactOfTensor(value != nullptr && !value->tensors.empty() ? value->tensors.front() : Tensor::Scalar(kFloat32, 0));
   node.Out() = {.type = fill.type, .dims = SizesFromInput(node, 0)};
   if (!fill.contents || fill.contents->size() != 1) return;
   const Dim element = fill.contents->front();
@@ -124,7 +125,8 @@ void InferReshape(Inference& node) {
       used = used * (*target)[open[0]];
     }
     node.Unify(have, used);
-    if (!node.conflict.empty()) node.conflict = Text(DimsText(*input), " does not have the elements of ", DimsText(*target));
+    if (!node.conflict.empty())
+      node.conflict = Text(DimsText(*input), " does not have the elements of ", DimsText(*target));
   }
   node.Out().dims = std::move(target);
   node.Out().contents = node.In(0).contents;
@@ -146,7 +148,8 @@ void InferSqueeze(Inference& node) {
   const auto axes = node.Axes("axes", 1, input->size());
   if (node.HasList("axes", 1) && !axes) {
     const auto list = node.List("axes", 1);
-    if (list && !list->empty() && list->size() <= input->size()) node.Out().dims = UnknownDims(input->size() - list->size());
+    if (list && !list->empty() && list->size() <= input->size())
+      node.Out().dims = UnknownDims(input->size() - list->size());
     return;
   }
   const bool listed = axes && !axes->empty();
@@ -208,7 +211,8 @@ void InferExpand(Inference& node) {
   const auto target = SizesFromInput(node, 1);
   if (!target || node.DimsIn(0) == nullptr) return;
   node.Out().dims = node.BroadcastDims(*node.DimsIn(0), *target);
-  if (node.In(0).contents) FillContents(node.Out(), [&node](const Shape& position) { return ElementAt(node.In(0), position); });
+  if (node.In(0).contents)
+    FillContents(node.Out(), [&node](const Shape& position) { return ElementAt(node.In(0), position); });
 }
 
 void InferTile(Inference& node) {
@@ -230,7 +234,8 @@ Dim ScaledSize(const Dim& size, double scale) {
   }
   constexpr int64_t kDenominator = 1024;
   const double numerator = scale * kDenominator;
-  return numerator == std::floor(numerator) ? FloorDivide(size * static_cast<int64_t>(numerator), kDenominator) : Dim::Unknown();
+  return numerator == std::floor(numerator) ? FloorDivide(size * static_cast<int64_t>(numerator), kDenominator)
+                                            : Dim::Unknown();
 }
 
 std::vector<size_t> ResizedAxes(const Inference& node, size_t rank) {
@@ -312,7 +317,8 @@ std::optional<std::vector<double>> ResizeScalesOf(const Inference& resize, size_
   } else if (const Attribute* height = resize.FindAttribute("height_scale")) {
     const Attribute* width = resize.FindAttribute("width_scale");
     if (width != nullptr) given = {1, 1, height->proto.f(), width->proto.f()};
-  } else if (input.constant && IsFloat(input.type) && input.constant->element_count() <= rank && input.constant->readable()) {
+  } else if (input.constant && IsFloat(input.type) && input.constant->element_count() <= rank &&
+             input.constant->readable()) {
     given = input.constant->Doubles();
   } else if (const auto whole = input.contents ? ConstantsOf(*input.contents) : std::nullopt) {
     given.assign(whole->begin(), whole->end());

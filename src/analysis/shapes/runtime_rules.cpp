@@ -1,4 +1,5 @@
-// Operators that ONNX's library has no usable inference for: ONNX Runtime's own, and some of classical machine learning.
+// Operators that ONNX's library has no usable inference for: ONNX Runtime's own, and some of classical machine
+// learning.
 #include <algorithm>
 
 #include "analysis/shapes/rules.h"
@@ -161,7 +162,8 @@ void InferFeatureExtractor(Inference& node) {
 
 void InferDictVectorizer(Inference& node) {
   const Attribute* words = node.FindAttribute("string_vocabulary");
-  const int64_t count = words != nullptr ? words->proto.strings_size() : static_cast<int64_t>(node.Ints("int64_vocabulary").size());
+  const int64_t count =
+      words != nullptr ? words->proto.strings_size() : static_cast<int64_t>(node.Ints("int64_vocabulary").size());
   const auto& map = node.In(0).container;
   node.Out() = {.type = map ? FactOfType(map->map_type().value_type()).type : kUndefined, .dims = Dims{1, count}};
 }
@@ -202,7 +204,8 @@ constexpr ShapeRule kRuntimeRules[] = {
     {"ms:DequantizeLinear", InferDequantize},
     {"ms:QLinearAdd ms:QLinearMul",
      [](Inference& node) {
-       if (node.DimsIn(0) != nullptr && node.DimsIn(3) != nullptr) node.Out().dims = node.BroadcastDims(*node.DimsIn(0), *node.DimsIn(3));
+       if (node.DimsIn(0) != nullptr && node.DimsIn(3) != nullptr)
+         node.Out().dims = node.BroadcastDims(*node.DimsIn(0), *node.DimsIn(3));
      }},
     {"ms:QLinearAveragePool",
      [](Inference& node) {
@@ -219,8 +222,10 @@ constexpr ShapeRule kRuntimeRules[] = {
      }},
     {"com.microsoft.extensions:DecodeImage ai.onnx.contrib:DecodeImage",
      [](Inference& node) { node.Out().dims = Dims{Dim::Unknown(), Dim::Unknown(), 3}; }},
-    {"com.microsoft.extensions:EncodeImage ai.onnx.contrib:EncodeImage", [](Inference& node) { node.Out().dims = UnknownDims(1); }},
-    {"ai.onnx.ml:Scaler ai.onnx.ml:Normalizer", [](Inference& node) { node.Out() = {.type = kFloat32, .dims = node.In(0).dims}; }},
+    {"com.microsoft.extensions:EncodeImage ai.onnx.contrib:EncodeImage",
+     [](Inference& node) { node.Out().dims = UnknownDims(1); }},
+    {"ai.onnx.ml:Scaler ai.onnx.ml:Normalizer",
+     [](Inference& node) { node.Out() = {.type = kFloat32, .dims = node.In(0).dims}; }},
     {"ai.onnx.ml:LinearClassifier ai.onnx.ml:SVMClassifier ai.onnx.ml:TreeEnsembleClassifier", InferClassifier},
     {"ai.onnx.ml:LinearRegressor ai.onnx.ml:SVMRegressor ai.onnx.ml:TreeEnsembleRegressor",
      [](Inference& node) {
