@@ -115,6 +115,8 @@ class Graph {
 
   Graph(Id id, Model& model, Node* owner) : id_(id), model_(&model), owner_(owner) {}
   void TogglePort(std::vector<Port>& ports, size_t index, Port port, bool present);
+  void SwapPort(std::vector<Port>& ports, size_t index, Port port);
+  void CountPort(const std::vector<Port>& ports, Value& value, bool present);
   void Link(Node& node, Node* before);
   void Unlink(Node& node);
   void Dismantle();

@@ -38,6 +38,9 @@ class Journal {
   // Grows with every change and every undoing, so equal revisions mean an equal model.
   uint64_t revision() const { return revision_; }
 
+  // For building something apart from the model, which one later change swaps in.
+  void WithoutRecording(const std::function<void()>& build);
+
   void Undo(ChangeSet& changes);
   void Redo(ChangeSet& changes);
 

@@ -64,6 +64,15 @@ class Model {
   Journal& journal() { return journal_; }
   uint64_t revision() const { return journal_.revision(); }
 
+  // Once a transaction is rolled back, whatever it made can be freed.
+  struct Allocations {
+    size_t graphs = 0;
+    size_t nodes = 0;
+    size_t values = 0;
+  };
+  Allocations allocations() const { return {graphs_.size(), nodes_.size(), values_.size()}; }
+  void FreeSince(const Allocations& earlier);
+
  private:
   friend class Graph;
   friend class Importer;
@@ -85,7 +94,7 @@ class Model {
   };
 
   Graph& MakeGraph(Node* owner);
-  Node& MakeNode(Graph& graph, onnx::NodeProto header);
+  Node& MakeNode(Graph& graph, onnx::NodeProto header, Node* before);
   Value& MakeValue(Graph& graph, std::string_view name);
   Value* FindIn(const Graph& graph, std::string_view name) const;
   bool HasValueNamed(std::string_view name) const;
@@ -94,7 +103,6 @@ class Model {
   bool IsAttached(const Graph& graph) const;
   void Index(Value& value, bool present);
   void Index(Node& node, bool present);
-  void Touch(Node& node);
   void Touch(Value& value);
 
   onnx::ModelProto header_;
@@ -106,9 +114,9 @@ class Model {
   Journal journal_;
 
   // Scratch for the running operation; Settlement clears it.
-  std::vector<Node*> touched_nodes_;
   std::vector<Value*> touched_values_;
-  std::unordered_map<std::string, uint64_t> last_suffix_[2];
+  std::unordered_map<std::string, uint64_t> last_value_suffix_;
+  std::unordered_map<std::string, uint64_t> last_node_suffix_;
 };
 
 // `graph`, then the graphs nested in it, depth-first.

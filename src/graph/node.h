@@ -3,6 +3,7 @@
 #include <onnx/onnx_pb.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,7 +26,7 @@ class Node {
   Id id() const { return id_; }
   Graph& graph() const { return *graph_; }
   Model& model() const;
-  // A removed node stays allocated, so pointers in a work list remain safe to test.
+  // A removed node stays allocated and remembers its slots, so pointers in a work list remain safe to test.
   bool removed() const { return !linked_; }
   Node* previous() const { return previous_; }
   Node* next() const { return next_; }
@@ -84,7 +85,9 @@ class Node {
   friend class Importer;
 
   Node(Id id, Graph& graph, onnx::NodeProto header) : id_(id), graph_(&graph), header_(std::move(header)) {}
-  void Place(Graph* graph, Node* before);
+  void RequirePresent() const;
+  void ToggleLinks(Node* before);
+  void EditHeader(const std::function<void(onnx::NodeProto&)>& edit);
   void Resize(std::vector<Value*>& slots, size_t size);
   void AppendAttribute(Attribute attribute);
 

@@ -15,8 +15,7 @@ class Settlement {
   static void Finish(Model& model);
 
  private:
-  static void CheckDefinition(const Value& value);
-  static void Unhide(const Value& value, const Graph& reader);
+  static void CheckReader(const Value& value, const Graph& reader);
 };
 
 }  // namespace onnxsmith

@@ -77,11 +77,14 @@ class Value {
   void SetRecordedInfo(std::optional<onnx::ValueInfoProto> info);
   // Nodes that read this read `other` instead. Graph outputs stay; see Bypass in rewiring.h.
   void RedirectUses(Value& other);
+  // The graphs that list it as an output, once for each entry.
+  const std::vector<Graph*>& output_of() const { return output_of_; }
   // Call when an edit may have changed its type or shape. Declared types from here on are refreshed lazily.
   void MarkStale();
 
  private:
   friend class Graph;
+  friend class Importer;
   friend class Model;
   friend class Node;
   friend class Settlement;
@@ -103,6 +106,7 @@ class Value {
   void Relocate(Graph& graph, std::string_view name);
   void SetListed(bool listed);
   void AfterLinkChange();
+  void RenameInAnnotations(const std::string& name);
 
   Id id_;
   std::string name_;
@@ -110,7 +114,8 @@ class Value {
   Node* producer_ = nullptr;
   size_t output_index_ = 0;
   int input_count_ = 0;
-  bool listed_ = false;  // In the model's index of names.
+  bool listed_ = false;   // In the model's index of names.
+  bool retyped_ = false;  // Stray value_info entries about it are out of date.
   Storage storage_;
   Recorded recorded_;
   std::set<Use> uses_;

@@ -56,7 +56,8 @@ struct Parameter {
 Parameter Required(std::string_view name, Kind kind, std::string_view help);
 Parameter Optional(std::string_view name, Kind kind, std::string_view help, std::string_view fallback = "");
 
-// Refuses unknown and missing arguments and those of the wrong form. Null counts as absent. Adds no defaults.
+// Refuses unknown and missing arguments and those of the wrong form. Null counts as absent, but for kAnything.
+// Adds no defaults.
 Json NormalizeArguments(std::string_view operation, const std::vector<Parameter>& parameters, const Json& given);
 
 // One argument in the normal form of `kind`. For operations that find such things inside a kJson argument.

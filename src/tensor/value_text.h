@@ -10,8 +10,8 @@
 
 namespace onnxsmith {
 
-// `[1, 3]`, `(1,3)`, `1, 3`, NumPy's `[[1. 2.] [3. 4.]]` or `array([1, 2])`, `1e-5`, `nan`, `True`, `['a', "b"]`, `1+2j`.
-// Gives a scalar or nested arrays; the leaves stay strings, so that no digit is lost before the type is known.
+// `[1, 3]`, `(1,3)`, `1, 3`, NumPy's `[[1. 2.] [3. 4.]]` or `array([1, 2])`, `1e-5`, `nan`, `True`, `['a', "b"]`,
+// `1+2j`. Gives a scalar or nested arrays; the leaves stay strings, so that no digit is lost before the type is known.
 Json ParseValueText(std::string_view text);
 
 // `values` is a scalar, rectangular nested arrays, text for ParseValueText, or `{dtype, base64, shape?}` (a typed
@@ -27,7 +27,7 @@ std::optional<int64_t> AsInteger(const Json& value);
 // Takes "nan", "inf" and "-Infinity" too.
 std::optional<double> AsNumber(const Json& value);
 
-// The fewest digits that read back as the same number of this float type: 0.1 for float32's 0.100000001490116.
+// The fewest digits that read back as the same float32 (float64 stays as it is): 0.1 for 0.100000001490116.
 double ShortestDecimal(ElementType type, double number);
 
 // Elements `first` to `first + count`, flat. Integers are exact, floats shortest, a complex number is [re, im].

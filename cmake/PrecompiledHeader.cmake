@@ -1,0 +1,21 @@
+# Gives in `result` the flags that use precompiled.h, built with the remaining arguments as flags. It lies beside the
+# dependencies, not in the build folder as CMake's own would: with one path for all clones, they share ccache's results.
+function(shared_precompiled_header result)
+  set(${result} "" PARENT_SCOPE)
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    return()
+  endif()
+  separate_arguments(user_flags NATIVE_COMMAND "${CMAKE_CXX_FLAGS}")
+  set(flags ${user_flags} -std=c++20 ${ONNXSMITH_USAGE_FLAGS} ${ARGN})
+  file(READ ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/precompiled.h header)
+  string(SHA256 key "${header}${flags}")
+  string(SUBSTRING ${key} 0 10 key)
+  set(stem ${ONNXSMITH_BUILT}/precompiled-${key})
+  file(LOCK ${stem}.lock GUARD FUNCTION)
+  if(NOT EXISTS ${stem}.pch)
+    file(WRITE ${stem}.h "${header}")
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} ${flags} -fpch-instantiate-templates -x c++-header ${stem}.h -o ${stem}.pch
+                    COMMAND_ERROR_IS_FATAL ANY)
+  endif()
+  set(${result} -Xclang -include-pch -Xclang ${stem}.pch PARENT_SCOPE)
+endfunction()

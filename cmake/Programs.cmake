@@ -1,0 +1,31 @@
+# The wasm module and the test program.
+
+function(add_program name)
+  add_executable(${name} EXCLUDE_FROM_ALL ${ARGN})
+  target_compile_options(${name} PRIVATE ${build_flags} ${warnings})
+  target_link_libraries(${name} PRIVATE onnxsmith)
+endfunction()
+
+if(EMSCRIPTEN)
+  add_link_options(-fwasm-exceptions -msimd128 -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=4MB -Wno-version-check)
+  # The glue names no environment's API: the package's hosts hand it a compiled module.
+  set(module_flags -lembind --no-entry -sMODULARIZE -sEXPORT_ES6 -sDYNAMIC_EXECUTION=0 -sFILESYSTEM=0 -sENVIRONMENT=web
+      -sINCOMING_MODULE_JS_API=instantiateWasm,locateFile,printErr -sINITIAL_HEAP=4MB)
+  add_program(core wasm/bindings.cpp)
+  target_link_options(core PRIVATE ${module_flags} -Os)
+  # The same objects without wasm-opt, which takes most of a rebuild's time.
+  add_program(core_quick wasm/bindings.cpp)
+  target_link_options(core_quick PRIVATE ${module_flags} -O1 -sERROR_ON_UNDEFINED_SYMBOLS=0 --profiling-funcs)
+endif()
+
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS tests/core/*.cpp)
+add_program(core_tests ${tests})
+shared_precompiled_header(precompiled_tests ${build_flags} -O0 -DONNXSMITH_PRECOMPILE_GTEST)
+target_compile_options(core_tests PRIVATE -O0 -DONNXSMITH_PRECOMPILE_GTEST)
+set_source_files_properties(${tests} PROPERTIES COMPILE_OPTIONS "${precompiled_tests}")
+target_include_directories(core_tests PRIVATE tests/core)
+target_link_libraries(core_tests PRIVATE onnxsmith_gtest)
+if(EMSCRIPTEN)
+  target_link_options(core_tests PRIVATE -O1 -sNODERAWFS -sEXIT_RUNTIME -sENVIRONMENT=node -sERROR_ON_UNDEFINED_SYMBOLS=0)
+  set_target_properties(core_tests PROPERTIES SUFFIX .cjs)
+endif()

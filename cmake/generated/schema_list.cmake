@@ -1,0 +1,13 @@
+# schema_list.inc: a line SCHEMA(domain, version, operator) for each schema that ONNX defines, for graph/schemas.cpp.
+file(GLOB operator_sets ${ONNXSMITH_TOOLCHAIN}/include/onnx/defs/operator_sets*.h)
+set(schema_lines "")
+foreach(header ${operator_sets})
+  file(STRINGS ${header} calls REGEX "GetOpSchema<")
+  string(REPLACE "ONNX_PREVIEW_OPERATOR_SET_SCHEMA_CLASS_NAME(" "CLASS_NAME(OnnxPreview, " calls "${calls}")
+  string(REGEX MATCHALL "CLASS_NAME\\([^)]+\\)" calls "${calls}")
+  list(APPEND schema_lines ${calls})
+endforeach()
+list(REMOVE_DUPLICATES schema_lines)
+list(TRANSFORM schema_lines REPLACE "CLASS_NAME" "SCHEMA")
+list(JOIN schema_lines "\n" schema_lines)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/schema_list.inc CONTENT "${schema_lines}\n")
