@@ -1,7 +1,7 @@
 // Running programs and reporting progress, for every project script.
 import { spawnSync } from "node:child_process";
-import { accessSync, constants } from "node:fs";
-import { delimiter, join } from "node:path";
+import { accessSync, constants, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
@@ -59,4 +59,41 @@ function isExecutable(path) {
   } catch {
     return false;
   }
+}
+
+/**
+ * Leaves an equal file untouched, so that nothing is rebuilt for it.
+ * @param {string} path
+ * @param {string} text
+ */
+export function writeIfChanged(path, text) {
+  if (existsSync(path) && readFileSync(path, "utf8") === text) return;
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, text);
+}
+
+/**
+ * Runs a program that an npm dependency brings.
+ * @param {string} name
+ * @param {string[]} args
+ * @param {import("node:child_process").SpawnSyncOptions} [options]
+ */
+export function runPackage(name, args, options = {}) {
+  run(join(root, "node_modules/.bin", name), args, options);
+}
+
+/** Installs the npm dependencies unless those of the lock file are there. */
+export function ensurePackages() {
+  const { packages } = JSON.parse(readFileSync(join(root, "package-lock.json"), "utf8"));
+  const isInstalled = (/** @type {string} */ name) => {
+    const manifest = join(root, "node_modules", name, "package.json");
+    return (
+      existsSync(manifest) &&
+      JSON.parse(readFileSync(manifest, "utf8")).version === packages[`node_modules/${name}`].version
+    );
+  };
+  if (Object.keys(packages[""].devDependencies).every(isInstalled)) return;
+  step("Installing the npm dependencies");
+  // An enclosing `npm pack --dry-run` or `npm install -g` passes its settings on.
+  run("npm", ["ci", "--ignore-scripts", "--include=dev", "--no-audit", "--no-fund", "--no-dry-run", "--no-global"]);
 }

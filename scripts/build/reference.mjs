@@ -1,0 +1,7 @@
+// The JSON Schema for recipes, derived from the registry.
+import { join } from "node:path";
+import { operations } from "../../dist/node.js";
+import { recipeSchema } from "../generate/recipe_schema.mjs";
+import { root, writeIfChanged } from "../lib/shell.mjs";
+
+writeIfChanged(join(root, "dist/recipe.schema.json"), `${JSON.stringify(recipeSchema(operations), null, 2)}\n`);

@@ -1,0 +1,52 @@
+// Bundles ts/ into dist/, once for Node and once for browsers.
+import { chmodSync, existsSync, readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { build } from "esbuild";
+import { root } from "./shell.mjs";
+
+const dist = join(root, "dist");
+
+/**
+ * Everything lands in one folder, so `new URL("./core.wasm", import.meta.url)` holds in every chunk.
+ * @param {"node" | "browser"} platform
+ * @param {string} glue
+ * @param {Record<string, string>} entries
+ * @param {import("esbuild").BuildOptions} [options]
+ */
+function bundle(platform, glue, entries, options = {}) {
+  const present = Object.entries(entries).filter(([, path]) => existsSync(join(root, "ts", path)));
+  return build({
+    absWorkingDir: root,
+    entryPoints: present.map(([out, path]) => ({ out, in: `ts/${path}` })),
+    outdir: dist,
+    bundle: true,
+    splitting: true,
+    chunkNames: `${platform}-[name]-[hash]`,
+    format: "esm",
+    platform,
+    target: "es2022",
+    alias: { "#platform": `./ts/platform/${platform}/index.ts`, "#core": glue },
+    logLevel: "warning",
+    ...options,
+  });
+}
+
+/** @param {string} glue Emscripten's JavaScript. */
+export async function bundlePackage(glue) {
+  for (const file of readdirSync(dist)) if (/^(node|browser)\b.*\.js$/.test(file)) rmSync(join(dist, file));
+  // commander is CommonJS, and requires Node's own modules.
+  const banner = {
+    js: '#!/usr/bin/env node\nimport { createRequire } from "node:module";\nconst require = createRequire(import.meta.url);',
+  };
+  const entries = (/** @type {"node" | "browser"} */ platform) => ({
+    [platform]: "index.ts",
+    [`${platform}-tensorflow`]: "tensorflow/index.ts",
+  });
+  await Promise.all([
+    bundle("node", glue, { ...entries("node"), "node-worker": "platform/node/worker.ts" }),
+    bundle("node", glue, { cli: "cli/main.ts" }, { banner, splitting: false }),
+    bundle("browser", glue, entries("browser")),
+    bundle("browser", glue, { "browser-worker": "platform/browser/worker.ts" }, { splitting: false }),
+  ]);
+  chmodSync(join(dist, "cli.js"), 0o755);
+}

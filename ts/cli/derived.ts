@@ -1,0 +1,50 @@
+// A command for each edit and query that has no hand-written one.
+import type { Command } from "commander";
+import { operations } from "../index.js";
+import type { OperationDeclaration } from "../types.js";
+import { editingCommand, finishEditingCommand } from "./editing.js";
+import { addParameters, argumentsOf, kebabCase } from "./flags.js";
+import { printJson, printResult, printWarnings, showProgress } from "./output.js";
+import { withModel } from "./reading.js";
+
+function describe(command: Command, { help, details, group, parameters }: OperationDeclaration): Command {
+  addParameters(command, parameters);
+  return command.summary(help).description(`${help} ${details}`.trim()).helpGroup(`${group}:`);
+}
+
+function addEdit(program: Command, operation: OperationDeclaration): void {
+  const command = describe(editingCommand(program, kebabCase(operation.name)), operation);
+  finishEditingCommand(command, (model) => {
+    const step = { ...argumentsOf(command, operation.parameters), op: operation.name };
+    return model.apply({ version: 1, steps: [step] }, { onProgress: showProgress });
+  });
+}
+
+function addQuery(program: Command, operation: OperationDeclaration): void {
+  const command = describe(
+    program.command(kebabCase(operation.name)).argument("<model>", "The model to read."),
+    operation,
+  );
+  command.option("--json", "Print JSON.").action((path: string) =>
+    withModel(path, async (model) => {
+      const options = { onProgress: showProgress, write: (bytes: Uint8Array) => void process.stdout.write(bytes) };
+      const { result, warnings } = await model.produce<{ text?: unknown }>(
+        operation.name,
+        argumentsOf(command, operation.parameters),
+        options,
+      );
+      printWarnings(warnings);
+      if (typeof result.text === "string" && !command.getOptionValue("json")) printResult(result.text);
+      else printJson(result);
+    }),
+  );
+}
+
+export function addDerivedCommands(program: Command): void {
+  const written = new Set(program.commands.map((command) => command.name()));
+  for (const operation of operations) {
+    if (operation.internal || written.has(kebabCase(operation.name))) continue;
+    if (operation.kind === "edit") addEdit(program, operation);
+    if (operation.kind === "query") addQuery(program, operation);
+  }
+}

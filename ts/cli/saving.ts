@@ -1,0 +1,60 @@
+// The flags and the step that all commands which write a model share.
+import { type Command, Option } from "commander";
+import { quoted } from "../errors.js";
+import type { Model } from "../index.js";
+import type { SavedFile, SaveOptions } from "../types.js";
+import { printMessage, showProgress } from "./output.js";
+
+export interface SaveFlags {
+  dryRun?: boolean;
+  json?: boolean;
+  singleFile?: boolean;
+  externalData?: boolean;
+  keepData?: boolean;
+  dataFile?: string;
+}
+
+export function addSaveFlags(command: Command): Command {
+  return command
+    .optionsGroup("Saving:")
+    .option("--dry-run", "Report what would change, and write nothing.")
+    .option("--json", "Report as JSON.")
+    .addOption(
+      new Option("--single-file", "Put the weights in the model file.").conflicts([
+        "externalData",
+        "keepData",
+        "dataFile",
+      ]),
+    )
+    .option("--external-data", "Put large weights in a data file beside the model.")
+    .option("--data-file <name>", "The same, under this name.")
+    .addOption(
+      new Option("--keep-data", "Write only the graph, and refer to the existing data file.").conflicts([
+        "externalData",
+        "dataFile",
+      ]),
+    );
+}
+
+export function saveOptionsOf(flags: SaveFlags): SaveOptions {
+  const form = flags.singleFile ? "single" : flags.keepData ? "keep" : flags.externalData ? "external" : undefined;
+  return { form, dataFile: flags.dataFile, onProgress: showProgress };
+}
+
+/** Writes nothing on a dry run. Ctrl-C ends the save and removes what it had written. */
+export async function saveModel(model: Model, path: string, flags: SaveFlags): Promise<SavedFile[]> {
+  if (flags.dryRun) {
+    printMessage(`Dry run: ${quoted(path)} was not written`);
+    return [];
+  }
+  const interruption = new AbortController();
+  const interrupt = (): void => interruption.abort();
+  process.once("SIGINT", interrupt).once("SIGTERM", interrupt);
+  try {
+    const files = await model.save(path, { ...saveOptionsOf(flags), signal: interruption.signal });
+    for (const file of files) printMessage(`Wrote output file ${quoted(file.path)} of size ${file.size}`);
+    return files;
+  } finally {
+    process.off("SIGINT", interrupt).off("SIGTERM", interrupt);
+  }
+}

@@ -1,0 +1,124 @@
+import { platform } from "#platform";
+import { OnnxsmithError, quoted } from "../errors.js";
+import { operations } from "../generated/operations.js";
+import type { FileInput, FileReference, OperationOptions } from "../types.js";
+import { findNamed, isFileInput, nameOf } from "./inputs.js";
+import { releaseFiles } from "./plan.js";
+import type { AttachmentHandles, DataHandle } from "./protocol.js";
+import type { Turn } from "./session.js";
+import type { DataBinding, ModelFiles } from "./source.js";
+
+/** What attaching needs from Model, which depends on this file. */
+export interface ModelAccess {
+  /** Nothing unless `value` is an open model. */
+  nameOf(value: unknown): string | undefined;
+  /** Of an open model, or of a file that is opened for it. */
+  snapshot(model: unknown, options: OperationOptions): Promise<ModelFiles>;
+}
+
+export function lendData(turn: Turn, data: DataBinding[]): DataHandle[] {
+  return data.map((binding) =>
+    "source" in binding ? { location: binding.location, source: turn.lend(binding.source) } : binding,
+  );
+}
+
+/** The files and models that one call's arguments name. They are gathered before the call takes its turn. */
+export class Attachments {
+  readonly #entries = new Map<string, ModelFiles & { isModel: boolean }>();
+  readonly #models: ModelAccess;
+  readonly #options: OperationOptions;
+  readonly #recorded: boolean;
+
+  /** What is `recorded` in a recipe gets a hash. */
+  constructor(models: ModelAccess, options: OperationOptions, recorded: boolean) {
+    this.#models = models;
+    this.#options = options;
+    this.#recorded = recorded;
+  }
+
+  /** `args` with each file and model replaced by a reference to it. */
+  async replaceIn(operation: unknown, args: object): Promise<object> {
+    const replaced: Record<string, unknown> = { ...args };
+    for (const { name, kind } of operations.find((item) => item.name === operation)?.parameters ?? []) {
+      const given = replaced[name];
+      if (given === undefined || given === null) continue;
+      if (kind === "file" || kind === "model") replaced[name] = await this.add(given, kind === "model");
+      if (kind !== "models") continue;
+      const references: unknown[] = [];
+      for (const item of Array.isArray(given) ? (given as unknown[]) : [given])
+        references.push(await this.add(item, true));
+      replaced[name] = references;
+    }
+    return replaced;
+  }
+
+  /** Anything that is neither a file, a model nor a reference is given back, for the core to refuse. */
+  async add(given: unknown, isModel: boolean): Promise<unknown> {
+    const { attachments, folder } = this.#options;
+    const modelName = this.#models.nameOf(given);
+    if (typeof given === "string" || given instanceof URL) {
+      const provided = typeof given === "string" ? findNamed(attachments, given) : undefined;
+      return this.#attach(
+        { name: provided ? String(given) : platform.relativeName(given, folder) },
+        provided ?? given,
+        isModel,
+      );
+    }
+    if (modelName !== undefined || isFileInput(given)) {
+      return this.#attach(
+        { name: this.#unusedName(modelName ?? nameOf(given as FileInput, isModel ? "model.onnx" : "data")) },
+        given,
+        isModel,
+      );
+    }
+    const { name, sha256 } = given as Partial<FileReference>;
+    if (typeof name !== "string") return given;
+    return this.#attach(
+      sha256 === undefined ? { name } : { name, sha256 },
+      findNamed(attachments, name) ?? name,
+      isModel,
+    );
+  }
+
+  lend(turn: Turn): AttachmentHandles {
+    const lent = [...this.#entries].map(([name, { source, data, isModel }]) => ({
+      name,
+      source: turn.lend(source),
+      data: lendData(turn, data),
+      isModel,
+    }));
+    return { files: lent.filter(({ isModel }) => !isModel), models: lent.filter(({ isModel }) => isModel) };
+  }
+
+  release(): void {
+    for (const entry of this.#entries.values()) releaseFiles(entry);
+    this.#entries.clear();
+  }
+
+  #unusedName(name: string): string {
+    let unused = name;
+    for (let number = 2; this.#entries.has(unused); number++) unused = name.replace(/(\.[^.]*)?$/, `-${number}$1`);
+    return unused;
+  }
+
+  async #attach({ name, sha256: expected }: FileReference, input: unknown, isModel: boolean): Promise<FileReference> {
+    let entry = this.#entries.get(name);
+    if (!entry) {
+      if (!isModel && !isFileInput(input))
+        throw new OnnxsmithError("BAD_ARGUMENT", `${quoted(name)} must be a file, not an open model.`);
+      const files = isModel
+        ? await this.#models.snapshot(input, this.#options)
+        : { name, source: await platform.openSource(input as FileInput, name, this.#options.folder), data: [] };
+      entry = { ...files, isModel };
+      this.#entries.set(name, entry);
+    }
+    const sha256 = this.#recorded || expected !== undefined ? await platform.sha256(entry.source) : undefined;
+    if (expected !== undefined && sha256 !== undefined && sha256 !== expected.toLowerCase()) {
+      throw new OnnxsmithError(
+        "SOURCE_CHANGED",
+        `${quoted(name)} is not the file that the recipe was made with: its SHA-256 is ${sha256}. Remove "sha256" from the step to use it anyway.`,
+      );
+    }
+    return sha256 === undefined ? { name } : { name, sha256 };
+  }
+}

@@ -1,0 +1,83 @@
+import { OnnxsmithError, toFailure } from "../errors.js";
+import type { Answer, Envelope, FromWorker, Listeners, ToWorker } from "./protocol.js";
+
+/** The way to one instance of the core. It takes one request at a time. */
+export interface Connection {
+  /** Whether `end` can stop a request that is running. */
+  readonly interruptible: boolean;
+  readonly ended: boolean;
+  send(envelope: Envelope, listeners: Listeners): Promise<Answer>;
+  /** A running request rejects with `reason`. */
+  end(reason: OnnxsmithError): void;
+}
+
+/** What Node's and browsers' workers have in common. */
+export interface WorkerPort {
+  post(message: ToWorker): void;
+  listen(onMessage: (message: FromWorker) => void, onDeath: (cause: string) => void): void;
+  /** An idle worker must not keep a process alive. */
+  setBusy?(busy: boolean): void;
+  terminate(): void;
+}
+
+interface Pending {
+  listeners: Listeners;
+  resolve(answer: Answer): void;
+  reject(error: OnnxsmithError): void;
+}
+
+export class WorkerConnection implements Connection {
+  readonly interruptible = true;
+  readonly #port: WorkerPort;
+  #pending: Pending | undefined;
+  #endedBy: OnnxsmithError | undefined;
+
+  constructor(port: WorkerPort, module: WebAssembly.Module) {
+    this.#port = port;
+    port.listen(
+      (message) => this.#receive(message),
+      (cause) => this.end(new OnnxsmithError("CRASHED", `The core's worker died (${cause}). Nothing was changed.`)),
+    );
+    port.post({ module });
+  }
+
+  get ended(): boolean {
+    return this.#endedBy !== undefined;
+  }
+
+  send(envelope: Envelope, listeners: Listeners): Promise<Answer> {
+    if (this.#endedBy) return Promise.reject(this.#endedBy);
+    return new Promise((resolve, reject) => {
+      this.#pending = { listeners, resolve, reject };
+      this.#port.setBusy?.(true);
+      this.#port.post({ envelope });
+    });
+  }
+
+  end(reason: OnnxsmithError): void {
+    if (this.#endedBy) return;
+    this.#endedBy = reason;
+    this.#port.terminate();
+    this.#takePending()?.reject(reason);
+  }
+
+  #takePending(): Pending | undefined {
+    const pending = this.#pending;
+    this.#pending = undefined;
+    this.#port.setBusy?.(false);
+    return pending;
+  }
+
+  #receive(message: FromWorker): void {
+    if ("answer" in message) return this.#takePending()?.resolve(message.answer);
+    if ("failure" in message)
+      return this.#takePending()?.reject(new OnnxsmithError(message.failure.code, message.failure.message));
+    try {
+      if ("bytes" in message) this.#pending?.listeners.write(message.bytes);
+      else this.#pending?.listeners.progress(message.progress);
+    } catch (error) {
+      const { code, message: text } = toFailure(error, "IO");
+      this.end(new OnnxsmithError(code, text));
+    }
+  }
+}

@@ -1,0 +1,75 @@
+// The requests that src/editor/service.cpp answers, and how they reach it.
+import type { Failure } from "../errors.js";
+import type { FileReference, History, OperationDeclaration, Progress, Recipe, EditReport } from "../types.js";
+import type { Source } from "./source.js";
+
+export interface SourceHandle {
+  id: number;
+  size: number;
+}
+
+export type DataHandle = { location: string } & ({ source: SourceHandle } | { problem: string });
+
+export interface AttachmentHandles {
+  files: { name: string; source: SourceHandle }[];
+  models: { name: string; source: SourceHandle; data: DataHandle[] }[];
+}
+
+export interface Plan {
+  /** The model file, then its data files. A piece's `id` is a source's, or an index for `readComputed`. */
+  files: {
+    name: string;
+    existing: boolean;
+    size: number;
+    pieces: [kind: "source" | "inline" | "computed", id: number, offset: number, length: number][];
+  }[];
+  inline: Uint8Array<ArrayBuffer>;
+}
+
+export interface Outcome {
+  result: unknown;
+  warnings: string[];
+  produced: { name: string; plan: Plan }[];
+}
+
+type Nothing = Record<string, never>;
+
+/** For each method, its fields and its answer. */
+export interface Requests {
+  operations: [Nothing, OperationDeclaration[]];
+  open: [{ source: SourceHandle; name: string }, locations: string[]];
+  bind: [{ data: DataHandle[] }, null];
+  dataFilesOf: [{ source: SourceHandle }, locations: string[]];
+  attachmentsOf: [{ recipe: string }, (FileReference & { isModel: boolean })[]];
+  apply: [{ recipe: string } & AttachmentHandles, EditReport[]];
+  query: [{ name: string; args: unknown } & AttachmentHandles, Outcome];
+  utility: [{ name: string; args: unknown } & AttachmentHandles, Outcome];
+  undo: [Nothing, boolean];
+  redo: [Nothing, boolean];
+  recipe: [Nothing, Recipe];
+  history: [Nothing, History];
+  plan: [{ form: string; dataName: string }, Plan];
+  /** Valid until the next request of another method. */
+  readComputed: [{ index: number; offset: number; length: number }, Uint8Array<ArrayBuffer>];
+}
+
+export interface Envelope {
+  request: string;
+  /** Sources that the core has not been told of, and those that it no longer needs. */
+  added: [id: number, source: Source][];
+  dropped: number[];
+}
+
+export interface Listeners {
+  write(bytes: Uint8Array<ArrayBuffer>): void;
+  progress(progress: Progress): void;
+}
+
+export interface Answer {
+  value: unknown;
+  heapBytes: number;
+}
+
+export type ToWorker = { module: WebAssembly.Module } | { envelope: Envelope };
+export type FromWorker =
+  { answer: Answer } | { failure: Failure } | { bytes: Uint8Array<ArrayBuffer> } | { progress: Progress };

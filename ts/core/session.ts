@@ -1,0 +1,162 @@
+import { platform } from "#platform";
+import { OnnxsmithError, throwIfCancelled } from "../errors.js";
+import type { OperationOptions } from "../types.js";
+import type { Connection } from "./connection.js";
+import { encodeForCore } from "./json.js";
+import type { Requests, SourceHandle } from "./protocol.js";
+import { Queue } from "./queue.js";
+import type { Source } from "./source.js";
+
+/** Replaying these rebuilds a model. */
+const stateChanges = new Set<keyof Requests>(["open", "bind", "apply", "undo", "redo"]);
+/** A signal must be able to stop these part-way. */
+const longRequests = new Set<keyof Requests>(["open", "apply", "query", "utility"]);
+
+/** Sole use of a session, for the length of one public call. */
+export interface Turn {
+  readonly options: OperationOptions;
+  send<Method extends keyof Requests>(method: Method, fields: Requests[Method][0]): Promise<Requests[Method][1]>;
+  /** Makes `source` readable to the core: for this turn, or for good if a change of state is sent with it. */
+  lend(source: Source): SourceHandle;
+  sourceWithId(id: number): Source;
+}
+
+/**
+ * One model's instance of the core. A running wasm call cannot be interrupted and a trap spoils its instance, so on a
+ * cancel or a crash the instance is dropped, and the next call replays the log into a new one.
+ */
+export class Session {
+  heapBytes = 0;
+  onRecover: (() => void) | undefined;
+  #connection: Connection | undefined;
+  readonly #queue = new Queue();
+  #closed = false;
+  readonly #log: string[] = [];
+  readonly #sources = new Map<number, Source>();
+  readonly #ids = new Map<Source, number>();
+  #nextId = 0;
+  /** Of this turn's new sources, those that are to be let go at its end. */
+  #borrowed: Source[] = [];
+  /** The sources that the connected instance knows. */
+  #known = new Set<number>();
+
+  /** Runs `work` after every earlier call has finished. */
+  takeTurn<Result>(options: OperationOptions, work: (turn: Turn) => Promise<Result>): Promise<Result> {
+    const turn: Turn = {
+      options,
+      send: (method, fields) => this.#send(method, fields, options),
+      lend: (source) => this.#lend(source),
+      sourceWithId: (id) => this.#sources.get(id) ?? this.#refuseClosed(),
+    };
+    return this.#queue.run(async () => {
+      try {
+        return await work(turn);
+      } finally {
+        for (const source of this.#borrowed.splice(0)) this.#release(source);
+      }
+    });
+  }
+
+  close(): void {
+    if (this.#closed) return;
+    this.#closed = true;
+    this.#connection?.end(new OnnxsmithError("CLOSED", "The model was closed."));
+    this.#connection = undefined;
+    // A save in progress may still be reading.
+    void this.#queue.run(() => {
+      for (const source of [...this.#ids.keys()]) this.#release(source);
+    });
+  }
+
+  #refuseClosed(): never {
+    throw new OnnxsmithError("CLOSED", "The model is closed.");
+  }
+
+  #lend(source: Source): SourceHandle {
+    let id = this.#ids.get(source);
+    if (id === undefined) {
+      id = this.#nextId++;
+      platform.retain(source);
+      this.#ids.set(source, id);
+      this.#sources.set(id, source);
+      this.#borrowed.push(source);
+    }
+    return { id, size: source.size };
+  }
+
+  #release(source: Source): void {
+    this.#sources.delete(this.#ids.get(source) ?? -1);
+    this.#ids.delete(source);
+    platform.release(source);
+  }
+
+  async #send<Method extends keyof Requests>(
+    method: Method,
+    fields: Requests[Method][0],
+    options: OperationOptions,
+  ): Promise<Requests[Method][1]> {
+    const request = encodeForCore({ method, ...fields });
+    const connection = await this.#connect(options, options.signal !== undefined && longRequests.has(method));
+    const value = await this.#exchange(connection, request, options);
+    if (stateChanges.has(method)) {
+      this.#log.push(request);
+      this.#borrowed = [];
+    }
+    return value as Requests[Method][1];
+  }
+
+  async #connect({ signal, onProgress }: OperationOptions, interruptible: boolean): Promise<Connection> {
+    if (this.#closed) this.#refuseClosed();
+    throwIfCancelled(signal);
+    const old = this.#connection;
+    if (old && !old.ended && (old.interruptible || !interruptible)) return old;
+    const connection = await platform.connect(interruptible);
+    this.#connection = connection;
+    this.#known = new Set();
+    try {
+      for (const request of this.#log) await this.#exchange(connection, request, { signal, onProgress });
+      if (this.#isClosed()) this.#refuseClosed();
+    } catch (error) {
+      connection.end(new OnnxsmithError("CLOSED", "The model could not be restored."));
+      throw error;
+    }
+    if (old?.ended) this.onRecover?.();
+    return connection;
+  }
+
+  // A method, since the answer can change at any await.
+  #isClosed(): boolean {
+    return this.#closed;
+  }
+
+  async #exchange(
+    connection: Connection,
+    request: string,
+    { signal, onProgress, write }: OperationOptions,
+  ): Promise<unknown> {
+    throwIfCancelled(signal);
+    const added = [...this.#sources].filter(([id]) => !this.#known.has(id));
+    const dropped = [...this.#known].filter((id) => !this.#sources.has(id));
+    this.#known = new Set(this.#sources.keys());
+    const cancel = (): void => connection.end(new OnnxsmithError("CANCELLED", "Cancelled.", { cause: signal?.reason }));
+    const noOutput = (): never => {
+      throw new Error("This operation writes a file: give it a `write` option.");
+    };
+    signal?.addEventListener("abort", cancel);
+    try {
+      const answer = await connection.send(
+        { request, added, dropped },
+        { write: write ?? noOutput, progress: (progress) => onProgress?.(progress) },
+      );
+      // A listener in this thread may have cancelled just as the core finished.
+      if (connection.ended) throwIfCancelled(signal);
+      this.heapBytes = answer.heapBytes;
+      return answer.value;
+    } catch (error) {
+      if (error instanceof OnnxsmithError && error.code === "CRASHED") connection.end(error);
+      throw error;
+    } finally {
+      signal?.removeEventListener("abort", cancel);
+    }
+  }
+}

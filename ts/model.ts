@@ -1,0 +1,173 @@
+import { platform } from "#platform";
+import { applyRecipe, type Produced, runUnrecorded } from "./calls.js";
+import { freezePlan, releaseFiles } from "./core/plan.js";
+import { Queue } from "./core/queue.js";
+import type { Session } from "./core/session.js";
+import { type ModelFiles, presentFiles } from "./core/source.js";
+import { OnnxsmithError } from "./errors.js";
+import { OperationMethods } from "./generated/methods.js";
+import { openFrozen } from "./open.js";
+import type { CallOptions, EditReport, History, OperationOptions, Recipe, SavedFile, SaveOptions } from "./types.js";
+
+const forgotten = new FinalizationRegistry<Session>((session) => session.close());
+
+/** An open model. Besides the methods here it has one for each operation. Its calls run one after another. */
+export class Model extends OperationMethods {
+  /** The name of the file that it came from. */
+  readonly name: string;
+  /** The size of that file. */
+  readonly size: number;
+  readonly #session: Session;
+  readonly #missing: readonly string[];
+  readonly #calls = new Queue();
+
+  /** @internal */
+  constructor(session: Session, files: ModelFiles) {
+    super();
+    this.name = files.name;
+    this.size = files.source.size;
+    this.#session = session;
+    this.#missing = files.data.filter((binding) => "problem" in binding).map(({ location }) => location);
+    forgotten.register(this, session, this);
+  }
+
+  /** The size of the core's memory for this model, as of the last call. */
+  get heapBytes(): number {
+    return this.#session.heapBytes;
+  }
+
+  /**
+   * Applies all steps or none, as one entry of the history, and reports on each.
+   * Pass a recipe file's text as it is: JSON.parse would round its large integers.
+   */
+  apply(recipe: Recipe | string, options: OperationOptions = {}): Promise<EditReport[]> {
+    return this.#calls.run(() => applyRecipe(this.#session, recipe, options));
+  }
+
+  /** Runs a query or a producer by name, and gives all that it made. */
+  produce<Result = unknown>(
+    name: string,
+    args: object = {},
+    options: OperationOptions = {},
+  ): Promise<Produced<Result>> {
+    return this.#calls.run(() => runUnrecorded<Result>(this.#session, "query", name, args, options));
+  }
+
+  /** Runs a query by name. */
+  async query<Result = unknown>(name: string, args: object = {}, options: OperationOptions = {}): Promise<Result> {
+    const { result, models } = await this.produce<Result>(name, args, options);
+    for (const model of models) model.close();
+    return result;
+  }
+
+  /** Resolves to false if there is nothing to undo. */
+  undo(): Promise<boolean> {
+    return this.#calls.run(() => this.#session.takeTurn({}, (turn) => turn.send("undo", {})));
+  }
+
+  /** Resolves to false if there is nothing to redo. */
+  redo(): Promise<boolean> {
+    return this.#calls.run(() => this.#session.takeTurn({}, (turn) => turn.send("redo", {})));
+  }
+
+  /** The edits that are in effect. It may hold bigints: write it with `stringifyJson`. */
+  recipe(): Promise<Recipe> {
+    return this.#calls.run(() => this.#session.takeTurn({}, (turn) => turn.send("recipe", {})));
+  }
+
+  history(): Promise<History> {
+    return this.#calls.run(() => this.#session.takeTurn({}, (turn) => turn.send("history", {})));
+  }
+
+  /** An independent model with this one's present content and no history. The weights are not copied. */
+  async copy(options: CallOptions = {}): Promise<Model> {
+    return openFrozen(await this.#calls.run(() => this.snapshot(options)));
+  }
+
+  /** In Node, writes the model and its data file atomically. `path` may be the model's own source. */
+  save(path: string, options: SaveOptions = {}): Promise<SavedFile[]> {
+    return this.#saving(options, (model, settled) =>
+      model.#session.takeTurn(settled, (turn) => platform.save(turn, path, settled, this.#missing)),
+    );
+  }
+
+  /** The model file, then its data file if it has one. In a browser they are slices of the source, and take no memory. */
+  toFiles(options: SaveOptions & { name?: string | undefined } = {}): Promise<File[]> {
+    return this.#exporting(options.name ?? this.name, options, async (files) => {
+      const present = presentFiles(files);
+      return Promise.all(present.map(async ({ name, source }) => new File([await platform.toBlob(source)], name)));
+    });
+  }
+
+  /** The model as one file. */
+  toBlob(options: Omit<SaveOptions, "form" | "dataFile"> = {}): Promise<Blob> {
+    return this.#exporting(this.name, { ...options, form: "single" }, ({ source }) => platform.toBlob(source));
+  }
+
+  /** The model as one file. */
+  toBytes(options: Omit<SaveOptions, "form" | "dataFile"> = {}): Promise<Uint8Array<ArrayBuffer>> {
+    return this.#exporting(this.name, { ...options, form: "single" }, ({ source }) => platform.toBytes(source));
+  }
+
+  /** Frees its memory and files. Calls that have not finished reject with CLOSED. */
+  close(): void {
+    forgotten.unregister(this);
+    this.#session.close();
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
+  /**
+   * It does not wait for queued calls, since the call that wants it may be one of them.
+   * @internal
+   */
+  snapshot(options: CallOptions): Promise<ModelFiles> {
+    return this.#freeze(this.name, "snapshot", "new.data", options);
+  }
+
+  #freeze(name: string, form: string, dataName: string, options: CallOptions): Promise<ModelFiles> {
+    return this.#session.takeTurn(options, async (turn) =>
+      freezePlan(turn, await turn.send("plan", { form, dataName }), name),
+    );
+  }
+
+  #exporting<Result>(
+    name: string,
+    options: SaveOptions,
+    convert: (files: ModelFiles) => Promise<Result>,
+  ): Promise<Result> {
+    return this.#saving(options, async (model, settled) => {
+      const dataName = settled.dataFile ?? `${name}${this.#missing.includes(`${name}.data`) ? ".1" : ""}.data`;
+      const files = await model.#freeze(name, settled.form ?? "auto", dataName, settled);
+      try {
+        return await convert(files);
+      } finally {
+        releaseFiles(files);
+      }
+    });
+  }
+
+  /** Gives `write` this model, or a copy with the edits that the options ask for. */
+  #saving<Result>(
+    options: SaveOptions,
+    write: (model: Model, options: SaveOptions) => Promise<Result>,
+  ): Promise<Result> {
+    const { form = options.dataFile === undefined ? "auto" : "external", signal, onProgress } = options;
+    const steps = (["simplify", "inferShapes"] as const).filter((op) => options[op]).map((op) => ({ op }));
+    return this.#calls.run(async () => {
+      if (options.dataFile !== undefined && (form === "single" || form === "keep")) {
+        throw new OnnxsmithError("BAD_ARGUMENT", `The form "${form}" writes no data file, so none can be named.`);
+      }
+      if (steps.length === 0) return write(this, { ...options, form });
+      const copy = await openFrozen(await this.snapshot(options));
+      try {
+        await copy.apply({ version: 1, steps }, { signal, onProgress });
+        return await write(copy, { ...options, form });
+      } finally {
+        copy.close();
+      }
+    });
+  }
+}

@@ -1,0 +1,100 @@
+// In a browser every source is a Blob. One made of File slices reads nothing until it is downloaded.
+import type { Content } from "../../core/plan.js";
+import type { Source } from "../../core/source.js";
+import { OnnxsmithError, quoted } from "../../errors.js";
+import type { FileInput } from "../../types.js";
+import type { Platform } from "../platform.js";
+import { connect, preload } from "./connect.js";
+
+declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer };
+
+function blobSource(blob: Blob, name: string): Source {
+  return { kind: "blob", blob, name, size: blob.size };
+}
+
+function asBlob(source: Source): Source & { kind: "blob" } {
+  if (source.kind !== "blob") throw new OnnxsmithError("INTERNAL", "A browser can read only Blobs.");
+  return source;
+}
+
+function unreadable(source: Source, cause: unknown): OnnxsmithError {
+  const message = `${quoted(asBlob(source).name)} has changed on disk since it was opened, or can no longer be read. Open it again.`;
+  return new OnnxsmithError("SOURCE_CHANGED", message, { cause });
+}
+
+async function readSlice(source: Source, length: number): Promise<Uint8Array<ArrayBuffer>> {
+  try {
+    return new Uint8Array(await asBlob(source).blob.slice(0, length).arrayBuffer());
+  } catch (error) {
+    throw unreadable(source, error);
+  }
+}
+
+function openSource(input: FileInput, name: string): Promise<Source> {
+  if (typeof input === "string" || input instanceof URL) {
+    throw new OnnxsmithError(
+      "NOT_FOUND",
+      `The file ${quoted(String(input))} was not provided. In a browser, pass a File, a Blob or bytes.`,
+    );
+  }
+  return Promise.resolve(blobSource(input instanceof Blob ? input : new Blob([input as BlobPart]), name));
+}
+
+async function freeze(content: Content, name: string): Promise<Source> {
+  const parts: BlobPart[] = [];
+  const checked = new Set<Source>();
+  for await (const part of content) {
+    if (part instanceof Uint8Array) {
+      // As a Blob the browser can move it out of memory.
+      parts.push(part.length > 65536 ? new Blob([part]) : part);
+      continue;
+    }
+    // A download from a changed file is cancelled with no error in the page.
+    if (!checked.has(part.source)) await readSlice(part.source, 1);
+    checked.add(part.source);
+    parts.push(asBlob(part.source).blob.slice(part.offset, part.offset + part.length));
+  }
+  return blobSource(new Blob(parts), name);
+}
+
+export const platform: Platform = {
+  preload,
+  connect,
+  openSource,
+  findDataFile: (_input, location) => ({ location, problem: "is missing" }),
+  inFolder: (path) => path,
+  relativeName: (path) => String(path),
+  read(source, offset, target) {
+    try {
+      const bytes = new Uint8Array(
+        new FileReaderSync().readAsArrayBuffer(asBlob(source).blob.slice(offset, offset + target.length)),
+      );
+      if (bytes.length !== target.length) throw new Error("The file is shorter than it was.");
+      target.set(bytes);
+    } catch (error) {
+      throw unreadable(source, error);
+    }
+  },
+  retain: () => undefined,
+  release: () => undefined,
+  freeze,
+  async toBlob(source) {
+    await readSlice(source, 1);
+    return asBlob(source).blob;
+  },
+  toBytes: (source) => readSlice(source, source.size),
+  async sha256(source) {
+    // Web Crypto hashes only what is in memory at once, and only on a secure origin.
+    if (source.size > 1 << 30 || !isSecureContext) return undefined;
+    const digest = await crypto.subtle.digest("SHA-256", await readSlice(source, source.size));
+    return Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, "0")).join("");
+  },
+  toBase64(bytes) {
+    let text = "";
+    for (let start = 0; start < bytes.length; start += 8192)
+      text += String.fromCharCode(...bytes.subarray(start, start + 8192));
+    return btoa(text);
+  },
+  save: () =>
+    Promise.reject(new OnnxsmithError("UNSUPPORTED", "A browser cannot save to a path. Use toBlob() or toFiles().")),
+};

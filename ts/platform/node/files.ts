@@ -1,0 +1,144 @@
+// Reading sources in Node. An open descriptor keeps a file readable after it is replaced or removed.
+import { closeSync, fstatSync, openSync, readSync, realpathSync, statSync } from "node:fs";
+import { dirname, isAbsolute, join, relative, sep } from "node:path";
+import type { DataBinding, Source } from "../../core/source.js";
+import { messageOf, OnnxsmithError, quoted } from "../../errors.js";
+
+const reasons: Readonly<Record<string, string>> = {
+  ENOENT: "there is no such file or folder",
+  ENOTDIR: "a part of its path is not a folder",
+  EACCES: "permission is denied",
+  EPERM: "permission is denied",
+  EISDIR: "it is a folder",
+  EEXIST: "a file is in the way",
+  ENOSPC: "the disk is full",
+  EDQUOT: "the disk quota is used up",
+  EFBIG: "it would pass the largest file size allowed",
+  EROFS: "the disk is read-only",
+  ELOOP: "its symbolic links form a loop",
+};
+
+function systemCode(error: unknown): string {
+  return error instanceof Error && "code" in error ? String(error.code) : "";
+}
+
+/** `action` is "read" or "write". */
+export function fileError(action: string, path: string, error: unknown): OnnxsmithError {
+  if (error instanceof OnnxsmithError) return error;
+  const code = systemCode(error);
+  const message = `Cannot ${action} ${quoted(path)}: ${reasons[code] ?? messageOf(error)}.`;
+  return new OnnxsmithError(code === "ENOENT" ? "NOT_FOUND" : "IO", message, { cause: error });
+}
+
+const users = new Map<number, number>();
+
+function changeUsers(source: Source, change: 1 | -1): void {
+  if (source.kind === "joined") {
+    for (const part of new Set(source.ranges.map((range) => range.source))) changeUsers(part, change);
+  } else if (source.kind === "file") {
+    const count = (users.get(source.descriptor) ?? 0) + change;
+    users.set(source.descriptor, count);
+    if (count > 0) return;
+    users.delete(source.descriptor);
+    closeSync(source.descriptor);
+  }
+}
+
+export function retain(source: Source): void {
+  changeUsers(source, 1);
+}
+
+export function release(source: Source): void {
+  changeUsers(source, -1);
+}
+
+/** Takes the descriptor over. */
+export function fileSource(descriptor: number, path: string): Source {
+  const { size, mtimeMs } = fstatSync(descriptor);
+  const source: Source = { kind: "file", descriptor, path, size, modified: mtimeMs };
+  retain(source);
+  return source;
+}
+
+export function openFile(path: string): Source {
+  try {
+    // Before opening, which would wait for ever on a pipe.
+    const stats = statSync(path);
+    if (!stats.isFile()) throw new Error(stats.isDirectory() ? "it is a folder" : "it is not a regular file");
+    return fileSource(openSync(path, "r"), path);
+  } catch (error) {
+    throw fileError("read", path, error);
+  }
+}
+
+function isWithin(folder: string, path: string): boolean {
+  const route = relative(folder, path);
+  return route !== ".." && !route.startsWith(`..${sep}`) && !isAbsolute(route);
+}
+
+/** A link is followed only into the model's folder or that of its real path, as in a Hugging Face cache. */
+export function openDataFile(modelPath: string, location: string): DataBinding {
+  try {
+    const path = realpathSync(join(dirname(modelPath), location));
+    const allowed = [realpathSync(dirname(modelPath)), dirname(realpathSync(modelPath))];
+    if (allowed.some((folder) => isWithin(folder, path))) return { location, source: openFile(path) };
+    return { location, problem: "is a link that leads out of the model's folder, so it is not read" };
+  } catch (error) {
+    return {
+      location,
+      problem: systemCode(error) === "ENOENT" ? "is missing" : `cannot be opened (${messageOf(error)})`,
+    };
+  }
+}
+
+function readFile(source: Source & { kind: "file" }, offset: number, target: Uint8Array): void {
+  let done = 0;
+  try {
+    for (let count = -1; done < target.length && count !== 0; done += count) {
+      count = readSync(source.descriptor, target, done, Math.min(target.length - done, 1 << 30), offset + done);
+    }
+    // After the read, so that no changed byte can slip through.
+    const { size, mtimeMs } = fstatSync(source.descriptor);
+    if (done === target.length && size === source.size && mtimeMs === source.modified) return;
+  } catch (error) {
+    throw fileError("read", source.path, error);
+  }
+  throw new OnnxsmithError(
+    "SOURCE_CHANGED",
+    `${quoted(source.path)} has changed on disk since it was opened. Open it again.`,
+  );
+}
+
+function readJoined({ ranges, starts }: Source & { kind: "joined" }, offset: number, target: Uint8Array): void {
+  let index = 0;
+  for (let step = 2 ** Math.floor(Math.log2(starts.length)); step >= 1; step /= 2) {
+    if ((starts[index + step] ?? Infinity) <= offset) index += step;
+  }
+  for (let done = 0; done < target.length; index++) {
+    const range = ranges[index];
+    if (!range) throw new OnnxsmithError("INTERNAL", "A read went past the end of a model.");
+    const skipped = offset + done - (starts[index] ?? 0);
+    const length = Math.min(range.length - skipped, target.length - done);
+    read(range.source, range.offset + skipped, target.subarray(done, done + length));
+    done += length;
+  }
+}
+
+export function read(source: Source, offset: number, target: Uint8Array): void {
+  if (source.kind === "file") readFile(source, offset, target);
+  else if (source.kind === "joined") readJoined(source, offset, target);
+  else if (source.kind === "bytes") target.set(source.bytes.subarray(offset, offset + target.length));
+  else throw new OnnxsmithError("INTERNAL", "Node cannot read a Blob in place.");
+}
+
+// Larger buffers copy more slowly, since they fall out of the processor's cache.
+const sharedPiece = new Uint8Array(256 << 10);
+
+/** Every piece is the same buffer: use it before asking for the next. */
+export function* piecesOf(source: Source, offset = 0, length = source.size): Generator<Uint8Array> {
+  for (let done = 0; done < length; done += sharedPiece.length) {
+    const piece = sharedPiece.subarray(0, Math.min(sharedPiece.length, length - done));
+    read(source, offset + done, piece);
+    yield piece;
+  }
+}

@@ -1,0 +1,59 @@
+import { isAbsolute, join, relative, resolve, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { Source } from "../../core/source.js";
+import { OnnxsmithError } from "../../errors.js";
+import type { FileInput } from "../../types.js";
+import type { Platform } from "../platform.js";
+import { compiledCore, connect } from "./connect.js";
+import { openDataFile, openFile, piecesOf, read, release, retain } from "./files.js";
+import { freeze } from "./freeze.js";
+import { save } from "./save.js";
+
+function pathOf(input: string | URL, folder = ""): string {
+  if (input instanceof URL && input.protocol !== "file:") {
+    throw new OnnxsmithError("BAD_ARGUMENT", `Only file: URLs can be opened. Fetch ${input.href} and pass its bytes.`);
+  }
+  if (input instanceof URL) return fileURLToPath(input);
+  return isAbsolute(input) || !folder ? input : join(folder, input);
+}
+
+async function openSource(input: FileInput, name: string, folder?: string): Promise<Source> {
+  if (typeof input === "string" || input instanceof URL) return openFile(pathOf(input, folder));
+  // Node reads a Blob only asynchronously, which the core cannot wait for.
+  if (input instanceof Blob) return freeze(input.stream() as unknown as AsyncIterable<Uint8Array<ArrayBuffer>>, name);
+  // A copy, since the caller may change its own.
+  const bytes = new Uint8Array(input instanceof ArrayBuffer ? input.slice(0) : input);
+  return { kind: "bytes", bytes, size: bytes.length };
+}
+
+function toBytes(source: Source): Promise<Uint8Array<ArrayBuffer>> {
+  const bytes = new Uint8Array(source.size);
+  read(source, 0, bytes);
+  return Promise.resolve(bytes);
+}
+
+export const platform: Platform = {
+  preload: () => Promise.resolve().then(() => void compiledCore()),
+  connect,
+  openSource,
+  findDataFile: (input, location) =>
+    typeof input === "string" || input instanceof URL
+      ? openDataFile(pathOf(input), location)
+      : { location, problem: "was not given in externalData" },
+  inFolder: pathOf,
+  relativeName: (path, folder = "") => relative(resolve(folder), resolve(pathOf(path, folder))).replaceAll(sep, "/"),
+  read,
+  retain,
+  release,
+  freeze,
+  toBlob: (source) =>
+    Promise.resolve(new Blob(Array.from(piecesOf(source), (piece) => new Blob([piece as Uint8Array<ArrayBuffer>])))),
+  toBytes,
+  async sha256(source) {
+    const hash = (await import("node:crypto")).createHash("sha256");
+    for (const piece of piecesOf(source)) hash.update(piece);
+    return hash.digest("hex");
+  },
+  toBase64: (bytes) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("base64"),
+  save,
+};
