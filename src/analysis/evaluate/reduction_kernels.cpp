@@ -1,0 +1,172 @@
+// Operators that combine many elements into one. They compute in doubles, and decline integers that would not be exact.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "analysis/evaluate/kernel.h"
+
+namespace onnxsmith::evaluation {
+namespace {
+
+constexpr int64_t kMostMultiplications = int64_t{1} << 26;
+
+void RequireExact(ElementType type, const std::vector<double>& numbers) {
+  Require(IsFloat(type) || std::all_of(numbers.begin(), numbers.end(), [](double n) { return std::abs(n) < 0x1p53; }));
+}
+
+std::vector<double> AllNumbers(const Tensor& tensor) {
+  Require(IsComputable(tensor.type()) && tensor.element_count() > 0 && tensor.element_count() <= kHeldElements);
+  std::vector<double> numbers = tensor.Doubles();
+  RequireExact(tensor.type(), numbers);
+  return numbers;
+}
+
+Results ExactResult(ElementType type, const Shape& shape, const std::vector<double>& numbers) {
+  RequireExact(type, numbers);
+  return {Tensor::FromDoubles(type, shape, numbers)};
+}
+
+struct Reducer {
+  std::string_view op_type;
+  double start;
+  double (*add)(double total, double number);
+  double (*finish)(double total, double count) = nullptr;
+};
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr Reducer kReducers[] = {
+    {"ReduceL1", 0, [](double total, double x) { return total + std::abs(x); }},
+    {"ReduceL2", 0, [](double total, double x) { return total + x * x; }, [](double total, double) { return std::sqrt(total); }},
+    {"ReduceMax", -kInfinity, [](double total, double x) { return x > total || std::isnan(x) ? x : total; }},
+    {"ReduceMean", 0, [](double total, double x) { return total + x; }, [](double total, double count) { return total / count; }},
+    {"ReduceMin", kInfinity, [](double total, double x) { return x < total || std::isnan(x) ? x : total; }},
+    {"ReduceProd", 1, [](double total, double x) { return total * x; }},
+    {"ReduceSum", 0, [](double total, double x) { return total + x; }},
+    {"ReduceSumSquare", 0, [](double total, double x) { return total + x * x; }},
+};
+
+struct Reduction {
+  Shape kept;  // With 1 for each reduced axis.
+  Shape result;
+};
+
+Reduction PlanReduction(const Operands& in, const std::vector<bool>& reduced) {
+  Reduction plan;
+  for (size_t axis = 0; axis < reduced.size(); ++axis) {
+    plan.kept.push_back(reduced[axis] ? 1 : in[0].shape()[axis]);
+    if (!reduced[axis] || in.node().Int("keepdims", 1) != 0) plan.result.push_back(plan.kept.back());
+  }
+  return plan;
+}
+
+Results Reduce(const Operands& in) {
+  const Reducer& reducer = *std::find_if(std::begin(kReducers), std::end(kReducers),
+                                         [&](const Reducer& each) { return in.node().Is(each.op_type); });
+  const std::vector<int64_t> axes = in.List("axes", 1).value_or(Shape());
+  std::vector<bool> reduced = AxisFlags(axes, in[0].rank());
+  if (axes.empty() && in.node().Int("noop_with_empty_axes", 0) == 0) reduced.flip();
+  const Reduction plan = PlanReduction(in, reduced);
+  const std::vector<double> numbers = AllNumbers(in[0]);
+  const StridedView view = BroadcastView(plan.kept, in[0].shape());
+  std::vector<double> totals(static_cast<size_t>(ElementCount(plan.kept)), reducer.start);
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    double& total = totals[static_cast<size_t>(view(static_cast<int64_t>(i)))];
+    total = reducer.add(total, numbers[i]);
+  }
+  const double count = static_cast<double>(numbers.size()) / static_cast<double>(totals.size());
+  if (reducer.finish != nullptr) {
+    for (double& total : totals) total = reducer.finish(total, count);
+  }
+  return ExactResult(in[0].type(), plan.result, totals);
+}
+
+// Calls `visit(first, stride)` for each line of elements along `axis`.
+void ForEachLine(const Shape& shape, size_t axis, const std::function<void(size_t, size_t)>& visit) {
+  const auto stride = static_cast<size_t>(SizeOfAxes(shape, axis + 1, shape.size()));
+  const auto block = static_cast<size_t>(SizeOfAxes(shape, axis, shape.size()));
+  for (size_t base = 0, count = static_cast<size_t>(ElementCount(shape)); base < count; base += block) {
+    for (size_t first = base; first < base + stride; ++first) visit(first, stride);
+  }
+}
+
+Results ArgExtreme(const Operands& in) {
+  const size_t axis = in.Axis(0, in[0].rank());
+  const std::vector<double> numbers = AllNumbers(in[0]);
+  const double sign = in.node().Is("ArgMax") ? 1 : -1;
+  const bool last = in.node().Int("select_last_index", 0) != 0;
+  std::vector<int64_t> found;
+  ForEachLine(in[0].shape(), axis, [&](size_t first, size_t stride) {
+    size_t best = 0;
+    for (size_t i = 0; i < static_cast<size_t>(in[0].shape()[axis]); ++i) {
+      const double number = sign * numbers[first + i * stride];
+      const double record = sign * numbers[first + best * stride];
+      Require(!std::isnan(number));
+      if (number > record || (last && number == record)) best = i;
+    }
+    found.push_back(static_cast<int64_t>(best));
+  });
+  std::vector<bool> reduced(in[0].rank());
+  reduced[axis] = true;
+  return {Tensor::FromInts(kInt64, PlanReduction(in, reduced).result, found)};
+}
+
+Results CumSum(const Operands& in) {
+  const Shape& shape = in[0].shape();
+  const size_t axis = Position(in.Int(1), std::ssize(shape));
+  const bool exclusive = in.node().Int("exclusive", 0) != 0;
+  const bool reverse = in.node().Int("reverse", 0) != 0;
+  std::vector<double> numbers = AllNumbers(in[0]);
+  ForEachLine(shape, axis, [&](size_t first, size_t stride) {
+    double total = 0;
+    for (size_t i = 0, length = static_cast<size_t>(shape[axis]); i < length; ++i) {
+      double& number = numbers[first + (reverse ? length - 1 - i : i) * stride];
+      const double before = std::exchange(total, total + number);
+      number = exclusive ? before : total;
+    }
+  });
+  return ExactResult(in[0].type(), shape, numbers);
+}
+
+Results MatMul(const Operands& in) {
+  Shape left = in[0].shape();
+  Shape right = in[1].shape();
+  Require(!left.empty() && !right.empty() && in[0].type() == in[1].type());
+  if (left.size() == 1) left.insert(left.begin(), 1);
+  if (right.size() == 1) right.push_back(1);
+  const int64_t rows = left[left.size() - 2];
+  const int64_t depth = left.back();
+  const int64_t columns = right.back();
+  Require(right[right.size() - 2] == depth);
+  left.resize(left.size() - 2);
+  right.resize(right.size() - 2);
+  Shape shape = BroadcastShape(left, right);
+  const StridedView left_batch = BroadcastView(left, shape);
+  const StridedView right_batch = BroadcastView(right, shape);
+  if (in[0].rank() > 1) shape.push_back(rows);
+  if (in[1].rank() > 1) shape.push_back(columns);
+  in.Admit(in[0].type(), shape);
+  const int64_t count = SizeOfAxes(shape, 0, shape.size());
+  Require(ElementCount(shape) <= kHeldElements && depth > 0 && count <= kMostMultiplications / depth);
+  const std::vector<double> a = AllNumbers(in[0]);
+  const std::vector<double> b = AllNumbers(in[1]);
+  std::vector<double> product(static_cast<size_t>(count));
+  for (int64_t row = 0; row < count / columns; ++row) {
+    const double* x = a.data() + (left_batch(row / rows) * rows + row % rows) * depth;
+    const double* y = b.data() + right_batch(row / rows) * depth * columns;
+    double* out = product.data() + row * columns;
+    for (int64_t k = 0; k < depth; ++k) {
+      for (int64_t column = 0; column < columns; ++column) out[column] += x[k] * y[k * columns + column];
+    }
+  }
+  return ExactResult(in[0].type(), shape, product);
+}
+
+}  // namespace
+
+KernelList ReductionKernels() {
+  KernelList kernels = {{"ArgMax", ArgExtreme}, {"ArgMin", ArgExtreme}, {"CumSum", CumSum}, {"MatMul", MatMul}};
+  for (const Reducer& reducer : kReducers) kernels.emplace_back(reducer.op_type, Reduce);
+  return kernels;
+}
+
+}  // namespace onnxsmith::evaluation

@@ -1,0 +1,53 @@
+// Before: initializers of equal type, shape and bytes, in one scope or in a scope and one that it encloses.
+// After: their readers share the first. Those that are outputs or that an annotation names stay.
+// Refused: a model with training information, whose equal weights may come to differ.
+#include "edits/simplify/dedupe_initializers.h"
+
+#include "edits/simplify/constant_pool.h"
+#include "edits/simplify/remove_unused.h"
+#include "graph/constants.h"
+#include "operation/operation.h"
+#include "support/progress.h"
+
+namespace onnxsmith {
+namespace {
+
+void RunDedupeInitializers(Call& call) {
+  RefuseTrainingModel(call.model());
+  const DedupeResult result = DedupeInitializers(call.model());
+  if (result.removed == 0) return;
+  call.Note("Removed ", Counted(result.removed, "duplicate initializer"), " (", Counted(result.bytes, "byte"), ").");
+}
+
+const Registration kDedupeInitializers({
+    .name = "dedupeInitializers",
+    .group = "Simplify",
+    .help = "Merge initializers of equal type, shape and bytes.",
+    .run = RunDedupeInitializers,
+    .details = "The first of each set stays, and repeated entries of one name become one. A weight is read in full only "
+               "if a sample of it matches another's.",
+});
+
+}  // namespace
+
+DedupeResult DedupeInitializers(Model& model) {
+  DedupeResult result;
+  ConstantPool pool;
+  for (const Graph* graph : model.AllGraphs()) {
+    const auto annotated = AnnotationParameters(*graph);
+    const std::vector<Value*> initializers = graph->Initializers();
+    for (size_t i = 0; i < initializers.size(); ++i) {
+      if (i % 256 == 255) ReportProgress("Comparing weights", static_cast<double>(i), static_cast<double>(initializers.size()));
+      Value& value = *initializers[i];
+      Value* first = pool.Intern(value);
+      if (first == nullptr || value.is_output() || annotated.contains(value.name())) continue;
+      ++result.removed;
+      if (const auto tensor = ConstantOf(&value)) result.bytes += tensor->byte_size();
+      value.RedirectUses(*first);
+      RemoveConstant(value);
+    }
+  }
+  return result;
+}
+
+}  // namespace onnxsmith

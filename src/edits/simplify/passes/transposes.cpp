@@ -1,0 +1,53 @@
+// Before: two Transposes, with at most pointwise nodes between them. After: one, or none.
+#include <algorithm>
+
+#include "edits/simplify/pass.h"
+#include "edits/simplify/pointwise_chain.h"
+#include "tensor/transforms.h"
+
+namespace onnxsmith::simplify {
+namespace {
+
+std::optional<Ints> PermutationOf(const Node& transpose, Rewriter& rewriter) {
+  if (const auto perm = transpose.Ints("perm")) return NormalizedAxes(perm, perm->size());
+  const auto rank = rewriter.RankOf(transpose.input(0));
+  if (!rank) return std::nullopt;
+  Ints reversed;
+  for (size_t axis = *rank; axis-- > 0;) reversed.push_back(static_cast<int64_t>(axis));
+  return reversed;
+}
+
+// Gives the node's constant the layout that the data had before `perm`.
+void UntransposeConstant(Node& node, const Ints& perm, Rewriter& rewriter) {
+  const auto operand = node.Is("Clip") ? std::nullopt : SplitOffConstant(node);
+  if (!operand || operand->constant.element_count() == 1 || operand->constant.rank() > perm.size()) return;
+  Shape shape = operand->constant.shape();
+  shape.insert(shape.begin(), perm.size() - shape.size(), 1);
+  Ints inverse(perm.size());
+  for (size_t axis = 0; axis < perm.size(); ++axis) inverse[static_cast<size_t>(perm[axis])] = static_cast<int64_t>(axis);
+  const Tensor moved = TransposeTensor(operand->constant.WithShape(shape), inverse);
+  rewriter.SetConstant(node, operand->index, Tensor::FromBytes(moved.type(), moved.shape(), moved.Bytes()), "operand");
+}
+
+bool MergeTransposes(Node& node, Rewriter& rewriter) {
+  const PointwiseChain chain = PointwiseChainBefore(*node.input(0), true, rewriter);
+  const Node* first = ProducerOf(chain.source, "Transpose");
+  if (first == nullptr) return false;
+  const auto inner = PermutationOf(*first, rewriter);
+  auto perm = PermutationOf(node, rewriter);
+  if (!inner || !perm || inner->size() != perm->size()) return false;
+  for (int64_t& axis : *perm) axis = (*inner)[static_cast<size_t>(axis)];
+  const bool cancels = std::is_sorted(perm->begin(), perm->end());
+  if (!chain.nodes.empty() && !cancels && PrivateProducerOf(chain.source) == nullptr) return false;
+  for (Node* between : chain.nodes) UntransposeConstant(*between, *inner, rewriter);
+  rewriter.SetInput(node, 0, RunChainOn(chain, *first->input(0), rewriter));
+  if (cancels) return rewriter.Forward(node, *node.input(0));
+  node.SetAttribute(IntsAttribute("perm", *perm));
+  return true;
+}
+
+}  // namespace
+
+Pass TransposesPass() { return {"transposes", {{{"Transpose"}, MergeTransposes}}}; }
+
+}  // namespace onnxsmith::simplify
