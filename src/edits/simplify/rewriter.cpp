@@ -21,7 +21,7 @@ Rewriter::Rewriter(Model& model, SimplifyOptions options, int64_t growth_budget)
     : model_(&model), options_(std::move(options)), growth_budget_(growth_budget) {}
 
 void Rewriter::BeginSweep() {
-  shapes_ = std::make_unique<Shapes>(*model_);
+  shapes_ = std::make_unique<Shapes>(*model_, Shapes::Trust::kElementTypes);
   memory_ = {};
 }
 
@@ -67,7 +67,6 @@ bool Rewriter::Forward(Node& node, Value& source) {
 void Rewriter::Rewrite(Node& node, std::string_view op_type, const std::vector<Value*>& inputs,
                        std::vector<Attribute> attributes) {
   std::vector<Value*> before = node.inputs();
-  std::erase(before, nullptr);
   if (node.op_type() != op_type) node.SetOpType(op_type);
   node.SetInputs(inputs);
   if (node.outputs().size() > 1) node.SetOutputs({node.output()});
@@ -106,7 +105,6 @@ void Rewriter::SetList(Node& node, std::string_view attribute, size_t index, int
 void Rewriter::Absorb(Node& producer, Node& reader) {
   Value* result = reader.output();
   std::vector<Value*> operands = reader.inputs();
-  std::erase(operands, nullptr);
   std::erase(operands, producer.output());
   reader.Remove();
   producer.SetOutput(0, result);

@@ -1,7 +1,7 @@
 // Before: an If whose condition is constant. After: the nodes of the branch that it takes.
 #include <algorithm>
 
-#include "edits/model/inline_functions.h"
+#include "edits/model/call_expansion.h"
 #include "edits/simplify/pass.h"
 #include "graph/rewiring.h"
 
@@ -32,13 +32,14 @@ bool TakeConstantBranch(Node& node, Rewriter& rewriter) {
   if (taken == nullptr || taken->graphs.size() != 1 || !CanDissolve(*taken->graphs[0], node)) return false;
   Graph& branch = *taken->graphs[0];
   Model& model = node.model();
-  // Frees its names for the branch that stays.
   const std::vector<Value*> reads = node.Reads();
+  // Frees its names for the branch that stays.
   node.RemoveAttribute(*condition != 0 ? "else_branch" : "then_branch");
   TurnInitializersIntoNodes(branch);
   std::vector<Value*> results;
   for (const Port& port : branch.outputs()) results.push_back(port.value);
-  for (Node* moved : branch.Nodes()) {
+  const std::vector<Node*> body = branch.Nodes();
+  for (Node* moved : body) {
     moved->MoveTo(node.graph(), &node);
     if (!moved->name().empty() && model.NodesNamed(moved->name()).size() > 1) {
       moved->SetName(model.FreshNodeName(moved->name()));
@@ -46,7 +47,7 @@ bool TakeConstantBranch(Node& node, Rewriter& rewriter) {
     rewriter.Revisit(*moved);
   }
   while (!branch.outputs().empty()) branch.RemoveOutput(branch.outputs().size() - 1);
-  BypassResults(node, std::move(results));
+  BypassResults(node, std::move(results), body);
   node.Remove();
   RemoveIfUnread(reads);
   return true;

@@ -14,16 +14,6 @@ namespace {
 // The first few Shape nodes of a graph hold nearly all its symbols.
 constexpr size_t kMostShapeResults = 16;
 
-std::optional<Ints> AsConstants(const Dims& dims) {
-  Ints sizes;
-  for (const Dim& dim : dims) {
-    const auto size = dim.constant();
-    if (!size) return std::nullopt;
-    sizes.push_back(*size);
-  }
-  return sizes;
-}
-
 struct TracedSizes {
   ElementType type;
   Shape shape;
@@ -35,7 +25,7 @@ struct TracedSizes {
 std::optional<TracedSizes> TraceSizes(const Value* value, Rewriter& rewriter) {
   auto contents = rewriter.ContentsOf(value);
   const auto dims = contents ? rewriter.DimsOf(value) : std::nullopt;
-  auto shape = dims ? AsConstants(*dims) : std::nullopt;
+  auto shape = dims ? ConstantsOf(*dims) : std::nullopt;
   if (!contents || !shape || ElementCount(*shape) != contents->size()) return std::nullopt;
   const ElementType type = rewriter.TypeOf(value);
   if (type != kInt64 && type != kInt32 && type != kBool) return std::nullopt;
@@ -91,7 +81,7 @@ bool SimplifySizes(Node& node, Rewriter& rewriter) {
   if (std::all_of(node.inputs().begin(), node.inputs().end(), IsConstant)) return false;
   const auto sizes = TraceSizes(node.output(), rewriter);
   if (!sizes) return false;
-  if (const auto known = AsConstants(sizes->contents)) {
+  if (const auto known = ConstantsOf(sizes->contents)) {
     if (node.output()->is_output() && node.graph().Opset() < 9) return false;
     const Tensor result = Tensor::FromInts(sizes->type, sizes->shape, *known);
     rewriter.ReplaceByConstants(node, {&result, 1});
@@ -120,7 +110,7 @@ bool FixExpandTarget(Node& node, Rewriter& rewriter) {
     Dim& size = (*target)[target->size() - back];
     if (size == (*from)[from->size() - back]) size = 1;
   }
-  const auto known = AsConstants(*target);
+  const auto known = ConstantsOf(*target);
   if (known) rewriter.SetConstant(node, 1, Tensor::Int64List(*known), "shape");
   return known.has_value();
 }

@@ -1,0 +1,103 @@
+// The steps of opsets up to 9, where broadcasting, training modes and Scan took their present form.
+#include <algorithm>
+
+#include "edits/model/opset/conversion.h"
+#include "graph/constants.h"
+
+namespace onnxsmith::opset {
+namespace {
+
+void RenamePaddings(const Conversion& c) {
+  if (!c.Has("paddings")) return;
+  c.node().SetAttribute(IntsAttribute("pads", c.node().Ints("paddings").value_or(Ints())));
+  c.Drop("paddings");
+}
+
+void StateConcatAxis(const Conversion& c) { c.node().SetAttribute(IntAttribute("axis", c.Int("axis", 1))); }
+
+void NumberCastType(const Conversion& c) {
+  const std::string name = c.String("to", "");
+  if (!name.empty()) c.node().SetAttribute(IntAttribute("to", ParseElementType(name)));
+}
+
+void RefuseOldTile(const Conversion& c) { c.Fail("before opset 6 its inputs mean something else"); }
+
+// The second operand lines up with the first from `axis` on; now it must reach the last axis.
+void AlignSecondOperand(const Conversion& c, int64_t axis) {
+  const int64_t rank = c.InputRank(1);
+  const int64_t trailing = c.InputRank(0) - (axis < 0 ? axis + c.InputRank(0) : axis) - rank;
+  c.Require(trailing >= 0 && trailing <= c.InputRank(0), "its operands do not line up");
+  Ints axes;
+  for (int64_t added = 0; added < trailing; ++added) axes.push_back(rank + added);
+  if (axes.empty() || rank == 0) return;
+  c.node().SetInput(1, &c.AddBefore({"Unsqueeze", {c.node().input(1)}, {IntsAttribute("axes", axes)}}));
+}
+
+void UseImplicitBroadcast(const Conversion& c) {
+  if (c.Int("broadcast", 0) != 0 && c.Has("axis")) AlignSecondOperand(c, c.Int("axis", 0));
+  c.Drop("broadcast");
+  c.Drop("axis");
+}
+
+void AlignSlopeWithChannels(const Conversion& c) {
+  if (c.InputRank(1) == 1 && c.InputSize(1, 0) != 1 && c.InputRank(0) > 2) AlignSecondOperand(c, 1);
+}
+
+void DropTestFlag(const Conversion& c) {
+  const bool is_batch_norm = c.node().Is("BatchNormalization");
+  c.Require(c.Int("is_test", is_batch_norm && c.node().outputs().size() == 1 ? 1 : 0) != 0, "it is in training mode");
+  c.Drop("is_test");
+}
+
+void DropOutputSequence(const Conversion& c) { c.Drop("output_sequence"); }
+
+void ListUpsampleScales(const Conversion& c) {
+  Node& node = c.node();
+  if (c.Has("height_scale") || c.Has("width_scale")) {
+    node.SetAttribute(FloatsAttribute("scales", std::vector{1.0F, 1.0F, node.Float("height_scale", 1), node.Float("width_scale", 1)}));
+  }
+  c.Drop("height_scale");
+  c.Drop("width_scale");
+  if (c.String("mode", "") == "bilinear") node.SetAttribute(StringAttribute("mode", "linear"));
+}
+
+void RequireEqualShapes(const Conversion& c) {
+  const auto& first = c.FactsOf(c.node().input(0)).dims;
+  for (const Value* input : c.node().inputs()) {
+    c.Require(first && c.FactsOf(input).dims == first, "it cannot broadcast before opset 8");
+  }
+}
+
+void RefuseScan(const Conversion& c) { c.Fail("Scan has a batch axis in opset 8, and none from opset 9"); }
+
+// Before opset 9 a Constant node holds only floats, but an initializer holds anything.
+void LiftConstantOfOtherType(const Conversion& c) {
+  Value* value = c.node().output();
+  const auto tensor = ConstantOf(value);
+  const Graph& graph = c.node().graph();
+  if (!tensor || IsFloat(tensor->type()) || graph.Root().is_function() || value->is_output()) return;
+  if (!graph.is_main() && graph.model().ir_version() < 4) return;
+  DefineAsConstant(*value, *tensor);
+  c.node().Remove();
+}
+
+}  // namespace
+
+std::vector<Step> LegacySteps() {
+  return {
+      {{"Pad"}, 2, RenamePaddings},
+      {{"Concat"}, 4, StateConcatAxis},
+      {{"Cast"}, 6, NumberCastType},
+      {{"Tile"}, 6, RefuseOldTile},
+      {{"Add", "Sub", "Mul", "Div", "Pow", "And", "Or", "Xor", "Equal", "Greater", "Less", "Gemm"}, 7, UseImplicitBroadcast},
+      {{"PRelu"}, 7, AlignSlopeWithChannels},
+      {{"BatchNormalization", "Dropout"}, 7, DropTestFlag},
+      {{"RNN", "GRU", "LSTM"}, 7, DropOutputSequence},
+      {{"Upsample"}, 7, ListUpsampleScales},
+      {{"Max", "Min", "Sum", "Mean"}, 8, nullptr, RequireEqualShapes},
+      {{"Scan"}, 9, RefuseScan, RefuseScan},
+      {{"Constant"}, 9, nullptr, LiftConstantOfOtherType},
+  };
+}
+
+}  // namespace onnxsmith::opset
