@@ -1,6 +1,6 @@
 // Before: initializers of equal type, shape and bytes, in one scope or in a scope and one that it encloses.
 // After: their readers share the first. Those that are outputs or that an annotation names stay.
-// Refused: a model with training information, whose equal weights may come to differ.
+// Refused: entries of one name that differ, and a model with training information, whose equal weights may come to differ.
 #include "edits/simplify/dedupe_initializers.h"
 
 #include "edits/simplify/constant_pool.h"
@@ -8,12 +8,27 @@
 #include "graph/constants.h"
 #include "operation/operation.h"
 #include "support/progress.h"
+#include "tensor/compare.h"
 
 namespace onnxsmith {
 namespace {
 
+// Runtimes disagree on which of them counts.
+void RefuseDifferentEntriesOfOneName(const Graph& graph) {
+  std::map<std::string_view, const Value*> first_entries;
+  for (const Value* value : graph.Initializers()) {
+    const auto [entry, is_new] = first_entries.insert({value->name(), value});
+    if (is_new) continue;
+    const auto first = ConstantOf(entry->second);
+    const auto repeat = ConstantOf(value);
+    if (first && repeat && HaveSameContent(*first, *repeat)) continue;
+    Refuse(Code::kAmbiguous, "Initializers named ", Quoted(value->name()), " in ", Describe(graph), " hold different data.");
+  }
+}
+
 void RunDedupeInitializers(Call& call) {
   RefuseTrainingModel(call.model());
+  for (const Graph* graph : call.model().AllGraphs()) RefuseDifferentEntriesOfOneName(*graph);
   const DedupeResult result = DedupeInitializers(call.model());
   if (result.removed == 0) return;
   call.Note("Removed ", Counted(result.removed, "duplicate initializer"), " (", Counted(result.bytes, "byte"), ").");
