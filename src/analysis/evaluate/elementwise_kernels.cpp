@@ -17,7 +17,9 @@ struct Formula {
   bool gives_bool = false;
 };
 
-int64_t WrappedSum(int64_t x, int64_t y) { return static_cast<int64_t>(static_cast<uint64_t>(x) + static_cast<uint64_t>(y)); }
+int64_t WrappedSum(int64_t x, int64_t y) {
+  return static_cast<int64_t>(static_cast<uint64_t>(x) + static_cast<uint64_t>(y));
+}
 int64_t WrappedProduct(int64_t x, int64_t y) {
   return static_cast<int64_t>(static_cast<uint64_t>(x) * static_cast<uint64_t>(y));
 }
@@ -84,11 +86,14 @@ const std::map<std::string_view, Formula>& BinaryFormulas() {
       {"Div", {[](double x, double y) { return x / y; }, Quotient}},
       {"Equal", {[](double x, double y) { return Truth(x == y); }, [](I x, I y) { return Flag(x == y); }, true}},
       {"Greater", {[](double x, double y) { return Truth(x > y); }, [](I x, I y) { return Flag(x > y); }, true}},
-      {"GreaterOrEqual", {[](double x, double y) { return Truth(x >= y); }, [](I x, I y) { return Flag(x >= y); }, true}},
+      {"GreaterOrEqual",
+       {[](double x, double y) { return Truth(x >= y); }, [](I x, I y) { return Flag(x >= y); }, true}},
       {"Less", {[](double x, double y) { return Truth(x < y); }, [](I x, I y) { return Flag(x < y); }, true}},
       {"LessOrEqual", {[](double x, double y) { return Truth(x <= y); }, [](I x, I y) { return Flag(x <= y); }, true}},
-      {"Max", {[](double x, double y) { return x < y || std::isnan(y) ? y : x; }, [](I x, I y) { return std::max(x, y); }}},
-      {"Min", {[](double x, double y) { return y < x || std::isnan(y) ? y : x; }, [](I x, I y) { return std::min(x, y); }}},
+      {"Max",
+       {[](double x, double y) { return x < y || std::isnan(y) ? y : x; }, [](I x, I y) { return std::max(x, y); }}},
+      {"Min",
+       {[](double x, double y) { return y < x || std::isnan(y) ? y : x; }, [](I x, I y) { return std::min(x, y); }}},
       {"Mul", {[](double x, double y) { return x * y; }, WrappedProduct}},
       {"Or", {nullptr, [](I x, I y) { return Flag(x != 0 || y != 0); }}},
       {"Pow", {[](double x, double y) { return std::pow(x, y); }, IntegerPower}},

@@ -13,9 +13,9 @@ using evaluation::Kernel;
 const std::map<std::string_view, Kernel>& KernelsByOperator() {
   static const auto kernels = [] {
     std::map<std::string_view, Kernel> all;
-    for (const auto& family : {evaluation::LayoutKernels(), evaluation::MovementKernels(), evaluation::IndexingKernels(),
-                               evaluation::GeneratorKernels(), evaluation::ElementwiseKernels(),
-                               evaluation::ReductionKernels()}) {
+    for (const auto& family :
+         {evaluation::LayoutKernels(), evaluation::MovementKernels(), evaluation::IndexingKernels(),
+          evaluation::GeneratorKernels(), evaluation::ElementwiseKernels(), evaluation::ReductionKernels()}) {
       all.insert(family.begin(), family.end());
     }
     return all;
@@ -46,12 +46,6 @@ std::optional<std::vector<Tensor>> Evaluate(const Node& node, std::span<const st
   } catch (const evaluation::Declined&) {
     return std::nullopt;
   }
-}
-
-std::vector<std::string_view> EvaluatedOperators() {
-  std::vector<std::string_view> names;
-  for (const auto& entry : KernelsByOperator()) names.push_back(entry.first);
-  return names;
 }
 
 }  // namespace onnxsmith

@@ -102,11 +102,12 @@ Results Where(const Operands& in) {
   const Shape shape = BroadcastShape(in[0].shape(), BroadcastShape(in[1].shape(), in[2].shape()));
   Require(in[0].type() == kBool && in[0].element_count() <= kHeldElements);
   const auto second = static_cast<int64_t>(in[1].element_count());
-  return {Pick(in, {in[1], in[2]}, shape,
-               [second, flags = in[0].Bytes(), condition = BroadcastView(in[0].shape(), shape),
-                chosen = BroadcastView(in[1].shape(), shape), other = BroadcastView(in[2].shape(), shape)](int64_t index) {
-                 return flags[static_cast<size_t>(condition(index))] != 0 ? chosen(index) : second + other(index);
-               })};
+  return {
+      Pick(in, {in[1], in[2]}, shape,
+           [second, flags = in[0].Bytes(), condition = BroadcastView(in[0].shape(), shape),
+            chosen = BroadcastView(in[1].shape(), shape), other = BroadcastView(in[2].shape(), shape)](int64_t index) {
+             return flags[static_cast<size_t>(condition(index))] != 0 ? chosen(index) : second + other(index);
+           })};
 }
 
 Results NonZero(const Operands& in) {

@@ -87,7 +87,8 @@ StridedView BroadcastView(const Shape& source, const Shape& result);
 Tensor Produce(ElementType type, const Shape& shape, std::function<std::string(uint64_t first, size_t count)> produce);
 
 // The tensor whose element i is element `locate(i)` of the sources laid end to end. `locate` must own all it uses.
-Tensor Pick(const Operands& in, std::vector<Tensor> sources, const Shape& shape, std::function<int64_t(int64_t)> locate);
+Tensor Pick(const Operands& in, std::vector<Tensor> sources, const Shape& shape,
+            std::function<int64_t(int64_t)> locate);
 
 Tensor Broadcast(const Operands& in, const Tensor& source, const Shape& shape);
 

@@ -57,7 +57,8 @@ Results Unsqueeze(const Operands& in) {
   Require(!axes.empty());
   Shape shape;
   size_t next = 0;
-  for (const bool added : AxisFlags(axes, in[0].rank() + axes.size())) shape.push_back(added ? 1 : in[0].shape()[next++]);
+  for (const bool added : AxisFlags(axes, in[0].rank() + axes.size()))
+    shape.push_back(added ? 1 : in[0].shape()[next++]);
   return Reshaped(in, shape);
 }
 
@@ -118,8 +119,8 @@ Results CastLike(const Operands& in) { return CastTo(in, in[1].type()); }
 }  // namespace
 
 KernelList LayoutKernels() {
-  return {{"Cast", Cast},       {"CastLike", CastLike},   {"Flatten", Flatten},    {"Identity", Identity},
-          {"Reshape", Reshape}, {"Shape", ShapeOf},       {"Size", Size},          {"Squeeze", Squeeze},
+  return {{"Cast", Cast},           {"CastLike", CastLike},  {"Flatten", Flatten}, {"Identity", Identity},
+          {"Reshape", Reshape},     {"Shape", ShapeOf},      {"Size", Size},       {"Squeeze", Squeeze},
           {"Transpose", Transpose}, {"Unsqueeze", Unsqueeze}};
 }
 

@@ -61,19 +61,21 @@ Tensor Pick(const Operands& in, std::vector<Tensor> sources, const Shape& shape,
   if (type == kString) return PickStrings(sources, shape, locate);
   Require(TraitsOf(type).bits >= 8);
   const auto width = static_cast<size_t>(TraitsOf(type).bits / 8);
-  return Produce(type, shape, [=, sources = std::move(sources), locate = std::move(locate)](uint64_t first, size_t count) {
-    std::vector<std::vector<Wanted>> wanted(sources.size());
-    for (size_t i = 0; i < count; ++i) {
-      const auto index = static_cast<uint64_t>(locate(static_cast<int64_t>(first + i)));
-      const auto source = static_cast<size_t>(std::upper_bound(starts.begin(), starts.end(), index) - starts.begin() - 1);
-      wanted[source].push_back({index - starts[source], i});
-    }
-    std::string piece(count * width, '\0');
-    for (size_t source = 0; source < sources.size(); ++source) {
-      if (!wanted[source].empty()) CopyWanted(sources[source].Data(), width, wanted[source], piece);
-    }
-    return piece;
-  });
+  return Produce(
+      type, shape, [=, sources = std::move(sources), locate = std::move(locate)](uint64_t first, size_t count) {
+        std::vector<std::vector<Wanted>> wanted(sources.size());
+        for (size_t i = 0; i < count; ++i) {
+          const auto index = static_cast<uint64_t>(locate(static_cast<int64_t>(first + i)));
+          const auto source =
+              static_cast<size_t>(std::upper_bound(starts.begin(), starts.end(), index) - starts.begin() - 1);
+          wanted[source].push_back({index - starts[source], i});
+        }
+        std::string piece(count * width, '\0');
+        for (size_t source = 0; source < sources.size(); ++source) {
+          if (!wanted[source].empty()) CopyWanted(sources[source].Data(), width, wanted[source], piece);
+        }
+        return piece;
+      });
 }
 
 }  // namespace onnxsmith::evaluation

@@ -36,9 +36,11 @@ struct Reducer {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr Reducer kReducers[] = {
     {"ReduceL1", 0, [](double total, double x) { return total + std::abs(x); }},
-    {"ReduceL2", 0, [](double total, double x) { return total + x * x; }, [](double total, double) { return std::sqrt(total); }},
+    {"ReduceL2", 0, [](double total, double x) { return total + x * x; },
+     [](double total, double) { return std::sqrt(total); }},
     {"ReduceMax", -kInfinity, [](double total, double x) { return x > total || std::isnan(x) ? x : total; }},
-    {"ReduceMean", 0, [](double total, double x) { return total + x; }, [](double total, double count) { return total / count; }},
+    {"ReduceMean", 0, [](double total, double x) { return total + x; },
+     [](double total, double count) { return total / count; }},
     {"ReduceMin", kInfinity, [](double total, double x) { return x < total || std::isnan(x) ? x : total; }},
     {"ReduceProd", 1, [](double total, double x) { return total * x; }},
     {"ReduceSum", 0, [](double total, double x) { return total + x; }},

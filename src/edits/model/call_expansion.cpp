@@ -67,7 +67,8 @@ class BodyBinder {
       for (onnx::ValueInfoProto& info : *infos) info.set_name(Bound(info.name()));
     }
     for (auto& tensor : *graph.mutable_initializer()) tensor.set_name(Bound(tensor.name()));
-    for (auto& sparse : *graph.mutable_sparse_initializer()) sparse.mutable_values()->set_name(Bound(sparse.values().name()));
+    for (auto& sparse : *graph.mutable_sparse_initializer())
+      sparse.mutable_values()->set_name(Bound(sparse.values().name()));
     for (onnx::NodeProto& node : *graph.mutable_node()) Bind(node);
     for (auto& entry : hidden) formals_.insert(std::move(entry));
   }

@@ -95,7 +95,8 @@ opset::Job PrepareScope(Graph& root, int64_t target) {
 void FinishScope(opset::Job& job) {
   // Steps add nodes as they go.
   for (size_t next = 0; next < job.pending.size(); ++next) {
-    if (next % 4096 == 4095) ReportProgress("Converting", static_cast<double>(next), static_cast<double>(job.pending.size()));
+    if (next % 4096 == 4095)
+      ReportProgress("Converting", static_cast<double>(next), static_cast<double>(job.pending.size()));
     const auto [node, version] = job.pending[next];
     opset::Conversion conversion(job, *node, version);
     if (!node->removed()) ConvertNode(conversion);
@@ -117,13 +118,14 @@ void RunConvertOpset(Call& call) {
     if (lowest < model.ir_version()) ChangeIrVersion(model, lowest);
   }
   if (version != opset_before) call.Note("Converted from opset ", opset_before, " to ", version, ".");
-  if (model.ir_version() != ir_before) call.Note("Changed the IR version from ", ir_before, " to ", model.ir_version(), ".");
+  if (model.ir_version() != ir_before)
+    call.Note("Changed the IR version from ", ir_before, " to ", model.ir_version(), ".");
 }
 
 const Registration kConvertOpset({
     .name = "convertOpset",
     .group = "Model",
-    .help = "Convert the model to a higher or lower opset.",
+    .help = "Converts the model to a higher or lower opset.",
     .parameters = {Required("version", Kind::kInteger, "The version of the default domain, from 7."),
                    Optional("irVersion", Kind::kInteger, "The IR version; by default it follows the opset.")},
     .run = RunConvertOpset,

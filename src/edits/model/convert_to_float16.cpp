@@ -1,5 +1,6 @@
-// Before: float32 weights and arithmetic. After: float16, with Casts at the inputs and outputs of every scope and around
-// the nodes that float16_plan.h keeps in float32. Refused: weights that cannot be read, and training information.
+// Before: float32 weights and arithmetic. After: float16, with Casts at the inputs and outputs of every scope and
+// around the nodes that float16_plan.h keeps in float32. Refused: weights that cannot be read, and training
+// information.
 #include <algorithm>
 #include <map>
 #include <set>
@@ -40,7 +41,9 @@ class Halver {
   static void AddCast(Value& from, Value& to, ElementType type) {
     Graph& graph = from.graph();
     Node* before = from.producer() != nullptr ? from.producer()->next() : graph.first_node();
-    graph.AddNode({.op_type = "Cast", .inputs = {&from}, .attributes = {IntAttribute("to", type)}, .output_count = 0}, before)
+    graph
+        .AddNode({.op_type = "Cast", .inputs = {&from}, .attributes = {IntAttribute("to", type)}, .output_count = 0},
+                 before)
         .SetOutput(0, &to);
   }
 
@@ -61,7 +64,8 @@ class Halver {
     if (const auto found = twins_.find(value.id()); found != twins_.end()) return *found->second.second;
     Value& twin = NewTwin(value);
     const auto tensor = ConstantOf(&value);
-    const bool is_sparse = value.sparse_initializer() || (value.producer() != nullptr && value.producer()->attribute("sparse_value") != nullptr);
+    const bool is_sparse = value.sparse_initializer() ||
+                           (value.producer() != nullptr && value.producer()->attribute("sparse_value") != nullptr);
     const bool is_still_needed = value.is_output() || value.uses().size() > halved_reads_[&value];
     // A second copy of a large weight would make the file grow.
     if (!tensor || is_sparse || (is_still_needed && tensor->byte_size() > kSmallTensorBytes)) {
@@ -97,7 +101,8 @@ std::vector<std::string> OperatorNames(const Call& call, std::string_view argume
     std::set<std::string> used;
     for (const Node* node : call.model().AllNodes()) used.insert(node->op_type());
     if (used.contains(name)) continue;
-    Refuse(Code::kNotFound, "There is no operator ", Quoted(name), ".", Suggestion(name, std::vector(used.begin(), used.end())));
+    Refuse(Code::kNotFound, "There is no operator ", Quoted(name), ".",
+           Suggestion(name, std::vector(used.begin(), used.end())));
   }
   return names;
 }
@@ -105,28 +110,31 @@ std::vector<std::string> OperatorNames(const Call& call, std::string_view argume
 void RunConvertToFloat16(Call& call) {
   Model& model = call.model();
   RefuseTrainingModel(model);
-  if (model.graph().Opset() < 7) Refuse(Code::kUnsupported, "The model needs opset 7 or later: run convertOpset first.");
+  if (model.graph().Opset() < 7)
+    Refuse(Code::kUnsupported, "The model needs opset 7 or later: run convertOpset first.");
   const std::vector<Node*> keep = call.GetNodes("keepNodes");
-  const Float16Options options{OperatorNames(call, "keepOps"), OperatorNames(call, "convertOps"), {keep.begin(), keep.end()}};
+  const Float16Options options{
+      OperatorNames(call, "keepOps"), OperatorNames(call, "convertOps"), {keep.begin(), keep.end()}};
   for (Graph* graph : GraphsWithin(model.graph())) SortNodes(*graph);
   const Float16Plan plan = PlanFloat16(model, options);
   Halver halver(plan);
   halver.Run();
   if (!plan.halved.empty()) {
-    call.Note("Converted ", Counted(plan.halved.size(), "node"), " to float16, saving ", Counted(halver.saved_bytes(), "byte"),
-              " of weights; ", plan.kept, " stay in float32.");
+    call.Note("Converted ", Counted(plan.halved.size(), "node"), " to float16, saving ",
+              Counted(halver.saved_bytes(), "byte"), " of weights; ", plan.kept, " stay in float32.");
   }
   if (!plan.out_of_range.empty()) {
     call.Warn("Constants outside float16's range keep ", Counted(plan.out_of_range.size(), "node"),
               " in float32, beginning with ", Describe(*plan.out_of_range.front()), ".");
   }
-  if (!model.functions().empty()) call.Warn("Local functions stay in float32: run inlineFunctions first to convert them.");
+  if (!model.functions().empty())
+    call.Warn("Local functions stay in float32: run inlineFunctions first to convert them.");
 }
 
 const Registration kConvertToFloat16({
     .name = "convertToFloat16",
     .group = "Model",
-    .help = "Convert float32 weights and arithmetic to float16, keeping the types of inputs and outputs.",
+    .help = "Converts float32 weights and arithmetic to float16, keeping the types of inputs and outputs.",
     .parameters = {Optional("keepOps", Kind::kStrings, "Further operators to keep in float32."),
                    Optional("keepNodes", Kind::kNodes, "Nodes to keep in float32."),
                    Optional("convertOps", Kind::kStrings, "Sensitive operators to convert all the same.")},

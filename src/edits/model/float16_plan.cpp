@@ -21,13 +21,50 @@ constexpr double kSmallestNormalHalf = 0x1p-14;
 
 // They sum many numbers, have a steep slope, compute coordinates, or compare near-equal scores.
 const OperatorSet& SensitiveOperators() {
-  static const OperatorSet names = {
-      "AffineGrid", "Ceil", "CumProd", "CumSum", "DFT", "DequantizeLinear", "Det", "DynamicQuantizeLinear", "Exp", "Floor",
-      "GridSample", "GroupNormalization", "InstanceNormalization", "LRN", "LayerNormalization", "Log", "LogSoftmax",
-      "LpNormalization", "MeanVarianceNormalization", "Mod", "NegativeLogLikelihoodLoss", "NonMaxSuppression", "Pow",
-      "QLinearMatMul", "QuantizeLinear", "RMSNormalization", "Range", "Reciprocal", "ReduceL1", "ReduceL2", "ReduceLogSum",
-      "ReduceLogSumExp", "ReduceMean", "ReduceProd", "ReduceSum", "ReduceSumSquare", "RoiAlign", "Round", "STFT", "Softmax",
-      "SoftmaxCrossEntropyLoss", "Softplus", "Sqrt", "TopK"};
+  static const OperatorSet names = {"AffineGrid",
+                                    "Ceil",
+                                    "CumProd",
+                                    "CumSum",
+                                    "DFT",
+                                    "DequantizeLinear",
+                                    "Det",
+                                    "DynamicQuantizeLinear",
+                                    "Exp",
+                                    "Floor",
+                                    "GridSample",
+                                    "GroupNormalization",
+                                    "InstanceNormalization",
+                                    "LRN",
+                                    "LayerNormalization",
+                                    "Log",
+                                    "LogSoftmax",
+                                    "LpNormalization",
+                                    "MeanVarianceNormalization",
+                                    "Mod",
+                                    "NegativeLogLikelihoodLoss",
+                                    "NonMaxSuppression",
+                                    "Pow",
+                                    "QLinearMatMul",
+                                    "QuantizeLinear",
+                                    "RMSNormalization",
+                                    "Range",
+                                    "Reciprocal",
+                                    "ReduceL1",
+                                    "ReduceL2",
+                                    "ReduceLogSum",
+                                    "ReduceLogSumExp",
+                                    "ReduceMean",
+                                    "ReduceProd",
+                                    "ReduceSum",
+                                    "ReduceSumSquare",
+                                    "RoiAlign",
+                                    "Round",
+                                    "STFT",
+                                    "Softmax",
+                                    "SoftmaxCrossEntropyLoss",
+                                    "Softplus",
+                                    "Sqrt",
+                                    "TopK"};
   return names;
 }
 
@@ -39,9 +76,10 @@ const OperatorSet& WideningOperators() {
 
 // An operand out of range may put their results out of range, as a mask does on its way to Softmax.
 const OperatorSet& RangePassingOperators() {
-  static const OperatorSet names = {"Add", "Cast", "Concat", "Expand", "Flatten", "Gather", "Identity", "Max", "Min",
-                                    "Mul", "Neg", "Pad", "ReduceMean", "ReduceSum", "Reshape", "ScatterND", "Slice", "Split",
-                                    "Squeeze", "Sub", "Tile", "Transpose", "Trilu", "Unsqueeze", "Where"};
+  static const OperatorSet names = {
+      "Add",     "Cast", "Concat", "Expand",     "Flatten",   "Gather",    "Identity",  "Max",   "Min",
+      "Mul",     "Neg",  "Pad",    "ReduceMean", "ReduceSum", "Reshape",   "ScatterND", "Slice", "Split",
+      "Squeeze", "Sub",  "Tile",   "Transpose",  "Trilu",     "Unsqueeze", "Where"};
   return names;
 }
 
@@ -93,7 +131,8 @@ class Float16Planner {
       return std::find(names.begin(), names.end(), node.op_type()) != names.end();
     };
     return options_->keep_nodes.contains(&node) || lists(options_->keep_operators) || !IsDefaultDomain(node.domain()) ||
-           !node.Subgraphs().empty() || (SensitiveOperators().contains(node.op_type()) && !lists(options_->convert_operators));
+           !node.Subgraphs().empty() ||
+           (SensitiveOperators().contains(node.op_type()) && !lists(options_->convert_operators));
   }
 
   // The float32 slots whose type follows a float32 input and may be float16. Nothing if some type is not known.
@@ -106,13 +145,15 @@ class Float16Planner {
     for (size_t index = 0; index < node.inputs().size(); ++index) {
       const auto& formal = schema->inputs()[std::min(index, schema->inputs().size() - 1)];
       if (node.input(index) != nullptr && shapes_.ElementTypeOf(*node.input(index)) == kUndefined) return std::nullopt;
-      if (!IsFloat32(node.input(index)) || !formal.GetTypes().contains(half) || (node.Is("Resize") && index > 0)) continue;
+      if (!IsFloat32(node.input(index)) || !formal.GetTypes().contains(half) || (node.Is("Resize") && index > 0))
+        continue;
       slots.inputs.push_back(index);
       parameters.insert(formal.GetTypeStr());
     }
     for (size_t index = 0; index < node.outputs().size(); ++index) {
       if (node.output(index) == nullptr) continue;
-      const bool follows = parameters.contains(schema->outputs()[std::min(index, schema->outputs().size() - 1)].GetTypeStr());
+      const bool follows =
+          parameters.contains(schema->outputs()[std::min(index, schema->outputs().size() - 1)].GetTypeStr());
       if (follows) slots.outputs.push_back(index);
       if (!follows && shapes_.ElementTypeOf(*node.output(index)) == kUndefined) return std::nullopt;
     }
@@ -127,7 +168,8 @@ class Float16Planner {
     const auto any = [&](auto holds) { return std::any_of(operands.begin(), operands.end(), holds); };
     const bool reads_wide = any([](const Traits& each) { return each.wide; });
     Traits result;
-    result.wide = WideningOperators().contains(node.op_type()) || (reads_wide && RangePassingOperators().contains(node.op_type()));
+    result.wide = WideningOperators().contains(node.op_type()) ||
+                  (reads_wide && RangePassingOperators().contains(node.op_type()));
     if (const Attribute* fill = node.Is("ConstantOfShape") ? node.attribute("value") : nullptr) {
       result.wide = fill->tensors.size() == 1 && fill->tensors[0].type() == kFloat32 && !FitsFloat16(fill->tensors[0]);
     }

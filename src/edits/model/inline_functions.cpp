@@ -85,7 +85,8 @@ void RefuseEndlessExpansion(Model& model, const std::vector<Graph*>& roots, cons
       if (!inner) Refuse(Code::kCycle, "Cannot inline ", Describe(*callee), ": it calls itself.");
       top.size += *inner + 1;
       top.nodes.pop_back();
-      if (total + top.size > limits::kNodes) Refuse(Code::kLimit, "Inlining would make over ", limits::kNodes, " nodes.");
+      if (total + top.size > limits::kNodes)
+        Refuse(Code::kLimit, "Inlining would make over ", limits::kNodes, " nodes.");
     }
     total += sizes[root].value_or(0);
   }
@@ -107,7 +108,7 @@ void RunInlineFunctions(Call& call) {
 const Registration kInlineFunctions({
     .name = "inlineFunctions",
     .group = "Model",
-    .help = "Replace calls of the model's local functions by their bodies.",
+    .help = "Replaces calls of the model's local functions by their bodies.",
     .parameters = {Optional("functions", Kind::kStrings, "Only these, by name or as domain:name; by default all.")},
     .run = RunInlineFunctions,
     .details = "Inner nodes and values are named after the call, and keep their metadata. A body written for another "

@@ -24,7 +24,9 @@ int64_t IrVersionForValue(const Value& value) {
 
 int64_t IrVersionForNode(const Node& node) {
   if (node.header().device_configurations_size() > 0) return 11;
-  const int64_t type = node.Is("Cast") ? node.Int("to", 0) : node.Is("QuantizeLinear") ? node.Int("output_dtype", 0) : 0;
+  const int64_t type = node.Is("Cast")             ? node.Int("to", 0)
+                       : node.Is("QuantizeLinear") ? node.Int("output_dtype", 0)
+                                                   : 0;
   return type > 0 && type <= onnx::TensorProto::DataType_MAX ? MinimumIrVersion(ToElementType(type)) : 3;
 }
 

@@ -97,14 +97,17 @@ std::optional<Affine> AffineOf(const Node& node, size_t rank, size_t axis, int64
   const bool normalizes = node.Is("BatchNormalization");
   if (normalizes && axis != 1) return std::nullopt;
   auto affine = normalizes ? AffineOfBatchNorm(node, channels) : AffineOfArithmetic(node, rank, axis, channels);
-  if (!affine || !AllWithin(affine->scale, kLargestScale) || !AllWithin(affine->shift, kLargestScale)) return std::nullopt;
+  if (!affine || !AllWithin(affine->scale, kLargestScale) || !AllWithin(affine->shift, kLargestScale))
+    return std::nullopt;
   return affine;
 }
 
-bool ScaleWeight(Node& node, std::vector<double> scale, std::function<uint64_t(uint64_t)> channel_of, Rewriter& rewriter) {
+bool ScaleWeight(Node& node, std::vector<double> scale, std::function<uint64_t(uint64_t)> channel_of,
+                 Rewriter& rewriter) {
   const auto weight = DenseConstant(node.input(1));
   if (!weight || !IsFloat(weight->type()) || weight->element_count() == 0) return false;
-  const auto multiply = [scale = std::move(scale), channel_of = std::move(channel_of)](uint64_t first, std::span<double> numbers) {
+  const auto multiply = [scale = std::move(scale), channel_of = std::move(channel_of)](uint64_t first,
+                                                                                       std::span<double> numbers) {
     for (size_t i = 0; i < numbers.size(); ++i) numbers[i] *= scale[static_cast<size_t>(channel_of(first + i))];
   };
   auto scaled = rewriter.Derived(MapElements(*weight, weight->type(), multiply), node);
@@ -113,8 +116,8 @@ bool ScaleWeight(Node& node, std::vector<double> scale, std::function<uint64_t(u
   return true;
 }
 
-bool ApplyAffine(Node& node, const Affine& affine, std::vector<double> bias, std::function<uint64_t(uint64_t)> channel_of,
-                 Rewriter& rewriter) {
+bool ApplyAffine(Node& node, const Affine& affine, std::vector<double> bias,
+                 std::function<uint64_t(uint64_t)> channel_of, Rewriter& rewriter) {
   const ElementType type = rewriter.TypeOf(node.input(1));
   if (!IsFloat(type)) return false;
   for (size_t channel = 0; channel < bias.size(); ++channel) {

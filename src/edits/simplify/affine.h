@@ -29,10 +29,11 @@ std::optional<std::vector<double>> PerChannel(const Value* value, int64_t channe
 
 // Multiplies element i of the node's second input by `scale[channel_of(i)]`, as a derived tensor. False, with nothing
 // changed, if that would overflow or take more room than is allowed.
-bool ScaleWeight(Node& node, std::vector<double> scale, std::function<uint64_t(uint64_t)> channel_of, Rewriter& rewriter);
+bool ScaleWeight(Node& node, std::vector<double> scale, std::function<uint64_t(uint64_t)> channel_of,
+                 Rewriter& rewriter);
 
 // Makes a node whose inputs are data, weight and bias compute `affine` of its result. `bias` is what it adds now.
-bool ApplyAffine(Node& node, const Affine& affine, std::vector<double> bias, std::function<uint64_t(uint64_t)> channel_of,
-                 Rewriter& rewriter);
+bool ApplyAffine(Node& node, const Affine& affine, std::vector<double> bias,
+                 std::function<uint64_t(uint64_t)> channel_of, Rewriter& rewriter);
 
 }  // namespace onnxsmith::simplify

@@ -12,14 +12,17 @@ namespace {
 using TableRow = std::array<std::string, 4>;
 
 TableRow CountRow(std::string label, uint64_t before, uint64_t after) {
-  const std::string change = before == after ? "" : after > before ? Text("+", after - before) : Text("-", before - after);
+  const std::string change = before == after  ? ""
+                             : after > before ? Text("+", after - before)
+                                              : Text("-", before - after);
   return {std::move(label), Text(before), Text(after), change};
 }
 
 std::string AlignedTable(const std::vector<TableRow>& rows, size_t first_total) {
   std::array<size_t, 4> widths = {};
   for (const TableRow& row : rows) {
-    for (size_t column = 0; column < row.size(); ++column) widths[column] = std::max(widths[column], row[column].size());
+    for (size_t column = 0; column < row.size(); ++column)
+      widths[column] = std::max(widths[column], row[column].size());
   }
   const std::string rule = std::string(widths[0] + widths[1] + widths[2] + widths[3] + 6, '-') + "\n";
   std::string text;

@@ -1,6 +1,7 @@
 // Before: initializers of equal type, shape and bytes, in one scope or in a scope and one that it encloses.
 // After: their readers share the first. Those that are outputs or that an annotation names stay.
-// Refused: entries of one name that differ, and a model with training information, whose equal weights may come to differ.
+// Refused: entries of one name that differ, and a model with training information, whose equal weights may come to
+// differ.
 #include "edits/simplify/dedupe_initializers.h"
 
 #include "edits/simplify/constant_pool.h"
@@ -22,7 +23,8 @@ void RefuseDifferentEntriesOfOneName(const Graph& graph) {
     const auto first = ConstantOf(entry->second);
     const auto repeat = ConstantOf(value);
     if (first && repeat && HaveSameContent(*first, *repeat)) continue;
-    Refuse(Code::kAmbiguous, "Initializers named ", Quoted(value->name()), " in ", Describe(graph), " hold different data.");
+    Refuse(Code::kAmbiguous, "Initializers named ", Quoted(value->name()), " in ", Describe(graph),
+           " hold different data.");
   }
 }
 
@@ -36,11 +38,12 @@ void RunDedupeInitializers(Call& call) {
 
 const Registration kDedupeInitializers({
     .name = "dedupeInitializers",
-    .group = "Simplify",
-    .help = "Merge initializers of equal type, shape and bytes.",
+    .group = "Simplifying",
+    .help = "Merges initializers of equal type, shape and bytes.",
     .run = RunDedupeInitializers,
-    .details = "The first of each set stays, and repeated entries of one name become one. A weight is read in full only "
-               "if a sample of it matches another's.",
+    .details =
+        "The first of each set stays, and repeated entries of one name become one. A weight is read in full only "
+        "if a sample of it matches another's.",
 });
 
 }  // namespace
@@ -52,7 +55,8 @@ DedupeResult DedupeInitializers(Model& model) {
     const auto annotated = AnnotationParameters(*graph);
     const std::vector<Value*> initializers = graph->Initializers();
     for (size_t i = 0; i < initializers.size(); ++i) {
-      if (i % 256 == 255) ReportProgress("Comparing weights", static_cast<double>(i), static_cast<double>(initializers.size()));
+      if (i % 256 == 255)
+        ReportProgress("Comparing weights", static_cast<double>(i), static_cast<double>(initializers.size()));
       Value& value = *initializers[i];
       Value* first = pool.Intern(value);
       if (first == nullptr || value.is_output() || annotated.contains(value.name())) continue;

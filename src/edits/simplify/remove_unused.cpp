@@ -60,8 +60,8 @@ void RunRemoveUnused(Call& call) {
 
 const Registration kRemoveUnused({
     .name = "removeUnused",
-    .group = "Simplify",
-    .help = "Remove the nodes, initializers and functions that reach no output.",
+    .group = "Simplifying",
+    .help = "Removes the nodes, initializers and functions that reach no output.",
     .run = RunRemoveUnused,
     .details = "Works in subgraphs and functions too. An input that the user feeds always stays. A model with training "
                "information is refused.",

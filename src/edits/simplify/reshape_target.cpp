@@ -18,7 +18,8 @@ std::optional<std::vector<int64_t>> ConstantReshapeTarget(const Dims& from, cons
       ++open;
     }
   }
-  // Beside a size of zero, -1 has no answer; and a size that comes from the data, such as a count of boxes, is often zero.
+  // Beside a size of zero, -1 has no answer; and a size that comes from the data, such as a count of boxes, is often
+  // zero.
   if (open > 1 || (open == 1 && copies_what_may_be_empty && !had_open_size)) return std::nullopt;
   return target;
 }

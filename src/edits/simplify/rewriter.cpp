@@ -25,9 +25,13 @@ void Rewriter::BeginSweep() {
   memory_ = {};
 }
 
-ElementType Rewriter::TypeOf(const Value* value) { return value != nullptr ? shapes_->ElementTypeOf(*value) : kUndefined; }
+ElementType Rewriter::TypeOf(const Value* value) {
+  return value != nullptr ? shapes_->ElementTypeOf(*value) : kUndefined;
+}
 
-std::optional<Dims> Rewriter::DimsOf(const Value* value) { return value != nullptr ? shapes_->DimsOf(*value) : std::nullopt; }
+std::optional<Dims> Rewriter::DimsOf(const Value* value) {
+  return value != nullptr ? shapes_->DimsOf(*value) : std::nullopt;
+}
 
 std::optional<size_t> Rewriter::RankOf(const Value* value) {
   const auto dims = DimsOf(value);

@@ -60,7 +60,8 @@ class Rewriter {
   // Never in place, since Shapes remembers the old contents. The new constant inherits the name if the old one goes.
   void SetConstant(Node& node, size_t index, const Tensor& tensor, std::string_view role);
   // As an input from opset `input_since`, and before that as an attribute.
-  void SetList(Node& node, std::string_view attribute, size_t index, int64_t input_since, const std::vector<int64_t>& list);
+  void SetList(Node& node, std::string_view attribute, size_t index, int64_t input_since,
+               const std::vector<int64_t>& list);
   Value& NewConstant(Node& reader, std::string_view role, const Tensor& tensor);
   // `producer` now computes what `reader` did: it takes over the result, and `reader` goes.
   void Absorb(Node& producer, Node& reader);

@@ -1,8 +1,8 @@
 // Before: any model. After: one with the same interface and results, in which no chosen pass finds more to do.
 // Refused: a cycle, or training information.
 //
-// A sweep visits nodes in running order and tries every rule on each, so a rule sees inputs that are already simple, and
-// one sweep does nearly all the work. Sweeps repeat until one changes nothing.
+// A sweep visits nodes in running order and tries every rule on each, so a rule sees inputs that are already simple,
+// and one sweep does nearly all the work. Sweeps repeat until one changes nothing.
 #include "edits/simplify/simplify.h"
 
 #include <algorithm>
@@ -21,17 +21,18 @@ namespace simplify {
 namespace {
 
 constexpr int64_t kBaseGrowthBytes = int64_t{64} << 10;
-// Real models settle in two to four sweeps. These bounds keep a malformed one from making rules undo each other forever.
+// Real models settle in two to four sweeps. These bounds keep a malformed one from making rules undo each other
+// forever.
 constexpr int kMostSweeps = 32;
 constexpr int kMostRewritesOfOneNode = 64;
 
 // Where two passes could act on a node, the earlier gives the better result.
 const std::vector<Pass>& AllPasses() {
-  static const std::vector<Pass> passes = {
-      UnusedPass(),     FunctionsPass(),  ConstantsPass(), DuplicatesPass(), IdentitiesPass(),
-      FoldPass(),       ShapesPass(),     BranchesPass(),  SequencesPass(),  CastsPass(),
-      ReshapesPass(),   TransposesPass(), SlicesPass(),    BroadcastsPass(), ActivationsPass(),
-      LayerNormPass(),  ConvPass(),       GemmPass(),      ArithmeticPass(), SubexpressionsPass()};
+  static const std::vector<Pass> passes = {UnusedPass(),     FunctionsPass(),  ConstantsPass(),   DuplicatesPass(),
+                                           IdentitiesPass(), FoldPass(),       ShapesPass(),      BranchesPass(),
+                                           SequencesPass(),  CastsPass(),      ReshapesPass(),    TransposesPass(),
+                                           SlicesPass(),     BroadcastsPass(), ActivationsPass(), LayerNormPass(),
+                                           ConvPass(),       GemmPass(),       ArithmeticPass(),  SubexpressionsPass()};
   return passes;
 }
 
@@ -145,14 +146,15 @@ void RunSimplify(Call& call) {
               after.nodes, " and ", after.initializers, ".");
   }
   if (model.ir_version() >= 4 && model.graph().inputs().size() < inputs_before) {
-    call.Note("Took ", Counted(inputs_before - model.graph().inputs().size(), "initializer"), " off the list of inputs.");
+    call.Note("Took ", Counted(inputs_before - model.graph().inputs().size(), "initializer"),
+              " off the list of inputs.");
   }
 }
 
 const Registration kSimplify({
     .name = "simplify",
-    .group = "Simplify",
-    .help = "Fold constants, remove needless nodes and fuse operators, keeping the results.",
+    .group = "Simplifying",
+    .help = "Folds constants, removes needless nodes and fuses operators, keeping the results.",
     .parameters =
         {
             {.name = "passes", .kind = Kind::kChoices, .help = "Run only these passes.", .choices = PassNames()},

@@ -29,7 +29,8 @@ void Conversion::Require(bool condition, std::string_view reason) const {
 
 bool Conversion::Has(std::string_view attribute) const {
   const Attribute* found = node_->attribute(attribute);
-  if (found != nullptr && found->is_reference()) Fail(Text("its attribute ", Quoted(attribute), " comes from the caller"));
+  if (found != nullptr && found->is_reference())
+    Fail(Text("its attribute ", Quoted(attribute), " comes from the caller"));
   return found != nullptr;
 }
 

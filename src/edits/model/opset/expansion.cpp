@@ -25,7 +25,8 @@ std::optional<onnx::FunctionProto> PlainLayerNormBody(const Node& node, Shapes& 
   for (; axis < 0; ++axis) axes.push_back(axis);
   const bool as_input = node.graph().Opset() >= 18;
   const auto mean = [&](const char* of) {
-    return as_input ? Text("ReduceMean(", of, ", axes)\n") : Text("ReduceMean<axes = ", ListText(axes), ">(", of, ")\n");
+    return as_input ? Text("ReduceMean(", of, ", axes)\n")
+                    : Text("ReduceMean<axes = ", ListText(axes), ">(", of, ")\n");
   };
   const std::string text = Text(
       "LayerNormalization <epsilon> (x, scale, bias) => (y) {\n",
@@ -44,7 +45,8 @@ std::optional<onnx::FunctionProto> DefiningBody(const Node& node, const onnx::Op
   if (const onnx::FunctionProto* body = schema.GetFunction(opset)) return *body;
   if (!schema.HasContextDependentFunction() || node.HasAttributeReference()) return std::nullopt;
   std::vector<onnx::TypeProto> types;
-  for (const Value* input : node.inputs()) types.push_back(input != nullptr ? shapes.TypeOf(*input) : onnx::TypeProto());
+  for (const Value* input : node.inputs())
+    types.push_back(input != nullptr ? shapes.TypeOf(*input) : onnx::TypeProto());
   if (node.Is("CastLike") && (types.size() != 2 || ElementTypeOf(types[1]) == kUndefined)) return std::nullopt;
   TensorMasks masks;
   const onnx::NodeProto proto = ExportNode(node, masks.Writer());

@@ -54,7 +54,8 @@ void DropOutputSequence(const Conversion& c) { c.Drop("output_sequence"); }
 void ListUpsampleScales(const Conversion& c) {
   Node& node = c.node();
   if (c.Has("height_scale") || c.Has("width_scale")) {
-    node.SetAttribute(FloatsAttribute("scales", std::vector{1.0F, 1.0F, node.Float("height_scale", 1), node.Float("width_scale", 1)}));
+    node.SetAttribute(FloatsAttribute(
+        "scales", std::vector{1.0F, 1.0F, node.Float("height_scale", 1), node.Float("width_scale", 1)}));
   }
   c.Drop("height_scale");
   c.Drop("width_scale");
@@ -89,7 +90,9 @@ std::vector<Step> LegacySteps() {
       {{"Concat"}, 4, StateConcatAxis},
       {{"Cast"}, 6, NumberCastType},
       {{"Tile"}, 6, RefuseOldTile},
-      {{"Add", "Sub", "Mul", "Div", "Pow", "And", "Or", "Xor", "Equal", "Greater", "Less", "Gemm"}, 7, UseImplicitBroadcast},
+      {{"Add", "Sub", "Mul", "Div", "Pow", "And", "Or", "Xor", "Equal", "Greater", "Less", "Gemm"},
+       7,
+       UseImplicitBroadcast},
       {{"PRelu"}, 7, AlignSlopeWithChannels},
       {{"BatchNormalization", "Dropout"}, 7, DropTestFlag},
       {{"RNN", "GRU", "LSTM"}, 7, DropOutputSequence},

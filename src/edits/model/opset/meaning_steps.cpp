@@ -11,13 +11,15 @@ namespace {
 
 void RefuseValues(const Conversion& c, std::string_view attribute, std::initializer_list<std::string_view> newer) {
   const std::string value = c.String(attribute, "");
-  c.Require(std::find(newer.begin(), newer.end(), value) == newer.end(), Text("it has no ", attribute, " ", Quoted(value), " there"));
+  c.Require(std::find(newer.begin(), newer.end(), value) == newer.end(),
+            Text("it has no ", attribute, " ", Quoted(value), " there"));
 }
 
 void ScalesToInput(const Conversion& c) {
   if (!c.Has("scales")) return;
   const auto& scales = c.node().attribute("scales")->proto.floats();
-  c.SetConstant(1, "scales", Tensor::FromDoubles(kFloat32, {scales.size()}, std::vector<double>(scales.begin(), scales.end())));
+  c.SetConstant(1, "scales",
+                Tensor::FromDoubles(kFloat32, {scales.size()}, std::vector<double>(scales.begin(), scales.end())));
   c.Drop("scales");
 }
 
@@ -34,7 +36,8 @@ bool OnlyEnlarges(const std::vector<double>& scales) {
 void UpsampleToResize(const Conversion& c) {
   c.node().SetOpType("Resize");
   // Upsample only enlarges, which the next step could not tell from scales that are computed.
-  if (c.target() > 10 && c.String("mode", "nearest") == "nearest") c.node().SetAttribute(StringAttribute("nearest_mode", "floor"));
+  if (c.target() > 10 && c.String("mode", "nearest") == "nearest")
+    c.node().SetAttribute(StringAttribute("nearest_mode", "floor"));
 }
 
 void ResizeToUpsample(const Conversion& c) {
@@ -65,11 +68,13 @@ void DropResizeModes(const Conversion& c) {
   Node& node = c.node();
   RefuseValues(c, "mode", {"cubic"});
   c.Require(node.input(3) == nullptr, "it takes scales, not sizes, before opset 11");
-  c.Require(c.String("coordinate_transformation_mode", "") == "asymmetric", "its coordinates are asymmetric before opset 11");
+  c.Require(c.String("coordinate_transformation_mode", "") == "asymmetric",
+            "its coordinates are asymmetric before opset 11");
   if (c.String("mode", "nearest") == "nearest") {
     c.Require(c.String("nearest_mode", "") == OldNearestMode(c, 2), "it rounds in another way before opset 11");
   }
-  for (const char* name : {"coordinate_transformation_mode", "nearest_mode", "cubic_coeff_a", "extrapolation_value"}) c.Drop(name);
+  for (const char* name : {"coordinate_transformation_mode", "nearest_mode", "cubic_coeff_a", "extrapolation_value"})
+    c.Drop(name);
   c.ClearInput(1);
   node.SetInputs({node.input(0), node.input(2)});
 }
@@ -170,7 +175,8 @@ void RoiAlignUp(const Conversion& c) {
 }
 
 void RoiAlignDown(const Conversion& c) {
-  c.Require(c.String("coordinate_transformation_mode", "") == "output_half_pixel", "it has no half_pixel mode before opset 16");
+  c.Require(c.String("coordinate_transformation_mode", "") == "output_half_pixel",
+            "it has no half_pixel mode before opset 16");
   c.Drop("coordinate_transformation_mode");
 }
 
@@ -197,7 +203,8 @@ void SpreadGroupParameters(const Conversion& c) {
       c.Require(std::ssize(spread) < *channels, "its scale and bias are not one for each group");
       spread.insert(spread.end(), static_cast<size_t>(*channels / groups), number);
     }
-    c.SetConstant(index, index == 1 ? "scale" : "bias", Tensor::FromDoubles(c.InputType(index), {std::ssize(spread)}, spread));
+    c.SetConstant(index, index == 1 ? "scale" : "bias",
+                  Tensor::FromDoubles(c.InputType(index), {std::ssize(spread)}, spread));
   }
 }
 
@@ -221,7 +228,10 @@ std::vector<Step> MeaningSteps() {
       {{"Upsample", "Resize"}, 10, UpsampleToResize, ResizeToUpsample},
       {{"Dropout"}, 10, RequireUnreadMask, RequireUnreadMask},
       {{"Resize"}, 11, AddResizeModes, DropResizeModes},
-      {{"Scatter", "ScatterElements"}, 11, [](const Conversion& c) { c.node().SetOpType("ScatterElements"); }, ScatterDown},
+      {{"Scatter", "ScatterElements"},
+       11,
+       [](const Conversion& c) { c.node().SetOpType("ScatterElements"); },
+       ScatterDown},
       {{"Gather"}, 11, nullptr, IndexFromFront},
       {{"Slice"}, 11, nullptr, SliceAxesFromFront},
       {{"Resize"}, 13, DropResizePlaceholders, AddResizePlaceholders},
@@ -230,9 +240,14 @@ std::vector<Step> MeaningSteps() {
       {{"BatchNormalization"}, 14, RequireInferenceOutputs, RequireInferenceOutputs},
       {{"Reshape"}, 14, nullptr, DropAllowZero},
       {{"RoiAlign"}, 16, RoiAlignUp, RoiAlignDown},
-      {{"ScatterElements", "ScatterND"}, 18, nullptr, [](const Conversion& c) { RefuseValues(c, "reduction", {"max", "min"}); }},
+      {{"ScatterElements", "ScatterND"},
+       18,
+       nullptr,
+       [](const Conversion& c) { RefuseValues(c, "reduction", {"max", "min"}); }},
       {{"Pad"}, 19, nullptr, [](const Conversion& c) { RefuseValues(c, "mode", {"wrap"}); }},
-      {{"Resize"}, 19, nullptr,
+      {{"Resize"},
+       19,
+       nullptr,
        [](const Conversion& c) { RefuseValues(c, "coordinate_transformation_mode", {"half_pixel_symmetric"}); }},
       {{"GridSample"}, 20, GridSampleUp, GridSampleDown},
       {{"GroupNormalization"}, 21, SpreadGroupParameters},

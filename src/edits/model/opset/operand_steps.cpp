@@ -19,8 +19,8 @@ bool IsAlwaysGiven(const Node& node, const Attribute& reference) {
 
 void ListToInput(const Conversion& c, std::string_view name, size_t index) {
   Node& node = c.node();
-  if (const Attribute* list = node.attribute(name); list != nullptr && list->is_reference() && c.version() >= 12 &&
-                                                    IsAlwaysGiven(node, *list)) {
+  if (const Attribute* list = node.attribute(name);
+      list != nullptr && list->is_reference() && c.version() >= 12 && IsAlwaysGiven(node, *list)) {
     Attribute reference = *list;
     reference.proto.set_name("value_ints");
     node.SetInput(index, &c.AddBefore({"Constant", {}, {std::move(reference)}}));
@@ -69,7 +69,8 @@ void AxesDown(const Conversion& c) {
   const bool does_nothing = c.Int("noop_with_empty_axes", 0) != 0 && !c.Has("axes");
   c.Drop("noop_with_empty_axes");
   if (!does_nothing) return;
-  c.Require(node.Is("ReduceSum") || node.Is("ReduceMean") || node.Is("ReduceMax") || node.Is("ReduceMin") || node.Is("ReduceProd"),
+  c.Require(node.Is("ReduceSum") || node.Is("ReduceMean") || node.Is("ReduceMax") || node.Is("ReduceMin") ||
+                node.Is("ReduceProd"),
             "it reduces no axis");
   node.SetOpType("Identity");
   c.Drop("keepdims");
@@ -191,7 +192,9 @@ void SliceTheShape(const Conversion& c) {
   c.Drop("start");
   c.Drop("end");
   if (start == 0 && end == INT64_MAX) return;
-  c.AddAfter({"Slice", {&c.Constant("start", Tensor::Int64List(Ints{start})), &c.Constant("end", Tensor::Int64List(Ints{end}))}});
+  c.AddAfter(
+      {"Slice",
+       {&c.Constant("start", Tensor::Int64List(Ints{start})), &c.Constant("end", Tensor::Int64List(Ints{end}))}});
 }
 
 void DftUp(const Conversion& c) {
@@ -218,11 +221,17 @@ std::vector<Step> OperandSteps() {
       {{"Constant"}, 12, nullptr, ConstantAsTensor},
       {{"Dropout"}, 12, DropoutUp, DropoutDown},
       {{"ReduceSum", "Squeeze", "Unsqueeze"}, 13, AxesUp, AxesDown},
-      {{"Split"}, 13, [](const Conversion& c) { ListToInput(c, "split", 1); }, [](const Conversion& c) { InputToList(c, "split", 1); }},
+      {{"Split"},
+       13,
+       [](const Conversion& c) { ListToInput(c, "split", 1); },
+       [](const Conversion& c) { InputToList(c, "split", 1); }},
       {{"Shape"}, 15, nullptr, SliceTheShape},
       {{"Pad"}, 18, nullptr, SpreadPadAxes},
       {{"ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd",
-        "ReduceSumSquare"}, 18, AxesUp, AxesDown},
+        "ReduceSumSquare"},
+       18,
+       AxesUp,
+       AxesDown},
       {{"Split"}, 18, CountSplitOutputs, ListSplitSizes},
       {{"DFT"}, 20, DftUp, DftDown},
   };

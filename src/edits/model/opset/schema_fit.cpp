@@ -36,7 +36,8 @@ void FitAttributes(const Conversion& conversion, const onnx::OpSchema& source, c
     }
   }
   for (const auto& [name, declared] : std::map(target.attributes().begin(), target.attributes().end())) {
-    if (declared.required && node.attribute(name) == nullptr) conversion.Fail(Text("it needs ", Quoted(name), " there"));
+    if (declared.required && node.attribute(name) == nullptr)
+      conversion.Fail(Text("it needs ", Quoted(name), " there"));
   }
 }
 
@@ -47,7 +48,8 @@ std::vector<Value*> WithoutTrailingGaps(std::vector<Value*> slots, int most) {
 
 void FitSlotCounts(const Conversion& conversion, const onnx::OpSchema& target) {
   Node& node = conversion.node();
-  if (std::ssize(node.inputs()) > target.max_input()) node.SetInputs(WithoutTrailingGaps(node.inputs(), target.max_input()));
+  if (std::ssize(node.inputs()) > target.max_input())
+    node.SetInputs(WithoutTrailingGaps(node.inputs(), target.max_input()));
   if (std::ssize(node.outputs()) > target.max_output()) {
     node.SetOutputs(WithoutTrailingGaps(node.outputs(), target.max_output()));
   }
@@ -64,7 +66,8 @@ bool IsCompleteType(const onnx::TypeProto& type) {
 }
 
 void CheckTypes(const Conversion& conversion, const std::vector<Value*>& values,
-                const std::vector<onnx::OpSchema::FormalParameter>& formals, std::map<std::string, onnx::DataType>& bound) {
+                const std::vector<onnx::OpSchema::FormalParameter>& formals,
+                std::map<std::string, onnx::DataType>& bound) {
   for (size_t index = 0; index < values.size() && !formals.empty(); ++index) {
     const auto& formal = formals[std::min(index, formals.size() - 1)];
     if (values[index] == nullptr && formal.GetOption() == onnx::OpSchema::Single) {
@@ -73,7 +76,8 @@ void CheckTypes(const Conversion& conversion, const std::vector<Value*>& values,
     const onnx::TypeProto& type = conversion.FactsOf(values[index]).type;
     if (!IsCompleteType(type)) continue;
     const onnx::DataType name = onnx::Utils::DataTypeUtils::ToType(type);
-    const bool agrees = !formal.GetIsHomogeneous() || bound.try_emplace(formal.GetTypeStr(), name).first->second == name;
+    const bool agrees =
+        !formal.GetIsHomogeneous() || bound.try_emplace(formal.GetTypeStr(), name).first->second == name;
     if (!agrees || !formal.GetTypes().contains(name)) {
       conversion.Fail(Text("its ", Quoted(formal.GetName()), " cannot be of type ", TypeText(type), " there"));
     }

@@ -21,7 +21,8 @@ struct Product {
 
 class ActivationMatcher {
  public:
-  ActivationMatcher(Rewriter& rewriter, ElementType type) : rewriter_(&rewriter), tolerance_(type == kFloat16 ? 1e-3 : 2e-5) {}
+  ActivationMatcher(Rewriter& rewriter, ElementType type)
+      : rewriter_(&rewriter), tolerance_(type == kFloat16 ? 1e-3 : 2e-5) {}
 
   bool Near(std::optional<double> number, double expected) const {
     return number && std::abs(*number - expected) <= tolerance_ * std::abs(expected);
@@ -118,7 +119,9 @@ class ActivationMatcher {
   double tolerance_;
 };
 
-std::vector<Attribute> HardSigmoidAttributes() { return {FloatAttribute("alpha", 1.0F / 6), FloatAttribute("beta", 0.5F)}; }
+std::vector<Attribute> HardSigmoidAttributes() {
+  return {FloatAttribute("alpha", 1.0F / 6), FloatAttribute("beta", 0.5F)};
+}
 
 bool FuseGatedInput(Node& node, double coefficient, Value* x, const Value* gate, const ActivationMatcher& match,
                     Rewriter& rewriter) {

@@ -42,7 +42,8 @@ bool DropExplicitBroadcast(Node& node, Rewriter& rewriter) {
       return true;
     }
     const Node* filled = ProducerOf(node.input(index), "ConstantOfShape");
-    if (const auto fill = filled != nullptr ? FillOf(*filled) : std::nullopt; fill && OthersSpanIt(node, index, {}, rewriter)) {
+    if (const auto fill = filled != nullptr ? FillOf(*filled) : std::nullopt;
+        fill && OthersSpanIt(node, index, {}, rewriter)) {
       rewriter.SetConstant(node, index, *fill, "fill");
       return true;
     }

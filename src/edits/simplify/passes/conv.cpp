@@ -88,7 +88,8 @@ bool FusePadBefore(Node& conv, Rewriter& rewriter) {
   const Node* pad = ProducerOf(conv.input(0), "Pad");
   const auto added = pad != nullptr ? SpatialZeroPads(*pad) : std::nullopt;
   const std::string auto_pad = conv.String("auto_pad", "NOTSET");
-  if (!added || (auto_pad != "NOTSET" && auto_pad != "VALID") || conv.attribute("output_shape") != nullptr) return false;
+  if (!added || (auto_pad != "NOTSET" && auto_pad != "VALID") || conv.attribute("output_shape") != nullptr)
+    return false;
   const Ints none(added->size());
   Ints pads = auto_pad == "VALID" ? none : conv.Ints("pads").value_or(none);
   const Ints strides = conv.Ints("strides").value_or(Ints(added->size() / 2, 1));

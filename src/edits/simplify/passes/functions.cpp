@@ -1,5 +1,6 @@
 // Before: a call of a local function that is called only there, or that has at most one operator.
-// After: the function's nodes, where other passes can see their inputs. Other functions stay, and are simplified inside.
+// After: the function's nodes, where other passes can see their inputs. Other functions stay, and are simplified
+// inside.
 #include "edits/model/inline_functions.h"
 #include "edits/simplify/pass.h"
 

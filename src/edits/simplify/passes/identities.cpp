@@ -33,7 +33,9 @@ bool DropSameShape(Node& node, Rewriter& rewriter) {
   return ForwardIf(dims && dims == rewriter.DimsOf(node.output()), node, rewriter);
 }
 
-bool DropUnitTile(Node& node, Rewriter& rewriter) { return ForwardIf(UniformNumber(node.input(1)) == 1, node, rewriter); }
+bool DropUnitTile(Node& node, Rewriter& rewriter) {
+  return ForwardIf(UniformNumber(node.input(1)) == 1, node, rewriter);
+}
 
 bool DropOrderedTranspose(Node& node, Rewriter& rewriter) {
   const auto perm = node.Ints("perm");
@@ -47,7 +49,8 @@ bool DropEmptyPad(Node& node, Rewriter& rewriter) {
 
 bool DropUnitPool(Node& node, Rewriter& rewriter) {
   return ForwardIf(AllEqual(node.Ints("kernel_shape").value_or(Ints{0}), 1) &&
-                       AllEqual(node.Ints("strides").value_or(Ints()), 1) && AllEqual(node.Ints("pads").value_or(Ints()), 0),
+                       AllEqual(node.Ints("strides").value_or(Ints()), 1) &&
+                       AllEqual(node.Ints("pads").value_or(Ints()), 0),
                    node, rewriter);
 }
 
@@ -65,8 +68,8 @@ bool DropGatherOfAll(Node& node, Rewriter& rewriter) {
   if (!axis || rewriter.SizeOf(node.input(0), *axis) != indices->shape()[0]) return false;
   const auto list = ConstantInts(node.input(1));
   int64_t next = 0;
-  return ForwardIf(list && std::all_of(list->begin(), list->end(), [&](int64_t index) { return index == next++; }), node,
-                   rewriter);
+  return ForwardIf(list && std::all_of(list->begin(), list->end(), [&](int64_t index) { return index == next++; }),
+                   node, rewriter);
 }
 
 bool DropNeutralOperand(Node& node, Rewriter& rewriter) {

@@ -48,22 +48,27 @@ bool FuseNormalization(Node& node, const Value* centred, const Value* deviation,
     return false;
   }
   Shape shape;
-  for (size_t axis = dims->size() - axes; axis < dims->size(); ++axis) shape.push_back((*dims)[axis].constant().value_or(0));
+  for (size_t axis = dims->size() - axes; axis < dims->size(); ++axis)
+    shape.push_back((*dims)[axis].constant().value_or(0));
   const uint64_t count = ElementCount(shape);
   const ElementType type = operand->constant.type();
   if (count == 0 || count > kMostNormalizedElements || (type != kFloat32 && type != kFloat16)) return false;
   const Tensor ones = Tensor::FromDoubles(type, shape, std::vector<double>(static_cast<size_t>(count), 1));
-  rewriter.Rewrite(node, "LayerNormalization", {x, &rewriter.NewConstant(node, "scale", ones)},
-                   {IntAttribute("axis", -static_cast<int64_t>(axes)), FloatAttribute("epsilon", static_cast<float>(*epsilon))});
+  rewriter.Rewrite(
+      node, "LayerNormalization", {x, &rewriter.NewConstant(node, "scale", ones)},
+      {IntAttribute("axis", -static_cast<int64_t>(axes)), FloatAttribute("epsilon", static_cast<float>(*epsilon))});
   return true;
 }
 
-bool FuseQuotient(Node& node, Rewriter& rewriter) { return FuseNormalization(node, node.input(0), node.input(1), rewriter); }
+bool FuseQuotient(Node& node, Rewriter& rewriter) {
+  return FuseNormalization(node, node.input(0), node.input(1), rewriter);
+}
 
 bool FuseProductWithReciprocal(Node& node, Rewriter& rewriter) {
   for (const size_t index : {size_t{0}, size_t{1}}) {
     const Node* reciprocal = PrivateProducerOf(node.input(index), "Reciprocal");
-    if (reciprocal != nullptr && FuseNormalization(node, node.input(1 - index), reciprocal->input(0), rewriter)) return true;
+    if (reciprocal != nullptr && FuseNormalization(node, node.input(1 - index), reciprocal->input(0), rewriter))
+      return true;
   }
   return false;
 }
@@ -90,8 +95,9 @@ bool FuseScaleOrBias(Node& node, Rewriter& rewriter) {
 }  // namespace
 
 Pass LayerNormPass() {
-  return {"layerNorm",
-          {{{"Div"}, FuseQuotient, 17}, {{"Mul"}, FuseProductWithReciprocal, 17}, {{"Mul", "Add"}, FuseScaleOrBias, 17}}};
+  return {
+      "layerNorm",
+      {{{"Div"}, FuseQuotient, 17}, {{"Mul"}, FuseProductWithReciprocal, 17}, {{"Mul", "Add"}, FuseScaleOrBias, 17}}};
 }
 
 }  // namespace onnxsmith::simplify

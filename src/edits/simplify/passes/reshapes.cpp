@@ -1,6 +1,6 @@
-// Nodes that change only the shape: Reshape, Flatten, Squeeze, Unsqueeze, and a Transpose that moves only axes of size 1.
-// Before: two of them, with at most pointwise nodes between. After: one, or none.
-// Before: a reduction or a Gather, then the Squeeze or Unsqueeze of its axes. After: the first alone.
+// Nodes that change only the shape: Reshape, Flatten, Squeeze, Unsqueeze, and a Transpose that moves only axes of
+// size 1. Before: two of them, with at most pointwise nodes between. After: one, or none. Before: a reduction or a
+// Gather, then the Squeeze or Unsqueeze of its axes. After: the first alone.
 #include <algorithm>
 
 #include "edits/simplify/pass.h"
@@ -62,8 +62,9 @@ bool MergeReshapes(Node& node, Rewriter& rewriter) {
   Value& source = *first->input(0);
   const auto from = rewriter.DimsOf(&source);
   const auto to = rewriter.DimsOf(node.output());
-  const bool cancels = (from && from == to) || (first->Is("Unsqueeze") && node.Is("Squeeze") && SortedAxesOf(node, rewriter) &&
-                                                SortedAxesOf(node, rewriter) == SortedAxesOf(*first, rewriter));
+  const bool cancels =
+      (from && from == to) || (first->Is("Unsqueeze") && node.Is("Squeeze") && SortedAxesOf(node, rewriter) &&
+                               SortedAxesOf(node, rewriter) == SortedAxesOf(*first, rewriter));
   const bool saves_a_node = PrivateProducerOf(chain.source) != nullptr;
   if (!cancels && !saves_a_node && !(chain.nodes.empty() && node.Is("Reshape"))) return false;
   const bool keeps_target = cancels || HasAbsoluteTarget(node, rewriter);
@@ -72,7 +73,8 @@ bool MergeReshapes(Node& node, Rewriter& rewriter) {
   rewriter.SetInput(node, 0, RunChainOn(chain, source, rewriter));
   if (cancels) return rewriter.Forward(node, *node.input(0));
   if (target) {
-    rewriter.Rewrite(node, "Reshape", {node.input(0), &rewriter.NewConstant(node, "shape", Tensor::Int64List(*target))});
+    rewriter.Rewrite(node, "Reshape",
+                     {node.input(0), &rewriter.NewConstant(node, "shape", Tensor::Int64List(*target))});
   }
   return true;
 }

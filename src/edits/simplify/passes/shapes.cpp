@@ -38,7 +38,8 @@ bool ReuseEqualSizes(Node& node, const TracedSizes& sizes, Rewriter& rewriter) {
   auto& seen = rewriter.memory().sizes;
   for (const Graph* graph = &node.graph(); graph != nullptr; graph = SharingParent(*graph)) {
     const auto earlier = seen.find({graph->id(), hash});
-    if (earlier != seen.end() && IsAvailableAt(*earlier->second, node) && TraceSizes(earlier->second, rewriter) == sizes) {
+    if (earlier != seen.end() && IsAvailableAt(*earlier->second, node) &&
+        TraceSizes(earlier->second, rewriter) == sizes) {
       return rewriter.Forward(node, *earlier->second);
     }
   }

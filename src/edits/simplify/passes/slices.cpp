@@ -102,7 +102,8 @@ std::optional<size_t> AxisOf(const Node& node, Rewriter& rewriter) {
 
 bool SliceOutOfConcat(Node& node, Rewriter& rewriter) {
   const Node* concat = ProducerOf(node.input(0), "Concat");
-  const auto cut = concat != nullptr && concat->inputs().size() <= kMostParts ? SingleStretch(node, rewriter) : std::nullopt;
+  const auto cut =
+      concat != nullptr && concat->inputs().size() <= kMostParts ? SingleStretch(node, rewriter) : std::nullopt;
   if (!cut || AxisOf(*concat, rewriter) != cut->axis) return false;
   int64_t start = 0;
   for (Value* part : concat->inputs()) {

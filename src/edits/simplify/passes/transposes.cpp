@@ -24,7 +24,8 @@ void UntransposeConstant(Node& node, const Ints& perm, Rewriter& rewriter) {
   Shape shape = operand->constant.shape();
   shape.insert(shape.begin(), perm.size() - shape.size(), 1);
   Ints inverse(perm.size());
-  for (size_t axis = 0; axis < perm.size(); ++axis) inverse[static_cast<size_t>(perm[axis])] = static_cast<int64_t>(axis);
+  for (size_t axis = 0; axis < perm.size(); ++axis)
+    inverse[static_cast<size_t>(perm[axis])] = static_cast<int64_t>(axis);
   const Tensor moved = TransposeTensor(operand->constant.WithShape(shape), inverse);
   rewriter.SetConstant(node, operand->index, Tensor::FromBytes(moved.type(), moved.shape(), moved.Bytes()), "operand");
 }
