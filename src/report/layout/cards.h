@@ -1,0 +1,65 @@
+// What is drawn for a node, a port or a group: a title and rows of text, and the size that holds them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+#include "report/layout/families.h"
+#include "report/layout/groups.h"
+
+namespace onnxsmith {
+
+// Both the SVG and the page draw with these.
+namespace card_metrics {
+inline constexpr float kTitleHeight = 26;
+inline constexpr float kRowHeight = 17;
+inline constexpr float kRowsPadding = 4;
+inline constexpr float kSidePadding = 10;
+inline constexpr float kTitleFont = 12;
+inline constexpr float kRowFont = 10.5F;
+}  // namespace card_metrics
+
+// kSource is a value from an enclosing graph, a constant that is an output, or a name that nothing defines.
+enum class CardKind : uint8_t { kNode, kInput, kOutput, kSource, kClosedGroup, kOpenGroup };
+
+struct CardRow {
+  std::string label;
+  std::string text;
+  const Value* constant = nullptr;
+  const Graph* graph = nullptr;  // A subgraph or a function that the row leads to.
+};
+
+struct Card {
+  CardKind kind = CardKind::kNode;
+  Family family = Family::kOther;
+  std::string title;
+  std::vector<CardRow> rows;
+  float width = 0;
+  float height = 0;
+
+  // What it stands for: one of these.
+  const Node* node = nullptr;
+  const Value* value = nullptr;
+  std::string group_key;
+};
+
+// Whether it is drawn as a row of its readers' cards, with no edge.
+bool IsDrawnInsideReader(const Value& value);
+
+Card NodeCard(const Node& node);
+Card ValueCard(CardKind kind, const Value& value);
+// An open group's size is the least that shows its title.
+Card GroupCard(const Group& group, bool open);
+
+// "N×3×224×224", "scalar", "sequence<…>"; empty if nothing is known.
+std::string ShapeLabel(const onnx::TypeProto& type);
+
+// The values of a tiny tensor, else its shape.
+std::string TensorLabel(const Tensor& tensor);
+
+// The schema's name for that input or output, else its number.
+std::string SlotName(const Node& node, size_t index, bool output);
+
+}  // namespace onnxsmith
