@@ -54,8 +54,8 @@ OpenedModel OpenModel(const SourcePtr& source, std::string_view name) {
     Refuse(Code::kBadModel, Quoted(name), " is ", foreign, ".");
   }
   OpenedModel opened;
-  std::optional<onnx::ModelProto> text = ReadTextModel(source, name, start);
-  SkimmedModel skimmed = text ? SkimmedModel{std::move(*text), {}} : SkimModel(source, name);
+  std::optional<SkimmedModel> text = ReadTextModel(source, name, start);
+  SkimmedModel skimmed = text ? std::move(*text) : SkimModel(source, name);
   if (!text) opened.original = source;
   RequireGraph(skimmed.proto, name, text ? "" : start);
 

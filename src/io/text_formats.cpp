@@ -1,20 +1,129 @@
 #include "io/text_formats.h"
 
-#include <onnx/defs/parser.h>
+#include <algorithm>
 
+#include "io/text/json_reader.h"
+#include "io/text/json_skim.h"
+#include "io/text/onnx_reader.h"
+#include "io/text/onnx_scanner.h"
+#include "io/text/skeleton.h"
 #include "support/error.h"
+#include "support/limits.h"
 
 namespace onnxsmith {
+namespace {
 
-std::optional<onnx::ModelProto> ReadTextModel(const SourcePtr& source, std::string_view name, std::string_view start) {
-  if (start.starts_with('\x08')) return std::nullopt;
-  if (!Lowercase(name).ends_with(".onnxtxt") && !Trim(start).starts_with('<')) return std::nullopt;
-  const std::string text = WholeOf(source).ReadAll();
-  onnx::ModelProto proto;
-  const onnx::Common::Status status = onnx::OnnxParser::Parse(proto, text.c_str());
-  if (!status.IsOK())
-    Refuse(Code::kBadModel, "Cannot read ", Quoted(name), " as ONNX text: ", Printable(status.ErrorMessage()));
-  return proto;
+std::string_view WithoutByteOrderMark(std::string_view text) {
+  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
+// No binary model starts with one of these marks, and none is free of control bytes.
+bool LooksLikeText(std::string_view start) {
+  const auto is_control = [](char byte) { return byte >= 0 && byte < ' ' && (byte < '\t' || byte > '\r'); };
+  return start.find_first_of("<#{") == 0 || std::none_of(start.begin(), start.end(), is_control);
+}
+
+// It starts with `field:` or `field {`.
+bool LooksLikeProtobufText(std::string_view start) {
+  OnnxScanner scanner(start);
+  if (scanner.PeekWord().empty()) return false;
+  scanner.TakeWord("");
+  return scanner.Peek() == ':' || scanner.Peek() == '{';
+}
+
+// Turns the marks that the JSON reader left on tensors into the entries that the binary reader makes.
+class PayloadFinder {
+ public:
+  PayloadFinder(std::span<const ByteRange> payloads, SkimmedModel& model) : payloads_(payloads), model_(&model) {}
+
+  void Search(onnx::FunctionProto& function) {
+    for (onnx::NodeProto& node : *function.mutable_node()) SearchAll(*node.mutable_attribute());
+    // Default attributes stay messages.
+    embeds_ = true;
+    SearchAll(*function.mutable_attribute_proto());
+    embeds_ = false;
+  }
+
+  void Search(onnx::TrainingInfoProto& training) {
+    embeds_ = true;
+    if (training.has_initialization()) Search(*training.mutable_initialization());
+    if (training.has_algorithm()) Search(*training.mutable_algorithm());
+    embeds_ = false;
+  }
+
+  void Search(onnx::GraphProto& graph) {
+    SearchAll(*graph.mutable_initializer());
+    SearchAll(*graph.mutable_sparse_initializer());
+    for (onnx::NodeProto& node : *graph.mutable_node()) SearchAll(*node.mutable_attribute());
+  }
+
+  template <typename Message>
+  void SearchAll(google::protobuf::RepeatedPtrField<Message>& messages) {
+    for (Message& message : messages) Search(message);
+  }
+
+ private:
+  void Search(onnx::AttributeProto& attribute) {
+    if (attribute.has_t()) Search(*attribute.mutable_t());
+    if (attribute.has_sparse_tensor()) Search(*attribute.mutable_sparse_tensor());
+    if (attribute.has_g()) Search(*attribute.mutable_g());
+    SearchAll(*attribute.mutable_tensors());
+    SearchAll(*attribute.mutable_sparse_tensors());
+    SearchAll(*attribute.mutable_graphs());
+  }
+
+  void Search(onnx::SparseTensorProto& sparse) {
+    if (sparse.has_values()) Search(*sparse.mutable_values());
+    if (sparse.has_indices()) Search(*sparse.mutable_indices());
+  }
+
+  void Search(onnx::TensorProto& tensor) {
+    std::string_view unknown_fields = tensor.unknown_fields();
+    const std::optional<size_t> index = TakePayloadMark(unknown_fields, payloads_.size());
+    if (!index) return;
+    tensor.mutable_unknown_fields()->resize(unknown_fields.size());
+    if (embeds_) {
+      tensor.set_raw_data(payloads_[*index].ReadAll());
+    } else {
+      model_->payloads[&tensor] = {onnx::TensorProto::kRawDataFieldNumber, payloads_[*index]};
+    }
+  }
+
+  std::span<const ByteRange> payloads_;
+  SkimmedModel* model_;
+  bool embeds_ = false;  // Within the parts of a model whose tensors are never lifted out.
+};
+
+SkimmedModel ReadJsonModel(const SourcePtr& source) {
+  const SkimmedJson json = SkimJson(source);
+  SkimmedModel model;
+  MergeProtobufJson(json.text, kModelProtoTable, json.payloads.size(), model.proto);
+  PayloadFinder finder(json.payloads, model);
+  if (model.proto.has_graph()) finder.Search(*model.proto.mutable_graph());
+  finder.SearchAll(*model.proto.mutable_functions());
+  finder.SearchAll(*model.proto.mutable_training_info());
+  return model;
+}
+
+}  // namespace
+
+std::optional<SkimmedModel> ReadTextModel(const SourcePtr& source, std::string_view name, std::string_view start) {
+  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) {
+    Refuse(Code::kBadModel, Quoted(name), " is saved as UTF-16. Save it as UTF-8.");
+  }
+  start = WithoutByteOrderMark(start);
+  if (!LooksLikeText(start)) return std::nullopt;
+  if (Trim(start).empty() && source->size() <= start.size() + 3)
+    Refuse(Code::kBadModel, Quoted(name), " is empty but for white space.");
+  if (Trim(start).find_first_of("{[/") == 0 || Lowercase(name).ends_with(".json")) return ReadJsonModel(source);
+  if (LooksLikeProtobufText(start)) {
+    Refuse(Code::kUnsupported, Quoted(name),
+           " looks like protobuf text, which is not read. Use .onnx, .json or .onnxtxt.");
+  }
+  if (source->size() > limits::kHeldBytes) {
+    Refuse(Code::kLimit, Quoted(name), " has over ", limits::kHeldBytes, " bytes, the limit for ONNX text.");
+  }
+  return SkimmedModel{ReadOnnxText(WithoutByteOrderMark(WholeOf(source).ReadAll())), {}};
 }
 
 }  // namespace onnxsmith

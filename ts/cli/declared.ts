@@ -1,0 +1,13 @@
+// For hand-written commands that take their help and flags from an operation.
+import type { Command } from "commander";
+import { operations } from "../index.js";
+import { addParameters, argumentsOf } from "./flags.js";
+
+/** Call it after adding the command's files. Gives a function that reads the arguments once they are parsed. */
+export function declareAs(command: Command, name: string): () => Record<string, unknown> {
+  const operation = operations.find((candidate) => candidate.name === name);
+  if (!operation) throw new Error(`No operation is named ${name}.`);
+  const { help, details, group, parameters } = operation;
+  addParameters(command.summary(help).description(`${help} ${details}`.trim()).helpGroup(`${group}:`), parameters);
+  return () => argumentsOf(command, parameters);
+}
