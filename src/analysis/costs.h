@@ -1,10 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
-#include <vector>
 
 #include "analysis/shapes.h"
 #include "graph/model.h"
@@ -13,6 +14,10 @@ namespace onnxsmith {
 
 // Counts stop here, where JavaScript's numbers stop being exact.
 inline constexpr uint64_t kLargestCount = (uint64_t{1} << 53) - 1;
+
+inline uint64_t AddCounts(uint64_t left, uint64_t right) {
+  return std::min(std::min(left, kLargestCount) + std::min(right, kLargestCount), kLargestCount);
+}
 
 // A symbol that is not listed counts as 1.
 using SymbolSizes = std::map<std::string, int64_t, std::less<>>;
@@ -27,8 +32,8 @@ struct NodeCost {
 
 NodeCost CostOf(const Node& node, Shapes& shapes, const SymbolSizes& symbols = {});
 
-// The elements of an initializer or of a Constant node's output; of a sparse one, those that are stored. Else 0.
-uint64_t ParametersIn(const Value& value);
+// The data of an initializer or of a Constant node's output; of a sparse one, the values that are stored.
+std::optional<Tensor> StoredParameters(const Value& value);
 
 // The most that fed inputs and results take at one time, when `graph`'s nodes run in file order.
 uint64_t PeakActivationBytes(const Graph& graph, Shapes& shapes, const SymbolSizes& symbols);

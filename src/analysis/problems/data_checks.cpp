@@ -1,0 +1,104 @@
+// Whether every tensor's data is there and fits its shape. Only the indices of sparse tensors are read.
+#include <onnx/checker.h>
+
+#include <algorithm>
+#include <array>
+
+#include "analysis/problems/checks.h"
+#include "support/error.h"
+
+namespace onnxsmith {
+namespace {
+
+std::string DenseDefect(const Tensor& tensor) {
+  const onnx::TensorProto& header = tensor.header();
+  const std::array places = {
+      tensor.stored().has_value(),  tensor.data_file() != nullptr, !header.raw_data().empty(),
+      header.float_data_size() > 0, header.double_data_size() > 0, header.int32_data_size() > 0,
+      header.int64_data_size() > 0, header.uint64_data_size() > 0, header.string_data_size() > 0};
+  return std::count(places.begin(), places.end(), true) > 1 ? "it has data in more than one place" : tensor.Defect();
+}
+
+// ONNX's checker reads the indices, and only the shape of the values.
+std::string SparseDefect(const SparseTensor& sparse) {
+  constexpr uint64_t kMostIndexBytes = uint64_t{16} << 20;
+  if (sparse.indices.byte_size() > kMostIndexBytes) return "";
+  onnx::SparseTensorProto proto = sparse.header;
+  onnx::TensorProto& values = *proto.mutable_values();
+  *values.mutable_dims() = sparse.values.header().dims();
+  values.set_data_type(kFloat32);
+  if (sparse.values.element_count() > 0) values.add_float_data(0);
+  if (ElementCount(sparse.shape()) >= uint64_t{1} << 59) return "its shape is too large";
+  try {
+    if (proto.has_indices()) *proto.mutable_indices() = sparse.indices.ToHeldProto();
+    onnx::checker::check_sparse_tensor(proto, onnx::checker::CheckerContext());
+  } catch (const std::runtime_error& error) {
+    const std::string_view message = error.what();
+    return Printable(message.substr(0, message.find_last_not_of('.') + 1));
+  }
+  return "";
+}
+
+class DataChecker {
+ public:
+  explicit DataChecker(ProblemList& problems) : problems_(&problems) {}
+
+  // Returns whether it is sound.
+  bool Check(const Tensor& tensor, const Culprit& culprit) {
+    const DataFile* file = tensor.data_file();
+    if (file == nullptr || file->source) return Report(DenseDefect(tensor), culprit);
+    const auto [entry, is_new] = missing_.try_emplace(file->problem, culprit, 0);
+    ++entry->second.second;
+    return false;
+  }
+
+  void Check(const SparseTensor& sparse, const Culprit& culprit) {
+    if (!Check(sparse.values, culprit)) return;
+    if (!sparse.header.has_indices() || Check(sparse.indices, culprit)) Report(SparseDefect(sparse), culprit);
+  }
+
+  void ReportMissingFiles() {
+    for (auto& [problem, readers] : missing_) {
+      problems_->Error("MISSING_DATA", std::move(readers.first), "Cannot read ", Counted(readers.second, "tensor"),
+                       ": ", problem, ".");
+    }
+  }
+
+ private:
+  bool Report(const std::string& defect, const Culprit& culprit) {
+    if (defect.empty()) return true;
+    const std::string owner =
+        culprit.node != nullptr ? "A tensor of " + Locate(*culprit.node)
+                                : Text("Initializer ", Quoted(culprit.value->name()), InScope(culprit.value->graph()));
+    problems_->Error("BAD_TENSOR", culprit, owner, " is damaged: ", defect, ".");
+    return false;
+  }
+
+  ProblemList* problems_;
+  // By the reason, which names the file: the first tensor and how many there are.
+  std::map<std::string, std::pair<Culprit, size_t>> missing_;
+};
+
+}  // namespace
+
+void CheckTensorData(const Model& model, ProblemList& problems) {
+  DataChecker checker(problems);
+  for (const Graph* graph : model.AllGraphs()) {
+    for (const Value* value : graph->Initializers()) {
+      if (const std::optional<Tensor>& dense = value->initializer()) {
+        checker.Check(*dense, {.value = value});
+      } else {
+        checker.Check(*value->sparse_initializer(), {.value = value});
+      }
+    }
+    for (const Node* node = graph->first_node(); node != nullptr; node = node->next()) {
+      for (const Attribute& attribute : node->attributes()) {
+        for (const Tensor& tensor : attribute.tensors) checker.Check(tensor, {.node = node});
+        for (const SparseTensor& sparse : attribute.sparse_tensors) checker.Check(sparse, {.node = node});
+      }
+    }
+  }
+  checker.ReportMissingFiles();
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,130 @@
+// The IR version, opset imports, metadata and the list of functions.
+#include <algorithm>
+#include <set>
+#include <tuple>
+#include <unordered_map>
+
+#include "analysis/problems/checks.h"
+#include "graph/schemas.h"
+
+namespace onnxsmith {
+namespace {
+
+using OpsetImports = google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>;
+
+void CheckIrVersion(const Model& model, ProblemList& problems) {
+  const int64_t version = model.ir_version();
+  if (version < 1) {
+    problems.Error("IR_VERSION", {}, "The model has no IR version.");
+  } else if (version > onnx::IR_VERSION) {
+    problems.Warning("IR_VERSION", {}, "IR version ", version, " is newer than ", int64_t{onnx::IR_VERSION},
+                     ", the last that onnxsmith knows. Older runtimes refuse it.");
+  } else if (version < 3) {
+    problems.Warning("IR_VERSION", {}, "IR version ", version, " is from before opsets. Runtimes may refuse it.");
+  }
+}
+
+void CheckOpsetVersions(const OpsetImports& imports, ProblemList& problems) {
+  std::map<std::string_view, int64_t> versions;
+  for (const onnx::OperatorSetIdProto& opset : imports) {
+    const std::string_view domain = IsDefaultDomain(opset.domain()) ? std::string_view("ai.onnx") : opset.domain();
+    const int64_t first = versions.emplace(domain, opset.version()).first->second;
+    const int64_t latest = LatestOpset(domain);
+    if (first != opset.version()) {
+      problems.Warning("OPSET_VERSION", {}, "Domain ", Quoted(domain), " is imported as both version ", first, " and ",
+                       opset.version(), ".");
+    } else if (latest > 0 && opset.version() > latest) {
+      problems.Warning("OPSET_VERSION", {}, "Opset ", opset.version(), " of ", Quoted(domain), " is newer than ",
+                       latest, ", the last that onnxsmith knows. Its nodes are not checked.");
+    }
+  }
+}
+
+void CheckImportsOf(Graph& root, ProblemList& problems) {
+  const OpsetImports& imports =
+      root.is_function() ? root.function_header().opset_import() : root.model().header().opset_import();
+  std::set<std::string_view> settled;
+  for (const onnx::OperatorSetIdProto& opset : imports) settled.insert(opset.domain());
+  if (root.model().ir_version() < 3) settled.insert("");
+  for (const Graph* graph : GraphsWithin(root)) {
+    for (const Node* node = graph->first_node(); node != nullptr; node = node->next()) {
+      const std::string& domain = node->domain();
+      const bool is_alias = domain == "ai.onnx";
+      const bool is_imported = !settled.insert(domain).second;
+      if (is_alias && settled.insert(" alias").second) {
+        problems.Warning("OPSET_IMPORT", {.node = node}, Locate(*node), " spells the default domain 'ai.onnx'.",
+                         kOnlyTheCheckerMinds);
+      }
+      if (is_imported) continue;
+      const std::string message = Text(Locate(*node), " is of the domain ", Quoted(domain), ", which is not imported");
+      // ONNX Runtime imports the domains that it implements by itself.
+      if (graph->Opset(domain) > 0 || domain == "com.microsoft" || domain == "ai.onnx.ml") {
+        problems.Warning("OPSET_IMPORT", {.node = node}, message, " under that name.", kOnlyTheCheckerMinds);
+      } else {
+        problems.Error("OPSET_IMPORT", {.node = node}, message, ".");
+      }
+    }
+  }
+}
+
+void CheckFunctionNames(const Model& model, ProblemList& problems) {
+  std::set<std::tuple<std::string_view, std::string_view, std::string_view>> seen;
+  for (const Graph* function : model.functions()) {
+    const onnx::FunctionProto& header = function->function_header();
+    if (header.name().empty()) problems.Error("BAD_FUNCTION", {}, "A function has no name.");
+    if (!seen.emplace(header.domain(), header.name(), header.overload()).second) {
+      problems.Error("BAD_FUNCTION", {}, "There are several definitions of ", Describe(*function), ".");
+    }
+  }
+}
+
+// Peels off the functions that call no other that remains. Those left lead into a cycle.
+void CheckRecursion(const Model& model, ProblemList& problems) {
+  std::unordered_map<const Graph*, std::vector<const Graph*>> callers;
+  std::unordered_map<const Graph*, size_t> open_calls;
+  std::vector<const Graph*> finite;
+  for (Graph* function : model.functions()) {
+    for (const Graph* graph : GraphsWithin(*function)) {
+      for (const Node* node = graph->first_node(); node != nullptr; node = node->next()) {
+        const Graph* callee = model.FunctionCalledBy(*node);
+        if (callee == nullptr) continue;
+        callers[callee].push_back(function);
+        ++open_calls[function];
+      }
+    }
+    if (open_calls[function] == 0) finite.push_back(function);
+  }
+  for (size_t index = 0; index < finite.size(); ++index) {
+    for (const Graph* caller : callers[finite[index]]) {
+      if (--open_calls[caller] == 0) finite.push_back(caller);
+    }
+  }
+  std::vector<std::string> endless;
+  for (const Graph* function : model.functions()) {
+    if (open_calls[function] > 0) endless.push_back(function->name());
+  }
+  if (!endless.empty())
+    problems.Error("RECURSIVE_FUNCTION", {}, "Calls of ", QuotedList(endless), " recurse without end.");
+}
+
+}  // namespace
+
+void CheckHeader(const Model& model, ProblemList& problems) {
+  CheckIrVersion(model, problems);
+  if (model.ir_version() >= 3 && model.header().opset_import().empty() && model.graph().node_count() == 0) {
+    problems.Error("OPSET_IMPORT", {}, "The model imports no opset.");
+  }
+  CheckOpsetVersions(model.header().opset_import(), problems);
+  CheckImportsOf(model.graph(), problems);
+  for (Graph* function : model.functions()) CheckImportsOf(*function, problems);
+  std::set<std::string_view> keys;
+  for (const onnx::StringStringEntryProto& entry : model.header().metadata_props()) {
+    if (keys.insert(entry.key()).second) continue;
+    problems.Warning("DUPLICATE_METADATA", {}, "The metadata has the key ", Quoted(entry.key()), " twice.",
+                     kOnlyTheCheckerMinds);
+  }
+  CheckFunctionNames(model, problems);
+  CheckRecursion(model, problems);
+}
+
+}  // namespace onnxsmith

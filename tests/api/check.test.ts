@@ -1,0 +1,121 @@
+import type { CheckResult, Model } from "onnxsmith";
+import { expect, test } from "vitest";
+import { floats, ort, runInOrt } from "../support/judges.js";
+import { modelFrom } from "../support/models.js";
+
+const head = "g (float[2] x) => (float[2] y)";
+const branches = (first: string) =>
+  `${head} <bool c = {1}> { h = Relu(x) y = If(c) <then_branch = t () => ${first}, else_branch = e () => (float[2] b) { b = Abs(h) }> }`;
+const local = (body: string) =>
+  `<ir_version: 9, opset_import: ["": 18, "l": 1]> ${head} { y = l.F(x) } <domain: "l", opset_import: ["": 18, "l": 1]> F (a) => (b) { ${body} }`;
+
+const codes = ({ problems }: CheckResult) => problems.map(({ code }) => code);
+const run = (model: Model) => runInOrt(model, { x: floats([2]), z: new ort.Tensor("float32", [1], [1]) });
+
+test.each([
+  `${head} { y = Relu(x) }`,
+  branches("(float[2] a) { a = Neg(h) }"),
+  // A subgraph may reuse a name that its parent defines later.
+  branches("(float[2] y) { y = Neg(h) }"),
+  local("b = Relu(a)"),
+])("a sound model has no problems: %s", async (text) => {
+  const model = await modelFrom(text);
+  expect(await model.check()).toEqual({ ok: true, errorCount: 0, warningCount: 0, problems: [] });
+  expect((await run(model)).y?.dims).toEqual([2]);
+});
+
+test.each([
+  ["CYCLE", `${head} { a = Add(x, y) y = Neg(a) }`],
+  ["UNDEFINED_VALUE", `${head} { y = Add(x, nothing) }`],
+  ["UNDEFINED_VALUE", branches("(float[2] h) { }")],
+  ["DUPLICATE_VALUE", `${head} { y = Relu(x) y = Neg(x) }`],
+  ["DUPLICATE_VALUE", branches("(float[2] h) { h = Neg(x) }")],
+  ["BAD_TENSOR", `${head} <float[2] w = {1}> { y = Add(x, w) }`],
+  ["MISSING_DATA", `${head} <float[2] w = ["location": "../secret.bin"]> { y = Add(x, w) }`],
+  ["UNKNOWN_OPERATOR", `${head} { y = Rellu(x) }`],
+  ["BAD_NODE", `${head} { y = Relu(x, x) }`],
+  ["BAD_NODE", `${head} { y = LeakyRelu<alpha = 1>(x) }`],
+  ["BAD_NODE", branches("(float[2] a, float[2] a2) { a = Neg(h) a2 = Neg(h) }")],
+  ["TYPE_CONFLICT", `${head} <int64[2] w = {1, 2}> { y = Add(x, w) }`],
+  ["SHAPE_CONFLICT", `${head} <float[3] w = {1, 2, 3}> { y = Add(x, w) }`],
+  ["OPSET_IMPORT", `${head} { y = other.Thing(x) }`],
+  ["RECURSIVE_FUNCTION", local("b = l.F(a)")],
+])("%s is an error, and ONNX Runtime agrees: %s", async (code, text) => {
+  const model = await modelFrom(text);
+  const result = await model.check();
+  expect(result.ok).toBe(false);
+  expect(result.problems[0]).toMatchObject({ severity: "error", code });
+  await expect(run(model)).rejects.toBeDefined();
+});
+
+test.each([
+  ["error", "UNSORTED_NODES", `${head} { y = Neg(a) a = Relu(x) }`],
+  ["error", "DUPLICATE_NODE_NAME", `${head} { [n] a = Relu(x) [n] y = Neg(a) }`],
+  ["error", "DUPLICATE_VALUE", `${head} <float w = {1}, float w = {1}> { y = Add(x, w) }`],
+  ["error", "UNDEFINED_VALUE", "g (float[2] x) => (float[2] y, float lost) { y = Relu(x) }"],
+  ["error", "BAD_NODE", `${head} { y = Relu<slope = 1.0>(x) }`],
+  ["error", "STALE_TYPE", `${head} <int32[2] a> { a = Relu(x) y = Neg(a) }`],
+  [
+    "error",
+    "STALE_TYPE",
+    `<ir_version: 3, opset_import: ["": 8]> g (float[2] x, float[3] w) => (float[2] y) <float[2] w = {1, 2}> { y = Add(x, w) }`,
+  ],
+  ["warning", "STALE_SHAPE", `${head} <float[7] a> { a = Relu(x) y = Neg(a) }`],
+  ["warning", "STALE_SHAPE", "g (float[2] x) => (float[7] y) { y = Relu(x) }"],
+  ["warning", "MISSING_TYPE", "g (float[2] x) => (float[] y) { y = Relu(x) }"],
+  ["warning", "INITIALIZERS_AS_INPUTS", "g (float[2] x, float w = {1}) => (float[2] y) { y = Add(x, w) }"],
+  [
+    "warning",
+    "UNLISTED_INITIALIZERS",
+    `<ir_version: 3, opset_import: ["": 8]> ${head} <float w = {1}> { y = Add(x, w) }`,
+  ],
+  ["warning", "UNUSED_NODES", branches("(float[2] a) { dead = Neg(h) a = Neg(h) }")],
+  ["warning", "UNUSED_INITIALIZERS", `${head} <float w = {1}> { y = Relu(x) }`],
+  ["warning", "UNUSED_INPUT", "g (float[2] x, float[1] z) => (float[2] y) { y = Relu(x) }"],
+])("the %s %s goes with its repair: %s", async (severity, code, text) => {
+  const model = await modelFrom(text);
+  const before = await model.check();
+  expect(before.problems[0]).toMatchObject({ severity, code });
+  expect([before.ok, (await model.check({ strict: true })).ok]).toEqual([severity === "warning", false]);
+  await model.apply({ version: 1, steps: [before.problems[0]!.repair!] });
+  expect(codes(await model.check())).toEqual([]);
+  expect((await run(model)).y?.dims).toEqual([2]);
+});
+
+test("every faulty node is listed, up to a limit", async () => {
+  const nodes = Array.from({ length: 60 }, (_, index) => `v${index + 1} = Relu(v${index}, v0)`).join("\n");
+  const { problems } = await (await modelFrom(`g (float[2] v0) => (float[2] v60) { ${nodes} }`)).check();
+  expect(problems).toHaveLength(51);
+  expect(problems[1]).toMatchObject({ code: "BAD_NODE", node: { output: "v2" } });
+  expect(problems[50]?.message).toContain("10 more");
+});
+
+const mixed = `<ir_version: 9, opset_import: ["": 20, "com.microsoft": 1, "l": 1]> ${head} {
+  k = Constant<value = float {1}>() a = Add(x, k) b = com.microsoft.Gelu(a) y = l.F(b)
+} <domain: "l", opset_import: ["": 20]> F (a) => (b) { b = Relu(a) }`;
+
+test.each([
+  ["Add\nRelu\ncom.microsoft:Gelu\n", []],
+  ["\ufeff# NPU, no Gelu of ONNX\r\nadd, RELU;\tcom.microsoft::Gelu\r\n", []],
+  ['["Add", "F", "com.microsoft.Gelu"]', []],
+  ["ops:\n  - Add\n  - Gelu # Relu comes later\n", ["Relu", "com.microsoft:Gelu"]],
+])("the operator list %j", async (list, forbidden) => {
+  const { problems } = await (await modelFrom(mixed)).check({ allowOps: new TextEncoder().encode(list) });
+  expect(problems.map(({ message }) => /operator (\S+) is not/.exec(message)?.[1])).toEqual(forbidden);
+});
+
+test.each([
+  [Buffer.from("Add,yes\nRelu,no\n"), "Line 2"],
+  [Buffer.from("# nothing\n"), "names no operator"],
+  [Buffer.from("\ufeffAdd", "utf16le"), "UTF-8"],
+])("an operator list that could mislead is refused", async (allowOps, message) => {
+  await expect((await modelFrom(mixed)).check({ allowOps })).rejects.toThrow(message);
+});
+
+test("static names where dynamic shapes start", async () => {
+  const culprits = async (text: string) =>
+    (await (await modelFrom(text)).check({ static: true })).problems.map(({ value }) => value);
+  expect(await culprits(`${head} { s = Shape(x) y = Reshape(x, s) }`)).toEqual([]);
+  expect(await culprits("g (float[N] x) => (float[N] y) { y = Relu(x) }")).toEqual(["x"]);
+  expect(await culprits("g (float[2] x) => (int64[1,?] y) { found = NonZero(x) y = Neg(found) }")).toEqual(["found"]);
+});
