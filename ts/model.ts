@@ -7,7 +7,18 @@ import { type ModelFiles, presentFiles } from "./core/source.js";
 import { OnnxsmithError } from "./errors.js";
 import { OperationMethods } from "./generated/methods.js";
 import { openFrozen } from "./open.js";
-import type { CallOptions, EditReport, History, OperationOptions, Recipe, SavedFile, SaveOptions } from "./types.js";
+import type { InputValue } from "./runtime/inputs/options.js";
+import type { RunOptions } from "./runtime/run.js";
+import type {
+  CallOptions,
+  EditReport,
+  History,
+  OperationOptions,
+  Recipe,
+  SavedFile,
+  SaveOptions,
+  TensorData,
+} from "./types.js";
 
 const forgotten = new FinalizationRegistry<Session>((session) => session.close());
 
@@ -82,6 +93,14 @@ export class Model extends OperationMethods {
   /** An independent model with this one's present content and no history. The weights are not copied. */
   async copy(options: CallOptions = {}): Promise<Model> {
     return openFrozen(await this.#calls.run(() => this.snapshot(options)));
+  }
+
+  /**
+   * Runs the model in ONNX Runtime, and gives its outputs by name. Inputs that are not given are generated. The items of
+   * a sequence are `name[0]`, `name[1]`, ...
+   */
+  async run(inputs: Record<string, InputValue> = {}, options: RunOptions = {}): Promise<Record<string, TensorData>> {
+    return (await import("./runtime/run.js")).runModel(this, inputs, options);
   }
 
   /** In Node, writes the model and its data file atomically. `path` may be the model's own source. */

@@ -5,6 +5,7 @@ import type { Model } from "../index.js";
 import type { EditReport } from "../types.js";
 import { printJson, printMessage, printResult, printWarnings } from "./output.js";
 import { withModel } from "./reading.js";
+import { addVerifyFlags, requireVerified, type VerifyFlags } from "./running/verify_flag.js";
 import { addSaveFlags, type SaveFlags, saveModel } from "./saving.js";
 
 /** Starts an editing command. Add its own flags, then call `finishEditingCommand`. */
@@ -21,14 +22,17 @@ function printReport(report: EditReport & { text?: unknown }): void {
 }
 
 export function finishEditingCommand(command: Command, edit: (model: Model) => Promise<EditReport[]>): void {
-  addSaveFlags(command).action((input: string, output: string) =>
+  addVerifyFlags(addSaveFlags(command)).action((input: string, output: string) =>
     withModel(input, async (model) => {
-      const flags = command.opts<SaveFlags>();
+      const flags = command.opts<SaveFlags & VerifyFlags>();
       printMessage(`Parsed input file ${quoted(input)} of size ${model.size}`);
       const steps = await edit(model);
       printWarnings(steps.flatMap((report) => report.warnings));
+      const verification = flags.verify
+        ? await withModel(input, (original) => requireVerified([original], [model], flags))
+        : undefined;
       const files = await saveModel(model, output, flags);
-      if (flags.json) printJson({ steps, files });
+      if (flags.json) printJson({ steps, files, ...(verification && { verification }) });
       else steps.forEach(printReport);
     }),
   );

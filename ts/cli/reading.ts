@@ -15,20 +15,25 @@ export async function withModel<Result>(path: string, use: (model: Model) => Pro
   }
 }
 
-/** A recipe, a plan or a list, without its byte order mark. */
-export function readTextFile(path: string): string {
+export function readBinaryFile(path: string, mostBytes: number): Uint8Array {
   const source = openFile(path);
   try {
-    if (source.size > mostTextBytes)
-      throw new OnnxsmithError("LIMIT", `${quoted(path)} is larger than ${mostTextBytes >> 20} MiB.`);
+    if (source.size > mostBytes)
+      throw new OnnxsmithError("LIMIT", `${quoted(path)} is larger than ${mostBytes / 2 ** 20} MiB.`);
     const bytes = new Uint8Array(source.size);
     read(source, 0, bytes);
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch (error) {
-    throw error instanceof TypeError
-      ? new OnnxsmithError("BAD_ARGUMENT", `${quoted(path)} is not UTF-8 text. Save it as UTF-8.`)
-      : error;
+    return bytes;
   } finally {
     release(source);
+  }
+}
+
+/** A recipe, a plan or a list, without its byte order mark. */
+export function readTextFile(path: string): string {
+  const bytes = readBinaryFile(path, mostTextBytes);
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new OnnxsmithError("BAD_ARGUMENT", `${quoted(path)} is not UTF-8 text. Save it as UTF-8.`);
   }
 }

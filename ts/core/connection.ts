@@ -12,9 +12,9 @@ export interface Connection {
 }
 
 /** What Node's and browsers' workers have in common. */
-export interface WorkerPort {
-  post(message: ToWorker): void;
-  listen(onMessage: (message: FromWorker) => void, onDeath: (cause: string) => void): void;
+export interface WorkerPort<Sent = ToWorker, Received = FromWorker> {
+  post(message: Sent, transfer?: ArrayBuffer[]): void;
+  listen(onMessage: (message: Received) => void, onDeath: (cause: string) => void): void;
   /** An idle worker must not keep a process alive. */
   setBusy?(busy: boolean): void;
   terminate(): void;

@@ -1,7 +1,8 @@
-import type { Connection } from "../core/connection.js";
+import type { Connection, WorkerPort } from "../core/connection.js";
 import type { Content } from "../core/plan.js";
 import type { Turn } from "../core/session.js";
 import type { DataBinding, Source } from "../core/source.js";
+import type { Reply, Request } from "../runtime/engine/protocol.js";
 import type { FileInput, SavedFile, SaveOptions } from "../types.js";
 
 /**
@@ -12,6 +13,8 @@ export interface Platform {
   /** Starts what the first `connect` would otherwise wait for. */
   preload(): Promise<void>;
   connect(interruptible: boolean): Promise<Connection>;
+  /** Starts a worker that holds ONNX Runtime. */
+  startRuntime(): Promise<WorkerPort<Request, Reply>>;
 
   /** A relative path is taken from `folder`. */
   openSource(input: FileInput, name: string, folder?: string): Promise<Source>;

@@ -1,6 +1,6 @@
-import { type Connection, WorkerConnection } from "../../core/connection.js";
-import type { FromWorker } from "../../core/protocol.js";
+import { type Connection, WorkerConnection, type WorkerPort } from "../../core/connection.js";
 import { messageOf, OnnxsmithError } from "../../errors.js";
+import type { Platform } from "../platform.js";
 
 let compiled: Promise<WebAssembly.Module> | undefined;
 let spare: Promise<Connection> | undefined;
@@ -17,22 +17,26 @@ async function compileCore(): Promise<WebAssembly.Module> {
   }
 }
 
+function portOf<Sent, Received>(worker: Worker): WorkerPort<Sent, Received> {
+  return {
+    post: (message, transfer = []) => worker.postMessage(message, transfer),
+    listen(onMessage, onDeath) {
+      worker.onmessage = (event: MessageEvent<Received>) => onMessage(event.data);
+      worker.onerror = (event) => onDeath(event.message || "its script could not be loaded");
+      worker.onmessageerror = () => onDeath("a message could not be read");
+    },
+    terminate: () => worker.terminate(),
+  };
+}
+
+export const startRuntime: Platform["startRuntime"] = () =>
+  Promise.resolve(portOf(new Worker(new URL("./ort-browser-worker.js", import.meta.url), { type: "module" })));
+
 async function startWorker(): Promise<Connection> {
   const module = await (compiled ??= compileCore());
   // Bundlers look for exactly this expression.
   const worker = new Worker(new URL("./browser-worker.js", import.meta.url), { type: "module" });
-  return new WorkerConnection(
-    {
-      post: (message) => worker.postMessage(message),
-      listen(onMessage, onDeath) {
-        worker.onmessage = (event: MessageEvent<FromWorker>) => onMessage(event.data);
-        worker.onerror = (event) => onDeath(event.message || "its script could not be loaded");
-        worker.onmessageerror = () => onDeath("a message could not be read");
-      },
-      terminate: () => worker.terminate(),
-    },
-    module,
-  );
+  return new WorkerConnection(portOf(worker), module);
 }
 
 export async function preload(): Promise<void> {

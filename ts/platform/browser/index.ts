@@ -4,7 +4,7 @@ import type { Source } from "../../core/source.js";
 import { OnnxsmithError, quoted } from "../../errors.js";
 import type { FileInput } from "../../types.js";
 import type { Platform } from "../platform.js";
-import { connect, preload } from "./connect.js";
+import { connect, preload, startRuntime } from "./connect.js";
 
 declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer };
 
@@ -60,6 +60,7 @@ async function freeze(content: Content, name: string): Promise<Source> {
 export const platform: Platform = {
   preload,
   connect,
+  startRuntime,
   openSource,
   findDataFile: (_input, location) => ({ location, problem: "is missing" }),
   inFolder: (path) => path,

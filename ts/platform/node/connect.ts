@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
-import { type Connection, WorkerConnection } from "../../core/connection.js";
+import { type Connection, WorkerConnection, type WorkerPort } from "../../core/connection.js";
 import { instantiate } from "../../core/instance.js";
 import { messageOf } from "../../errors.js";
+import type { Platform } from "../platform.js";
 
 let compiled: WebAssembly.Module | undefined;
 
@@ -22,24 +23,28 @@ async function connectInThread(): Promise<Connection> {
   return connection;
 }
 
-async function connectToWorker(): Promise<Connection> {
+async function startWorker<Sent, Received>(script: URL): Promise<WorkerPort<Sent, Received>> {
   const { Worker } = await import("node:worker_threads");
-  const worker = new Worker(new URL("./node-worker.js", import.meta.url), { execArgv: [] });
-  return new WorkerConnection(
-    {
-      post: (message) => worker.postMessage(message),
-      listen(onMessage, onDeath) {
-        worker.on("message", onMessage);
-        worker.on("error", (error) => onDeath(messageOf(error)));
-        worker.on("exit", (status) => onDeath(`exit status ${status}`));
-        worker.unref();
-      },
-      setBusy: (busy) => (busy ? worker.ref() : worker.unref()),
-      terminate: () => void worker.terminate(),
+  const worker = new Worker(script, { execArgv: [] });
+  return {
+    post: (message, transfer) => worker.postMessage(message, transfer),
+    listen(onMessage, onDeath) {
+      worker.on("message", onMessage);
+      worker.on("error", (error) => onDeath(messageOf(error)));
+      worker.on("exit", (status) => onDeath(`exit status ${status}`));
+      worker.unref();
     },
-    compiledCore(),
-  );
+    setBusy: (busy) => (busy ? worker.ref() : worker.unref()),
+    terminate: () => void worker.terminate(),
+  };
 }
+
+async function connectToWorker(): Promise<Connection> {
+  return new WorkerConnection(await startWorker(new URL("./node-worker.js", import.meta.url)), compiledCore());
+}
+
+export const startRuntime: Platform["startRuntime"] = () =>
+  startWorker(new URL("./ort-node-worker.js", import.meta.url));
 
 /** A thread costs tens of milliseconds, so a model gets one only when a call must be cancellable. */
 export function connect(interruptible: boolean): Promise<Connection> {

@@ -1,0 +1,92 @@
+#include "analysis/runtime/input_hints.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+#include <vector>
+
+#include "graph/constants.h"
+
+namespace onnxsmith {
+namespace {
+
+// An index reaches its table within a few steps. The bound keeps a model with many inputs linear.
+constexpr size_t kMostTracedValues = 256;
+
+bool PassesElementsOn(const Use& use) {
+  static constexpr auto kMovers =
+      std::to_array<std::string_view>({"Cast", "CastLike", "Expand", "Flatten", "Gather", "Identity", "Pad", "Reshape",
+                                       "Slice", "Split", "Squeeze", "Tile", "Transpose", "Unsqueeze"});
+  const Node& node = *use.node;
+  if (node.Is("Concat") || (node.Is("Where") && use.index > 0)) return true;
+  return use.index == 0 && std::find(kMovers.begin(), kMovers.end(), node.op_type()) != kMovers.end();
+}
+
+std::optional<int64_t> SizeOnAxis(const Value* table, int64_t axis, Shapes& shapes) {
+  if (table == nullptr) return std::nullopt;
+  const std::optional<Dims> dims = shapes.DimsOf(*table);
+  if (!dims) return std::nullopt;
+  const auto rank = static_cast<int64_t>(dims->size());
+  if (axis < -rank || axis >= rank) return std::nullopt;
+  return (*dims)[axis < 0 ? axis + rank : axis].constant();
+}
+
+std::optional<int64_t> SoleInteger(const Value* value) {
+  const std::optional<Tensor> tensor = ConstantOf(value);
+  if (!tensor || tensor->element_count() != 1) return std::nullopt;
+  const std::optional<std::vector<int64_t>> numbers = ConstantInts(value);
+  return numbers ? std::optional(numbers->front()) : std::nullopt;
+}
+
+std::optional<int64_t> RowsIndexedBy(const Use& use, Shapes& shapes) {
+  const Node& node = *use.node;
+  if ((node.Is("Gather") || node.Is("GatherElements")) && use.index == 1) {
+    return SizeOnAxis(node.input(0), node.Int("axis", 0), shapes);
+  }
+  if (node.Is("OneHot") && use.index == 0) return SoleInteger(node.input(1));
+  if (node.op_type() == "GatherBlockQuantized" && use.index == 1) {
+    return SizeOnAxis(node.input(0), node.Int("gather_axis", 0), shapes);
+  }
+  if (node.op_type() == "EmbedLayerNormalization") {
+    // Words, segments and positions each have a table of their own.
+    if (use.index == 0) return SizeOnAxis(node.input(2), 0, shapes);
+    if (use.index == 1) return SizeOnAxis(node.input(4), 0, shapes);
+    if (use.index == 8) return SizeOnAxis(node.input(3), 0, shapes);
+  }
+  return std::nullopt;
+}
+
+void LearnFrom(const Use& use, Shapes& shapes, InputHints& hints) {
+  if (const std::optional<int64_t> rows = RowsIndexedBy(use, shapes); rows && *rows > 0) {
+    hints.index_limit = std::min(*rows, hints.index_limit.value_or(*rows));
+  }
+  if (use.node->Is("Equal") && use.index < 2) {
+    if (const std::optional<int64_t> other = SoleInteger(use.node->input(1 - use.index))) {
+      hints.compared_with.insert(*other);
+    }
+  }
+}
+
+}  // namespace
+
+InputHints HintsFor(const Value& input, Shapes& shapes) {
+  InputHints hints;
+  std::vector<const Value*> traced = {&input};
+  const auto trace = [&traced](const Value* value) {
+    if (value == nullptr || traced.size() >= kMostTracedValues) return;
+    if (std::find(traced.begin(), traced.end(), value) == traced.end()) traced.push_back(value);
+  };
+  for (size_t next = 0; next < traced.size(); ++next) {  // NOLINT(modernize-loop-convert): the list grows.
+    for (const Use& use : traced[next]->uses()) {
+      LearnFrom(use, shapes, hints);
+      if (const Graph* function = use.node->model().FunctionCalledBy(*use.node)) {
+        if (use.index < function->inputs().size()) trace(function->inputs()[use.index].value);
+      } else if (PassesElementsOn(use)) {
+        for (const Value* output : use.node->outputs()) trace(output);
+      }
+    }
+  }
+  return hints;
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,63 @@
+#include "analysis/runtime/lift_value.h"
+
+#include "graph/constants.h"
+#include "graph/types.h"
+#include "support/error.h"
+
+namespace onnxsmith {
+namespace {
+
+void AppendSubgraphOutput(Graph& graph, Value& value, ElementType type) {
+  Value& copy = *graph.AddNode({.op_type = "Identity", .inputs = {&value}}, nullptr).output();
+  graph.InsertOutput(graph.outputs().size(), Port(copy, TensorTypeFromDims(type, Json())));
+}
+
+// Scan lists an axis and a direction for each of its stacked outputs, if for any.
+void ExtendScanLists(Node& scan) {
+  for (const char* name : {"scan_output_axes", "scan_output_directions"}) {
+    if (std::optional<std::vector<int64_t>> list = scan.Ints(name)) {
+      list->push_back(0);
+      scan.SetAttribute(IntsAttribute(name, *list));
+    }
+  }
+}
+
+Value& LiftOneScope(Value& value, ElementType type) {
+  Graph& scope = value.graph();
+  Node& owner = *scope.owner();
+  for (Graph* graph : owner.Subgraphs()) {
+    if (graph == &scope) {
+      AppendSubgraphOutput(scope, value, type);
+    } else {
+      const Tensor empty = type == kString ? Tensor::FromStrings({0}, {}) : Tensor::FromBytes(type, {0}, "");
+      AppendSubgraphOutput(*graph, AddConstant(*graph, "not_taken", empty), type);
+    }
+  }
+  if (owner.Is("Scan")) ExtendScanLists(owner);
+  // A Loop's body returns its condition first, which the node does not.
+  const size_t slot = scope.outputs().size() - (owner.Is("Loop") && scope.outputs().size() > 1 ? 2 : 1);
+  Value& lifted = owner.graph().NewValue(value.name());
+  owner.SetOutput(slot, &lifted);
+  return lifted;
+}
+
+}  // namespace
+
+Value& LiftToMainGraph(Value& value, ElementType type) {
+  Value* lifted = &value;
+  while (!lifted->graph().is_main()) {
+    const Node* owner = lifted->graph().owner();
+    if (owner == nullptr || !(owner->Is("If") || owner->Is("Loop") || owner->Is("Scan"))) {
+      Refuse(Code::kUnsupported, Quoted(value.name()), " cannot be returned, as it lies in ", Describe(lifted->graph()),
+             owner == nullptr ? ". Apply inlineFunctions first." : ".");
+    }
+    if (type == kUndefined) {
+      Refuse(Code::kUnsupported, Quoted(value.name()), " cannot be returned from ", Describe(value.graph()),
+             ", as it is not known to be a tensor of a certain type.");
+    }
+    lifted = &LiftOneScope(*lifted, type);
+  }
+  return *lifted;
+}
+
+}  // namespace onnxsmith

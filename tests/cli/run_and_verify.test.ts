@@ -1,0 +1,91 @@
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { cli } from "../support/cli.js";
+import { python } from "../support/judges.js";
+import { modelFrom, temporaryFolder } from "../support/models.js";
+
+const scaled = (factor: number) => `g (float[N,3] x, int32[N,3] offset) => (float[N,3] y) <float factor = {${factor}}> {
+  shift = Cast<to = 1>(offset) product = Mul(x, factor) y = Add(product, shift) }`;
+
+async function folderWith(models: Record<string, string>): Promise<string> {
+  const folder = temporaryFolder();
+  for (const [name, text] of Object.entries(models)) await (await modelFrom(text)).save(join(folder, name));
+  return folder;
+}
+
+test("run reads and writes NumPy's files, in the types that NumPy picks by itself", async () => {
+  const cwd = await folderWith({ "a.onnx": scaled(2) });
+  python(
+    `x, offset = np.asfortranarray([[1., 2, 3], [4, 5, 6]]), np.array([[1, 1, 1], [0, 0, 0]])
+np.savez_compressed("named.npz", x=x, offset=offset, expected=x); np.savez("unnamed.npz", x, offset); np.savez("typo.npz", X=x)
+np.save("x.npy", x); np.save("other.npy", offset)`,
+    { cwd },
+  );
+  expect(
+    cli(cwd, "run", "a.onnx", "--inputs", "named.npz", "--out", "1.npz", "--outputs", "y", "product").stderr,
+  ).toContain("'expected'");
+  expect(cli(cwd, "run", "a.onnx", "--inputs", "unnamed.npz", "--out", "2.npy").stdout).toContain("3, 5, 7, 8, 10, 12");
+  expect(cli(cwd, "run", "a.onnx", "--inputs", "x.npy", "offset=other.npy", "--out", "3.npz").status).toBe(0);
+  const read = `print([a.tolist() for a in (np.load("1.npz")["y"], np.load("2.npy"), np.load("3.npz")["y"], np.load("1.npz")["product"])])`;
+  const y = [
+    [3, 5, 7],
+    [8, 10, 12],
+  ];
+  expect(JSON.parse(python(read, { cwd }))).toEqual([
+    y,
+    y,
+    y,
+    [
+      [2, 4, 6],
+      [8, 10, 12],
+    ],
+  ]);
+  expect(cli(cwd, "run", "a.onnx", "--inputs", "typo.npz")).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("'X'") as string,
+  });
+});
+
+test("run takes sizes and ranges, and refuses those that do not parse", async () => {
+  const cwd = await folderWith({ "a.onnx": scaled(2) });
+  const { stdout } = cli(cwd, "run", "a.onnx", "--sizes", "N=2", "--ranges", "x=-1.5,-1.5", "offset=4..4", "--json");
+  expect(JSON.parse(stdout)).toEqual({ y: { dtype: "float32", shape: [2, 3], data: [1, 1, 1, 1, 1, 1] } });
+  expect(cli(cwd, "run", "a.onnx", "--sizes", "N=two").status).toBe(2);
+});
+
+test("verify's status and report follow the verdict", async () => {
+  const unknown = `<ir_version: 9, opset_import: ["": 18, "acme": 1]> ${scaled(2).replace("Add", "acme.Add")}`;
+  const cwd = await folderWith({ "a.onnx": scaled(2), "b.onnx": scaled(2.01), "unknown.onnx": unknown });
+  const different = cli(cwd, "verify", "a.onnx", "b.onnx", "--json");
+  expect([different.status, JSON.parse(different.stdout)]).toMatchObject([
+    1,
+    { ok: false, firstDifference: "product" },
+  ]);
+  const tolerated = cli(cwd, "verify", "a.onnx", "b.onnx", "--atol", "0.02", "--layers", "--sizes", "N=5,7");
+  expect([tolerated.status, tolerated.stdout]).toEqual([
+    0,
+    expect.stringMatching(/x \[7,3\].*product \(Mul\).*Verified/s),
+  ]);
+  const unverified = cli(cwd, "verify", "a.onnx", "unknown.onnx");
+  expect([unverified.status, unverified.stderr]).toEqual([
+    1,
+    expect.stringMatching(/^Could not verify.*edited model.*acme/),
+  ]);
+});
+
+test("--verify lets a harmless edit through, and writes nothing after a harmful one", async () => {
+  const cwd = await folderWith({ "a.onnx": scaled(2) });
+  const renamed = cli(cwd, "rename-value", "a.onnx", "renamed.onnx", "--from", "x", "--to", "pixels", "--verify");
+  expect([renamed.status, renamed.stderr]).toEqual([0, expect.stringContaining("Verified")]);
+  expect(existsSync(join(cwd, "renamed.onnx"))).toBe(true);
+
+  const before = readFileSync(join(cwd, "a.onnx"));
+  writeFileSync(
+    join(cwd, "recipe.json"),
+    JSON.stringify({ version: 1, steps: [{ op: "setConstant", name: "factor", values: 3 }] }),
+  );
+  const changed = cli(cwd, "apply", "a.onnx", "a.onnx", "--recipe", "recipe.json", "--verify");
+  expect([changed.status, changed.stderr]).toEqual([1, expect.stringMatching(/'product'.*Nothing was written/s)]);
+  expect(readFileSync(join(cwd, "a.onnx"))).toEqual(before);
+});

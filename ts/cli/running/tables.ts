@@ -1,0 +1,78 @@
+// What `run` and `verify` print.
+import { printable, quoted } from "../../errors.js";
+import type { TensorData, ValueComparison, VerifyReport } from "../../index.js";
+import { shapesText } from "../../runtime/messages.js";
+import { elementsOf, shapeText } from "../../runtime/tensors.js";
+
+const shownElements = 6;
+
+function table(rows: string[][]): string {
+  const cells = rows.map((row) => row.map(printable));
+  const widths = cells[0]!.map((_, column) => cells.reduce((most, row) => Math.max(most, row[column]!.length), 0));
+  const line = (row: string[]) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column]!))
+      .join("  ")
+      .trimEnd();
+  return cells.map(line).join("\n");
+}
+
+function firstElements(tensor: TensorData): string {
+  const head = elementsOf({ ...tensor, data: tensor.data.slice(0, shownElements) });
+  const texts = Array.from(head, (element) => {
+    if (typeof element === "string") return JSON.stringify(element);
+    return String(typeof element === "number" && !Number.isInteger(element) ? Number(element.toPrecision(6)) : element);
+  });
+  return [...texts, ...(tensor.data.length > shownElements ? ["..."] : [])].join(", ");
+}
+
+export function tensorTable(tensors: Record<string, TensorData>): string {
+  const rows = Object.entries(tensors).map(([name, tensor]) => [
+    name,
+    tensor.dtype,
+    shapeText(tensor.shape),
+    firstElements(tensor),
+  ]);
+  return table([["Name", "Type", "Shape", "Values"], ...rows]);
+}
+
+const errorText = (error: number): string => (error === 0 ? "0" : error.toExponential(2));
+
+function comparisonTable(title: string, rows: ValueComparison[]): string {
+  const cellsOf = (row: ValueComparison): string[] => {
+    const name = row.name === row.editedName ? row.name : `${row.name} -> ${row.editedName}`;
+    const figures = [
+      errorText(row.maxAbsoluteError),
+      errorText(row.maxRelativeError),
+      row.cosineSimilarity?.toFixed(6) ?? "-",
+      row.signalToNoise?.toFixed(1) ?? "-",
+    ];
+    const result = row.ok ? "ok" : (row.problem ?? `${row.mismatches} of ${row.elements} differ`);
+    return [
+      row.opType ? `${name} (${row.opType})` : name,
+      ...(row.elements > 0 ? figures : figures.map(() => "-")),
+      result,
+    ];
+  };
+  return table([[title, "Max abs error", "Max rel error", "Cosine", "SNR (dB)", "Result"], ...rows.map(cellsOf)]);
+}
+
+export function verdictText({ verdict, reason, firstDifference, trials }: VerifyReport): string {
+  if (verdict === "same")
+    return `Verified: the outputs agree in ${trials.length} ${trials.length === 1 ? "trial" : "trials"}.`;
+  if (verdict === "unverified") return `Could not verify. ${reason}`;
+  return `Different. ${reason}${firstDifference === null ? "" : ` The first value that differs is ${quoted(firstDifference)}.`}`;
+}
+
+export function reportText(report: VerifyReport): string {
+  const trials = report.trials.map(({ shapes, singleRuns }, index) => {
+    return `Trial ${index + 1}: ${shapesText(Object.entries(shapes))}${singleRuns ? `, against ${singleRuns} single runs` : ""}`;
+  });
+  const sections = [
+    trials.join("\n"),
+    report.layers?.length ? comparisonTable("Value", report.layers) : "",
+    report.outputs.length > 0 ? comparisonTable("Output", report.outputs) : "",
+    report.notes.map((note) => `Note: ${note}`).join("\n"),
+  ];
+  return sections.filter(Boolean).join("\n\n");
+}

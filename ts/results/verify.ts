@@ -1,0 +1,49 @@
+/** How one value of the edited model compares with the original's, at its worst over the trials. */
+export interface ValueComparison {
+  /** Its name in the original. */
+  name: string;
+  /** Its name in the edited model, which differs if it was renamed or is a dequantized twin. */
+  editedName: string;
+  /** The operator that makes it in the original. Only in `layers`. */
+  opType?: string;
+  ok: boolean;
+  /** What fails it whatever the tolerances: NaNs, infinities, another shape, other strings. */
+  problem?: string;
+  /** The elements compared, and those of them that are outside the tolerances. */
+  elements: number;
+  mismatches: number;
+  maxAbsoluteError: number;
+  maxRelativeError: number;
+  /** Null if there are no numbers, or one side has only zeros. */
+  cosineSimilarity: number | null;
+  /** In decibels. Null if there is no noise or no signal. */
+  signalToNoise: number | null;
+}
+
+export interface VerifyTrial {
+  /** The shape of each input. */
+  shapes: Record<string, number[]>;
+  /** Where a batch was compared with single runs: how many of those. */
+  singleRuns?: number;
+}
+
+export interface VerifyReport {
+  /** True only if values were compared and all agreed. */
+  ok: boolean;
+  verdict: "same" | "different" | "unverified";
+  /** Why it is not ok. */
+  reason?: string;
+  /** The first value of the original, in running order, that differs; null if none is known to. */
+  firstDifference: string | null;
+  /** That value's name in the edited model. */
+  firstDifferenceInEdited: string | null;
+  outputs: ValueComparison[];
+  /** Every inner value that both models have, in running order. Only on request. */
+  layers?: ValueComparison[];
+  /** The runs that were compared. After a difference no more are made. */
+  trials: VerifyTrial[];
+  /** Whether the figures come from runs with the runtime's own optimizations. */
+  optimized: boolean;
+  /** What was assumed, and what was not covered. */
+  notes: string[];
+}

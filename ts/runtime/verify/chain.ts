@@ -1,0 +1,109 @@
+// Models that run one after another, seen as one. An input reads the nearest earlier output of its name.
+import { OnnxsmithError, quoted } from "../../errors.js";
+import type { Model } from "../../model.js";
+import type { RuntimePort, RuntimeValue } from "../../results/runtime.js";
+import type { Engine } from "../engine/engine.js";
+import { typeOfInput } from "../inputs/given.js";
+import { resultNamed, Runner } from "../runner.js";
+import type { Results, Wanted } from "../runner.js";
+import type { Feeds } from "../tensors.js";
+
+interface Inner {
+  /** In running order. */
+  values: RuntimeValue[];
+  /** The last part that computes or holds each value. */
+  owners: Map<string, Runner>;
+}
+
+const byName = <Item extends { name: string }>(items: Item[]) => new Map(items.map((item) => [item.name, item]));
+
+export class Chain {
+  /** Those that no earlier part makes. */
+  readonly inputs = new Map<string, RuntimePort>();
+  /** Those that no later part reads. */
+  readonly outputs = new Map<string, RuntimePort>();
+  readonly #parts: Runner[];
+  readonly #makers = new Map<string, Runner>();
+  /** For each part, the outputs that later parts read. */
+  readonly #passedOn = new Map<Runner, Set<string>>();
+  #inner: Promise<Inner> | undefined;
+
+  private constructor(parts: Runner[]) {
+    this.#parts = parts;
+    for (const part of parts) {
+      this.#passedOn.set(part, new Set());
+      for (const input of part.ports.inputs) {
+        const maker = this.#makers.get(input.name);
+        if (maker) this.#passedOn.get(maker)!.add(input.name);
+        else if (!this.inputs.has(input.name)) this.inputs.set(input.name, input);
+        this.outputs.delete(input.name);
+      }
+      for (const output of part.ports.outputs) {
+        this.#makers.set(output.name, part);
+        this.outputs.set(output.name, output);
+      }
+    }
+  }
+
+  static async of(models: readonly Model[], engine: Engine): Promise<Chain> {
+    const parts: Runner[] = [];
+    for (const model of models) parts.push(await Runner.of(model, engine));
+    return new Chain(parts);
+  }
+
+  /** Whether a run can return it. */
+  async has(name: string): Promise<boolean> {
+    return this.#makers.has(name) || (await this.#gatherInner()).owners.has(name);
+  }
+
+  /** An input that a later part makes, which means that the parts are out of order. */
+  madeTooLate(): string | undefined {
+    const passesThrough = (name: string) => byName(this.#makers.get(name)!.ports.inputs).has(name);
+    const first = this.#parts[0];
+    return [...this.inputs.keys()].find((name) => (this.#makers.get(name) ?? first) !== first && !passesThrough(name));
+  }
+
+  async innerValues(): Promise<RuntimeValue[]> {
+    return (await this.#gatherInner()).values;
+  }
+
+  async run(feeds: Feeds, wanted: Wanted): Promise<Results> {
+    const names = [...wanted.values, ...(wanted.twins ?? [])];
+    const inner = names.every((name) => this.#makers.has(name)) ? undefined : await this.#gatherInner();
+    const results: Results = new Map(feeds);
+    for (const part of this.#parts) {
+      const isOwn = (name: string) => (this.#makers.get(name) ?? inner?.owners.get(name)) === part;
+      const values = [...new Set([...this.#passedOn.get(part)!, ...wanted.values.filter(isOwn)])];
+      const twins = wanted.twins?.filter(isOwn) ?? [];
+      if (values.length + twins.length === 0) continue;
+      const made = await part.run(this.#feedsFor(part, results), { ...wanted, values, twins });
+      for (const [name, value] of made) results.set(name, value);
+    }
+    return results;
+  }
+
+  #feedsFor(part: Runner, known: Results): Feeds {
+    const feeds: Feeds = new Map();
+    for (const input of part.ports.inputs) {
+      typeOfInput(input);
+      const value = resultNamed(known, input.name);
+      if (Array.isArray(value))
+        throw new OnnxsmithError("TYPE_MISMATCH", `Input ${quoted(input.name)} gets a sequence.`);
+      feeds.set(input.name, value);
+    }
+    return feeds;
+  }
+
+  #gatherInner(): Promise<Inner> {
+    return (this.#inner ??= (async () => {
+      const owners = new Map<string, Runner>();
+      const all: RuntimeValue[] = [];
+      for (const part of this.#parts) {
+        const { values, constants } = await part.inner();
+        for (const name of [...constants, ...values.map((value) => value.name)]) owners.set(name, part);
+        for (const value of values) all.push(value);
+      }
+      return { values: [...byName(all).values()], owners };
+    })());
+  }
+}
