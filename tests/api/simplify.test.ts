@@ -1,0 +1,166 @@
+import { expect, test } from "vitest";
+import { expectEditKeepsResults, expectSameResults, floats, runInOrt } from "../support/judges.js";
+import { modelFrom, weight } from "../support/models.js";
+import { checkerQueue, feedsFor, operatorsOf } from "../support/rewrites.js";
+
+const check = checkerQueue();
+
+const list = (name: string, ...values: (number | string)[]) => `int64[${values.length}] ${name} = {${values.join()}}`;
+const scalar = (name: string, value: number) => `float ${name} = {${value}}`;
+const norm = (channels: number) =>
+  `${weight("s", [channels], 2)}, ${weight("b", [channels], 3)}, ${weight("m", [channels], 4)},
+   float[${channels}] v = {${Array.from({ length: channels }, (_, index) => index + 1).join()}}`;
+const graph = (inputs: string, outputs: string, constants: string, nodes: string) =>
+  `g (${inputs}) => (${outputs}) ${constants && `<${constants}>`} { ${nodes} }`;
+const image = (constants: string, nodes: string) => graph("float[N,4,5,5] x", "float[?,?,?,?] y", constants, nodes);
+const matrix = (constants: string, nodes: string) => graph("float[N,6] x", "float[?,?] y", constants, nodes);
+const layerNorm = (axis: number) =>
+  matrix(
+    `${scalar("two", 2)}, ${scalar("e", 0.001)}, ${weight("s", [6])}, ${weight("b", [6], 2)}`,
+    `m = ReduceMean<axes = [${axis}]>(x) d = Sub(x, m) p = Pow(d, two) v = ReduceMean<axes = [${axis}]>(p) a = Add(v, e)
+     r = Sqrt(a) n = Div(d, r) t = Mul(n, s) y = Add(b, t)`,
+  );
+const gelu = (root: number) =>
+  matrix(
+    `${scalar("r", root)}, ${scalar("one", 1)}, ${scalar("half", 0.5)}`,
+    "d = Div(x, r) e = Erf(d) a = Add(e, one) m = Mul(x, a) y = Mul(m, half)",
+  );
+const hardSwish = matrix(
+  `${scalar("zero", 0)}, ${scalar("three", 3)}, ${scalar("six", 6)}`,
+  "a = Add(x, three) c = Clip(a, zero, six) m = Mul(x, c) y = Div(m, six)",
+);
+
+// Name, model, the operators that must be left, and the opset if it matters.
+// prettier-ignore
+const cases: [string, string, string, number?][] = [
+  ["constant arithmetic", matrix(`${weight("a", [6])}, ${scalar("b", 3)}`, "c = Div(a, b) d = Sqrt(b) e = Mul(c, d) y = Add(x, e)"), "Add"],
+  ["a large weight, transposed and cut", graph("float[N,80] x", "float[?,?] y", `${weight("w", [120, 80])}, ${list("z", 0)}, ${list("h", 60)}, ${list("e", 120)}, ${list("a", 1)}`,
+    "t = Transpose(w) l = Slice(t, z, h, a) r = Slice(t, h, e, a) n = Neg(r) c = Concat<axis = 1>(n, l) y = MatMul(x, c)"), "MatMul"],
+  ["a long chain on a large weight", graph("float[5000] x", "float[?] y", weight("w0", [5000]),
+    `${Array.from({ length: 60 }, (_, i) => `w${i + 1} = Max(w${i}, w${i})`).join(" ")} y = Add(x, w60)`), "Add"],
+  ["an output that is constant", graph("float[N,6] x", "int64[1] y", "", "y = Shape<start = 1>(x)"), ""],
+  ["no fold that balloons", graph("float[N,1] x", "float[?,?] y", `${weight("w", [1, 4])}, ${list("r", 1, 50000)}`, "t = Tile(w, r) y = Mul(x, t)"), "Mul Tile"],
+  ["no fold of quantized weights", matrix(`int8[6] q = {1,2,3,4,5,6}, ${scalar("s", 0.5)}`, "w = DequantizeLinear(q, s) y = Add(x, w)"), "Add DequantizeLinear"],
+  ["identities", matrix(`${scalar("one", 1)}, ${scalar("zero", 0)}, ${list("p", 0, 0, 0, 0)}`,
+    "a = Identity(x) b = Dropout(a) c = Mul(one, b) d = Sub(c, zero) e = Pad(d, p) f = Cast<to = 1>(e) g = Relu(f) y = Identity(g)"), "Relu"],
+  ["an input that is the output", matrix(scalar("one", 1), "y = Mul(x, one)"), "Identity"],
+  ["no removal of a neutral operand that broadcasts", graph("float[N,1] x", "float[?,?] y", "float[3] z = {0,0,0}", "y = Add(x, z)"), "Add"],
+  ["no removal of 0 - x", matrix(scalar("zero", 0), "y = Sub(zero, x)"), "Sub"],
+  ["no removal of a Slice that may cut a dynamic axis", graph("float[S] x", "float[?] y", `${list("z", 0)}, ${list("e", 3)}`, "y = Slice(x, z, e)"), "Slice"],
+  ["common subexpressions", matrix("", "a = Relu(x) b = Relu(x) c = Add(a, x) d = Add(x, b) y = Mul(c, d)"), "Add Mul Relu"],
+  ["twins that are both outputs", graph("float[3] x", "float[3] y, float[3] z", "", "y = Exp(x) z = Exp(x)"), "Exp Identity"],
+  ["no merging across attributes", matrix("", "a = LeakyRelu<alpha = 0.1>(x) b = LeakyRelu<alpha = 0.2>(x) y = Add(a, b)"), "Add LeakyRelu LeakyRelu"],
+  ["a Reshape target known in part", graph("float[N,S,6] x", "float[?,?,?,?] y", list("t", 2, 3), "s = Shape<end = 2>(x) c = Concat<axis = 0>(s, t) y = Reshape(x, c)"), "Reshape"],
+  ["a Reshape that merges dynamic axes", graph("float[N,S,6] x", "float[?,?] y", list("t", 6),
+    "n = Shape<end = 1>(x) s = Shape<start = 1, end = 2>(x) m = Mul(n, s) c = Concat<axis = 0>(m, t) y = Reshape(x, c)"), "Reshape"],
+  ["a Reshape that swaps dynamic axes", graph("float[N,S] x", "float[?,?] y", `int64 i = {0}, int64 j = {1}, ${list("z", 0)}`,
+    "s = Shape(x) a = Gather(s, i) b = Gather(s, j) u = Unsqueeze(a, z) v = Unsqueeze(b, z) c = Concat<axis = 0>(v, u) y = Reshape(x, c)"), "Gather Reshape Shape"],
+  ["an If on a known size", matrix(list("six", 6), `s = Shape<start = 1>(x) c = Equal(s, six) y = If(c) <
+    then_branch = t () => (float[?,?] a) <float k = {2}> { h = Mul(x, k) a = Relu(h) }, else_branch = e () => (float[?,?] a) { h = Neg(x) a = Abs(h) }>`), "Mul Relu"],
+  ["the branches of an If that stays", graph("float[3] x, bool c", "float[3] y", scalar("k", 2), `r = Relu(x) y = If(c) <
+    then_branch = t () => (float[3] a) { a = Relu(x) }, else_branch = e () => (float[3] b) { h = Neg(k) b = Mul(r, h) }>`), "Identity If Mul Relu"],
+  ["a sequence", matrix("int64 two = {2}, int64 i = {0}, int64 j = {-1}", "s = SplitToSequence<axis = 1>(x, two) a = SequenceAt(s, i) b = SequenceAt(s, j) y = Sub(a, b)"), "Slice Slice Sub"],
+  ["casts that lose nothing", matrix("", "a = Cast<to = 11>(x) b = Cast<to = 1>(a) y = Relu(b)"), "Relu"],
+  ["no removal of a cast that rounds", matrix("", "a = Cast<to = 6>(x) y = Cast<to = 1>(a)"), "Cast Cast"],
+  ["reshapes", image(`${list("a", 0, -1)}, ${list("b", 0, 2, 10, 5)}`, "r = Reshape(x, a) s = Relu(r) y = Reshape(s, b)"), "Relu Reshape"],
+  ["a Reshape whose 0 copies from the one before", graph("float[2,3,4] x", "float[?,?,?] y", `${list("a", 6, 4)}, ${list("b", 0, 2, 2)}`, "r = Reshape(x, a) y = Reshape(r, b)"), "Reshape"],
+  ["unsqueezes", graph("float[N,S] x", "float[?,?,?,?] y", `${list("a", 1)}, ${list("b", 0)}`, "u = Unsqueeze(x, a) y = Unsqueeze(u, b)"), "Unsqueeze"],
+  ["squeezes, with attributes", graph("float[1,N,1,S] x", "float[?,?] y", "", "u = Squeeze<axes = [0]>(x) y = Squeeze<axes = [1]>(u)"), "Squeeze", 11],
+  ["a reduction and its Unsqueeze", matrix(list("a", -1), "r = ReduceSum<keepdims = 0>(x, a) y = Unsqueeze(r, a)"), "ReduceSum"],
+  ["transposes that merge", image("", "t = Transpose<perm = [0,2,3,1]>(x) y = Transpose<perm = [1,0,3,2]>(t)"), "Transpose"],
+  ["transposes around a bias", image(weight("b", [4]), "t = Transpose<perm = [0,2,3,1]>(x) a = Add(b, t) r = Relu(a) y = Transpose<perm = [0,3,1,2]>(r)"), "Add Relu"],
+  ["slices of slices", graph("float[N,S] x", "float[?,?] y", `${list("one", 1)}, ${list("four", 4)}, ${list("end", 99)}`, "s = Slice(x, one, four, one) y = Slice(s, one, end, one)"), "Slice"],
+  ["slices that tile an axis", graph("float[N,6] x", "float[?,?] y, float[?,?] z", `${list("a", 0)}, ${list("b", 2)}, ${list("c", 9)}, ${list("k", -1)}`, "z = Slice(x, b, c, k) y = Slice(x, a, b, k)"), "Split"],
+  ["nested concats", matrix("", "r = Relu(x) c = Concat<axis = -1>(x, r) y = Concat<axis = 1>(r, c)"), "Concat Relu"],
+  ["a needless Expand", matrix(weight("w", [6]), "s = Shape(x) e = Expand(w, s) y = Add(x, e)"), "Add"],
+  ["Gelu", gelu(1.4142135), "Gelu", 20],
+  ["no Gelu before its opset", gelu(1.4142135), "Add Div Erf Mul Mul", 19],
+  ["no Gelu with another constant", gelu(1.42), "Add Div Erf Mul Mul", 20],
+  ["Gelu with tanh", matrix(`${scalar("half", 0.5)}, ${scalar("three", 3)}, ${scalar("k", 0.044715)}, ${scalar("r", 0.7978846)}, ${scalar("one", 1)}`,
+    "h = Mul(x, half) p = Pow(x, three) q = Mul(p, k) s = Add(x, q) u = Mul(s, r) t = Tanh(u) a = Add(t, one) y = Mul(h, a)"), "Gelu", 20],
+  ["HardSwish", hardSwish, "HardSwish"],
+  ["HardSigmoid before opset 14", hardSwish, "HardSigmoid Mul", 13],
+  ["LayerNormalization", layerNorm(-1), "LayerNormalization", 17],
+  ["no LayerNormalization over the first axis", layerNorm(0), "Add Add Div Mul Pow ReduceMean ReduceMean Sqrt Sub", 17],
+  ...["Conv", "ConvTranspose"].flatMap((conv): [string, string, string][] => [
+    [`a grouped ${conv} with all around it`, image(`${weight("w", conv === "Conv" ? [6, 2, 3, 3] : [4, 3, 3, 3])}, ${norm(6)}, ${weight("k", [6, 1, 1], 5)}, ${weight("i", [1, 4, 1, 1], 6)}, ${list("p", 0, 0, 1, 0, 0, 0, 0, 1)}`,
+      `h = Mul(x, i) a = Pad(h, p) c = ${conv}<group = 2, pads = [2,1,0,2], strides = [2,2]>(a, w) n = BatchNormalization(c, s, b, m, v) u = Mul(k, n) y = Sub(k, u)`), conv],
+  ]),
+  ["no fusion along the width", image(`${weight("w", [5, 4, 1, 1])}, ${weight("k", [5], 2)}`, "c = Conv(x, w) y = Mul(c, k)"), "Conv Mul"],
+  ["no fusion of a Pad of ones", image(`${weight("w", [5, 4, 3, 3])}, ${list("p", 0, 0, 1, 1, 0, 0, 1, 1)}, ${scalar("one", 1)}`, "a = Pad(x, p, one) y = Conv(a, w)"), "Conv Pad"],
+  ["no fusion into a Conv that is read twice", image(`${weight("w", [4, 4, 1, 1])}, ${norm(4)}`, "c = Conv(x, w) n = BatchNormalization(c, s, b, m, v) y = Add(c, n)"), "Add BatchNormalization Conv"],
+  ["a weight that two Convs share", image(`${weight("w", [4, 4, 1, 1])}, ${norm(4)}`, "c = Conv(x, w) n = BatchNormalization(c, s, b, m, v) y = Conv(n, w)"), "Conv Conv"],
+  ["MatMul, Add and BatchNormalization", matrix(`${weight("w", [6, 3])}, ${weight("k", [3], 7)}, ${norm(3)}`, "p = MatMul(x, w) a = Add(k, p) y = BatchNormalization(a, s, b, m, v)"), "Gemm"],
+  ["a transposed and scaled Gemm", graph("float[6,N] x", "float[?,?] y", `${weight("w", [3, 6])}, ${weight("c", [1, 3], 2)}, ${weight("k", [3], 3)}`,
+    "t = Transpose(x) p = Gemm<transB = 1, alpha = 2.0, beta = 0.5>(t, w, c) y = Mul(p, k)"), "Gemm"],
+  ["no Gemm of rank 3", graph("float[N,S,6] x", "float[?,?,?] y", `${weight("w", [6, 3])}, ${weight("k", [3])}`, "p = MatMul(x, w) y = Add(p, k)"), "Add MatMul"],
+  ["scalar factors", matrix(`${scalar("a", 3)}, ${scalar("b", 4)}`, "m = Mul(a, x) y = Div(m, b)"), "Mul"],
+  ["no regrouping of sums that round", matrix(scalar("big", 12582912), "m = Add(x, big) y = Sub(m, big)"), "Add Sub"],
+];
+
+test.each(cases.map(([name, text, left, opset = 18]) => ({ name, text, left, opset })))(
+  "simplify: $name",
+  async ({ name, text, left, opset }) => {
+    const model = await modelFrom(text, { opset });
+    await expectEditKeepsResults(model, feedsFor(text), () => model.simplify());
+    expect(await operatorsOf(model)).toBe(left);
+    await check(name, model);
+    const again = await model.simplify();
+    expect(again.passes.filter(({ rewrites }) => rewrites > 0)).toEqual([]);
+  },
+);
+
+test("dynamic dimensions stay dynamic, whatever the recorded shapes say", async () => {
+  const text = `g (float[N,6] x) => (float[?,?,?] y) <${list("t", 2, 3)}, float[1,6] r> {
+    r = Relu(x) s = Shape<end = 1>(r) c = Concat<axis = 0>(s, t) y = Reshape(r, c) }`;
+  const model = await modelFrom(text);
+  await model.simplify();
+  expect((await runInOrt(model, { x: floats([7, 6]) })).y!.dims).toEqual([7, 2, 3]);
+});
+
+test("random operators are neither folded nor merged", async () => {
+  const nodes = "a = RandomUniformLike(w) b = RandomUniformLike(w) c = Dropout(a, half, yes) y = Sum(x, b, c)";
+  const model = await modelFrom(matrix(`${weight("w", [6])}, ${scalar("half", 0.5)}, bool yes = {1}`, nodes));
+  await model.simplify();
+  expect(await operatorsOf(model)).toBe("Dropout RandomUniformLike RandomUniformLike Sum");
+});
+
+test("passes run or are skipped singly", async () => {
+  const model = await modelFrom(matrix(scalar("k", 2), "n = Neg(k) a = Identity(x) y = Mul(a, n)"));
+  await model.simplify({ passes: ["fold"] });
+  expect(await operatorsOf(model)).toBe("Identity Mul");
+  await model.undo();
+  const { text, nodes } = await model.simplify({ skip: ["fold"] });
+  expect(nodes).toEqual({ before: 3, after: 2 });
+  expect(text).toMatch(/^Identity +1 +0 +-1$/m);
+  await expect(model.apply({ version: 1, steps: [{ op: "simplify", skip: ["folt"] }] })).rejects.toThrow("fold");
+});
+
+test("dequantize and maxGrowth allow what is otherwise kept", async () => {
+  const text = graph(
+    "float[N,1] x",
+    "float[?,?] y",
+    `int8[1,2] q = {1,2}, ${scalar("s", 0.5)}, ${list("r", 1, 20000)}`,
+    "w = DequantizeLinear(q, s) t = Tile(w, r) y = Mul(x, t)",
+  );
+  const model = await modelFrom(text);
+  const expected = await runInOrt(model, feedsFor(text));
+  await model.simplify({ dequantize: true, maxGrowth: 200_000 });
+  expect(await operatorsOf(model)).toBe("Mul");
+  expectSameResults(await runInOrt(model, feedsFor(text)), expected);
+});
+
+test("an IR 3 model stays valid", async () => {
+  const text = `g (float[N,6] x, float[3,6] w) => (float[N,3] y) <${weight("w", [3, 6])}> { t = Transpose(w) y = MatMul(x, t) }`;
+  const model = await modelFrom(text, { opset: 8, ir: 3 });
+  await expectEditKeepsResults(model, { x: floats([2, 6]) }, () => model.simplify());
+  expect(await operatorsOf(model)).toBe("MatMul");
+  await check("IR 3", model);
+});
+
+test("nodes that ONNX does not define stay as they are", async () => {
+  const nodes = "a = Div(k, z) b = Gather(k, k) c = Reshape(k, k) d = Transpose<perm = [4]>(k) y = Concat<axis = 9>(a, b, c, d)";
+  const model = await modelFrom(graph("float[1] x", "int64[?] y", `${list("k", 7)}, ${list("z", 0)}`, nodes));
+  await model.simplify({ passes: ["fold"] });
+  expect(await operatorsOf(model)).toBe("Concat Div Gather Reshape Transpose");
+});
