@@ -14,6 +14,7 @@
 
 #include "analysis/shapes.h"
 #include "graph/model.h"
+#include "support/error.h"
 
 namespace onnxsmith::opset {
 
