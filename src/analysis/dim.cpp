@@ -28,7 +28,7 @@ struct Term {
   int64_t coefficient;
   std::vector<AtomPtr> atoms;  // Sorted; none in the constant term.
 };
-using Terms = std::vector<Term>;
+using TermList = std::vector<Term>;
 
 // Past these an expression becomes an unknown, so that no model makes the algebra slow.
 constexpr size_t kMostTerms = 32;
@@ -56,23 +56,23 @@ const Atom* SoleAtomOf(const Term& term) { return term.atoms.size() == 1 ? term.
 }  // namespace
 
 struct Dim::Expression {
-  Terms terms;  // Sorted, and without the constant term.
+  TermList terms;  // Sorted, and without the constant term.
 };
 
 struct DimAlgebra {
-  static const Terms& VariableTerms(const Dim& dim) {
-    static const Terms kNone;
+  static const TermList& VariableTerms(const Dim& dim) {
+    static const TermList kNone;
     return dim.expression_ ? dim.expression_->terms : kNone;
   }
 
-  static Terms AllTerms(const Dim& dim) {
-    Terms terms = VariableTerms(dim);
+  static TermList AllTerms(const Dim& dim) {
+    TermList terms = VariableTerms(dim);
     if (dim.constant_ != 0) terms.push_back({dim.constant_, {}});
     return terms;
   }
 
-  static Dim FromTerms(Terms terms) {
-    Terms merged;
+  static Dim FromTerms(TermList terms) {
+    TermList merged;
     Dim sum;
     for (Term& term : terms) {
       if (term.atoms.size() > kHighestDegree) return Dim::UnknownNumber();
@@ -130,7 +130,7 @@ struct DimAlgebra {
   }
 
   static const Atom* AsAtom(const Dim& dim) {
-    const Terms& terms = VariableTerms(dim);
+    const TermList& terms = VariableTerms(dim);
     return dim.constant_ == 0 && terms.size() == 1 && terms[0].coefficient == 1 ? SoleAtomOf(terms[0]) : nullptr;
   }
 
@@ -170,8 +170,8 @@ struct DimAlgebra {
   }
 
   static Dim DivideByConstant(const Dim& dim, int64_t divisor) {
-    Terms whole = {{FlooredQuotient(dim.constant_, divisor), {}}};
-    Terms rest;
+    TermList whole = {{FlooredQuotient(dim.constant_, divisor), {}}};
+    TermList rest;
     int64_t common = divisor;
     for (const Term& term : VariableTerms(dim)) {
       if (term.coefficient % divisor == 0) {
@@ -311,6 +311,22 @@ Dim Dim::Substitute(const std::function<std::optional<Dim>(const std::string&)>&
   return sum;
 }
 
+std::vector<Dims> Dim::Terms() const {
+  std::vector<Dims> terms;
+  for (const Term& term : DimAlgebra::AllTerms(*this)) {
+    Dims& factors = terms.emplace_back();
+    for (const AtomPtr& atom : term.atoms) factors.push_back(DimAlgebra::FromTerms({{1, {atom}}}));
+    if (term.coefficient != 1 || factors.empty()) factors.emplace_back(term.coefficient);
+  }
+  return terms;
+}
+
+Dim::Factor Dim::AsFactor() const {
+  const Atom* atom = DimAlgebra::AsAtom(*this);
+  if (atom == nullptr || atom->kind < AtomKind::kFloor) return {ToString(), {}};
+  return {atom->kind == AtomKind::kFloor ? "floor" : "min", {atom->left, atom->right}};
+}
+
 size_t Dim::Hash() const {
   return expression_ ? std::hash<std::string>()(DimAlgebra::KeyOf(*this)) : std::hash<int64_t>()(constant_);
 }
@@ -318,8 +334,8 @@ size_t Dim::Hash() const {
 bool Dim::operator==(const Dim& other) const {
   if (constant_ != other.constant_) return false;
   if (expression_ == other.expression_) return true;
-  const Terms& mine = DimAlgebra::VariableTerms(*this);
-  const Terms& theirs = DimAlgebra::VariableTerms(other);
+  const TermList& mine = DimAlgebra::VariableTerms(*this);
+  const TermList& theirs = DimAlgebra::VariableTerms(other);
   return std::equal(mine.begin(), mine.end(), theirs.begin(), theirs.end(), [](const Term& a, const Term& b) {
     return a.coefficient == b.coefficient && CompareMonomials(a, b) == 0;
   });
@@ -331,7 +347,7 @@ Dim operator+(const Dim& left, const Dim& right) {
     const bool overflow = __builtin_add_overflow(left.constant_, right.constant_, &sum.constant_);
     return overflow || (sum.expression_ && sum.constant_ == INT64_MIN) ? Dim::UnknownNumber() : sum;
   }
-  Terms terms = DimAlgebra::AllTerms(left);
+  TermList terms = DimAlgebra::AllTerms(left);
   for (Term& term : DimAlgebra::AllTerms(right)) terms.push_back(std::move(term));
   return DimAlgebra::FromTerms(std::move(terms));
 }
@@ -345,8 +361,8 @@ Dim operator*(const Dim& left, const Dim& right) {
     int64_t product = 0;
     return __builtin_mul_overflow(left.constant_, right.constant_, &product) ? Dim::UnknownNumber() : Dim(product);
   }
-  Terms terms;
-  const Terms right_terms = DimAlgebra::AllTerms(right);
+  TermList terms;
+  const TermList right_terms = DimAlgebra::AllTerms(right);
   for (const Term& a : DimAlgebra::AllTerms(left)) {
     for (const Term& b : right_terms) {
       Term& product = terms.emplace_back();

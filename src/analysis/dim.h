@@ -40,6 +40,15 @@ class Dim {
   bool LooksLikeSize() const;
   Dim Substitute(const std::function<std::optional<Dim>(const std::string& symbol)>& replacement) const;
 
+  // It is the sum of the products of these lists. Each item is a number or a single factor.
+  std::vector<std::vector<Dim>> Terms() const;
+  // Such a factor: a symbol, or "floor" (of a quotient) or "min" with two operands. It must be expressible.
+  struct Factor {
+    std::string name;
+    std::vector<Dim> operands;
+  };
+  Factor AsFactor() const;
+
   size_t Hash() const;
   bool operator==(const Dim& other) const;
   friend Dim operator+(const Dim& left, const Dim& right);
