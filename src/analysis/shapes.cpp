@@ -33,7 +33,7 @@ std::optional<Dims> Shapes::ContentsOf(const Value& value) {
 std::string Shapes::ConflictOf(const Node& node) { return frame_->ConflictOf(node); }
 
 void RefreshStaleShapes(Model& model) {
-  if (!model.stale_values().empty()) ReviseDeclarations(model, true);
+  if (!model.stale_values().empty()) ReviseDeclarations(model, Revision::kStale);
 }
 
 }  // namespace onnxsmith

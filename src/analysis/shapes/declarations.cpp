@@ -7,7 +7,7 @@ namespace {
 
 bool IsUnset(const onnx::TypeProto& type) { return type.value_case() == onnx::TypeProto::VALUE_NOT_SET; }
 
-void ReviseShape(onnx::TypeProto::Tensor& tensor, const Fact& fact, bool needs_rank) {
+void ReviseShape(onnx::TypeProto::Tensor& tensor, const Fact& fact, bool needs_rank, Revision revision) {
   if (!fact.dims) {
     if (!fact.stale || !tensor.has_shape()) return;
     for (auto& dim : *tensor.mutable_shape()->mutable_dim()) dim.clear_value();
@@ -21,22 +21,23 @@ void ReviseShape(onnx::TypeProto::Tensor& tensor, const Fact& fact, bool needs_r
   }
   for (int axis = 0; axis < dims.size(); ++axis) {
     const Dim& dim = (*fact.dims)[axis];
-    const bool named = !dims[axis].dim_param().empty();
+    const bool named = !dims[axis].dim_param().empty() && !(revision == Revision::kAdoptInputSymbols && dim.symbol());
     if (fact.stale || dim.constant() || (dim.is_expressible() && !named)) WriteDim(dim, dims[axis]);
   }
 }
 
-}  // namespace
-
-onnx::TypeProto RevisedType(const onnx::TypeProto& declared, const Fact& fact, bool needs_rank) {
+// Denotations stay. A model's outputs must have a rank, so `needs_rank` keeps a stale one that cannot be inferred.
+onnx::TypeProto RevisedType(const onnx::TypeProto& declared, const Fact& fact, bool needs_rank, Revision revision) {
   if (fact.container) return fact.stale || IsUnset(declared) ? *fact.container : declared;
   if (fact.type == kUndefined && !declared.has_tensor_type()) return declared;
   if (declared.has_sparse_tensor_type()) return declared;
   onnx::TypeProto type = declared;
   if (fact.type != kUndefined) type.mutable_tensor_type()->set_elem_type(fact.type);
-  ReviseShape(*type.mutable_tensor_type(), fact, needs_rank);
+  ReviseShape(*type.mutable_tensor_type(), fact, needs_rank, revision);
   return type;
 }
+
+}  // namespace
 
 size_t ChangeDeclarations(Graph& graph, const std::function<void(Value&, Declaration, onnx::TypeProto&)>& change) {
   size_t count = 0;
@@ -67,7 +68,7 @@ size_t ChangeDeclarations(Graph& graph, const std::function<void(Value&, Declara
   return count;
 }
 
-size_t ReviseDeclarations(Model& model, bool only_stale) {
+size_t ReviseDeclarations(Model& model, Revision revision) {
   Frame frame(model);
   size_t count = 0;
   for (Graph* graph : model.AllGraphs()) {
@@ -76,10 +77,10 @@ size_t ReviseDeclarations(Model& model, bool only_stale) {
       const Node* owner = graph->owner();
       if (kind == Declaration::kInput && (owner == nullptr || !IsDefaultDomain(owner->domain()))) return;
       const Fact& fact = frame.Of(value);
-      if (only_stale && (!fact.stale || (IsUnset(type) && !graph->is_main()))) return;
+      if (revision == Revision::kStale && (!fact.stale || (IsUnset(type) && !graph->is_main()))) return;
       if (kind == Declaration::kValueInfo && fact.stale && fact.type == kUndefined && !fact.container)
         return type.Clear();
-      type = RevisedType(type, fact, kind == Declaration::kOutput && graph->is_main());
+      type = RevisedType(type, fact, kind == Declaration::kOutput && graph->is_main(), revision);
     });
   }
   if (!model.stale_values().empty()) model.ClearStaleValues();

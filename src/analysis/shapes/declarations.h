@@ -10,16 +10,18 @@
 
 namespace onnxsmith {
 
-// What to declare in place of `declared`. Its denotations stay, as do its symbols unless it is stale. If it is stale
-// and the rank cannot be inferred, `needs_rank` keeps the old rank: a model's outputs must have one.
-onnx::TypeProto RevisedType(const onnx::TypeProto& declared, const Fact& fact, bool needs_rank);
-
 // Passes the type of each of the graph's inputs, outputs and value_info entries to `change`, and stores the ones that
 // it altered. An entry whose type is cleared is dropped. Gives how many changed.
 enum class Declaration { kInput, kOutput, kValueInfo };
 size_t ChangeDeclarations(Graph& graph, const std::function<void(Value&, Declaration, onnx::TypeProto&)>& change);
 
-// Brings existing declarations in line with inference: all of them, or only the stale. Clears the stale marks.
-size_t ReviseDeclarations(Model& model, bool only_stale);
+enum class Revision {
+  kStale,              // Only what depends on a marked value.
+  kAll,                // Every declaration. Its own symbols stay unless the size is a constant.
+  kAdoptInputSymbols,  // The same, but a size that is one of the inputs' symbols takes that name.
+};
+
+// Brings existing declarations in line with inference, and clears the stale marks. Gives how many changed.
+size_t ReviseDeclarations(Model& model, Revision revision);
 
 }  // namespace onnxsmith

@@ -1,0 +1,42 @@
+// What setDim and setShapes share: giving axes of the inputs new dimensions, and making the graph follow.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/dim.h"
+#include "edits/shapes/trace/variables.h"
+#include "operation/operation.h"
+
+namespace onnxsmith {
+
+struct DimRequest {
+  InputAxis place;
+  Dim dim;
+  // The symbol was made up, so axes at the same place in other inputs are still taken to be one size.
+  bool fresh = false;
+};
+
+// `dim` is in the normal form of Kind::kDim. A negative one gives the unused symbol <name>_<axis>.
+DimRequest MakeDimRequest(Model& model, const InputAxis& place, const Json& dim);
+
+// The declared type of an input that the user feeds. Refuses any other name, and an input that is no tensor.
+const onnx::TypeProto::Tensor& FedTensorType(const Model& model, const std::string& name);
+
+// Reads the call's `force` and `allowMixing`, and writes its report.
+void ChangeInputDims(Call& call, const std::vector<DimRequest>& requests);
+
+Parameter AllowMixingParameter();
+
+// Notes each input and output whose declared type differs from what it was at construction.
+class InterfaceReport {
+ public:
+  explicit InterfaceReport(const Model& model);
+  void Write(Call& call) const;
+
+ private:
+  std::vector<std::string> inputs_;
+  std::vector<std::string> outputs_;
+};
+
+}  // namespace onnxsmith
