@@ -115,7 +115,9 @@ void Trace::Raise(const std::vector<Demand>& demands) {
 std::vector<Dims> Trace::SeenFactors() const {
   std::vector<Dims> all;
   for (size_t i = 0; i < sizes_.changes().size(); ++i) all.push_back({sizes_.Variable(i)});
-  for (const auto& entry : seen_) all.push_back(entry.second);
+  for (const auto& entry : seen_) {
+    if (entry.second.size() > 1 || !entry.second.front().symbol()) all.push_back(entry.second);
+  }
   return all;
 }
 

@@ -52,8 +52,10 @@ Dims Variables::New(const Dims& dims) const {
 }
 
 bool Variables::Agree(const Dim& left, const Dim& right) const {
-  if (left == right || New(left) == New(right)) return true;
-  if (!Varies(left) || !Varies(right) || Old(left) != Old(right)) return false;
+  if (left == right) return true;
+  if (Old(left) != Old(right)) return false;
+  if (New(left) == New(right)) return true;
+  if (!Varies(left) || !Varies(right)) return false;
   for (const int64_t halves : {4, 8, 1}) {
     const auto probe = [halves](const SizeChange& change) {
       if (change.to.constant()) return change.to;

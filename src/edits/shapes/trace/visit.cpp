@@ -129,15 +129,16 @@ void CheckRequirements(const Visit& visit) {
 }
 
 // The factors of a varying axis that no input passes on.
-Dims FactorsOfNewAxis(const Visit& visit, const Dim& size) {
+Dims FactorsOfNewAxis(const Visit& visit, size_t axis, const Dim& size) {
   const Node& node = visit.node;
   const bool uniform = node.Is("Expand") || node.Is("ConstantOfShape") || node.Is("Tile");
   if (visit.trace.is_batch() && !uniform && !node.Is("Range")) visit.Stop("computes with the number of items");
-  const std::vector<Dims> seen = visit.trace.SeenFactors();
-  for (auto factors = seen.rbegin(); factors != seen.rend(); ++factors) {
-    if (Product(*factors) == size) return *factors;
-  }
-  if (!visit.trace.is_batch()) return {size};
+  if (!visit.trace.is_batch() && axis < visit.inputs[0].factors.size() && visit.DimsIn(0)[axis] == size) return visit.inputs[0].factors[axis];
+  std::vector<Dims> seen = visit.trace.SeenFactors();
+  std::erase_if(seen, [&size](const Dims& factors) { return Product(factors) != size; });
+  // A batch's new axis is the same all along, so any order of its factors is right. H*W and W*H are not alike.
+  if (!visit.trace.is_batch()) return seen.size() == 1 ? seen.front() : Dims{size};
+  if (!seen.empty()) return seen[visit.trace.Choose(seen.size(), false)];
   const auto rest = DivideExactly(size, visit.trace.batch());
   if (!rest || visit.sizes.Varies(*rest)) visit.Stop("computes with the number of items");
   return TidyFactors(visit.sizes, {visit.trace.batch(), *rest});
@@ -175,7 +176,7 @@ void PassAlong(Visit& visit, AxisFlow flow) {
       } else if (const auto passed = passing.find(flow.outputs[i][axis]); passed != passing.end()) {
         factors = passed->second;
       } else if (visit.sizes.Varies(size)) {
-        factors = FactorsOfNewAxis(visit, size);
+        factors = FactorsOfNewAxis(visit, axis, size);
       }
       if (!factors.empty()) size = Product(factors);
     }
