@@ -38,7 +38,7 @@ void RunInferShapes(Call& call) {
 const Registration kInferShapes({
     .name = "inferShapes",
     .group = "Shapes",
-    .help = "Record the type and shape of every value.",
+    .help = "Records the type and shape of every value.",
     .run = RunInferShapes,
     .details = "Sizes are written as expressions in the inputs' symbols, such as 4*N. A declared size that contradicts the "
                "graph is corrected. An unknown operator leaves only what depends on its results unknown.",

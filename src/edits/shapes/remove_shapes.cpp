@@ -17,7 +17,7 @@ void RunRemoveShapes(Call& call) {
 const Registration kRemoveShapes({
     .name = "removeShapes",
     .group = "Shapes",
-    .help = "Drop the recorded types and shapes of inner values, in every scope.",
+    .help = "Drops the recorded types and shapes of inner values, in every scope.",
     .run = RunRemoveShapes,
     .details = "Inputs and outputs keep theirs.",
 });

@@ -56,7 +56,7 @@ void RunSetDim(Call& call) {
 const Registration kSetDim({
     .name = "setDim",
     .group = "Shapes",
-    .help = "Change one axis of the inputs, such as the batch size, and make the graph follow.",
+    .help = "Changes one axis of the inputs, such as the batch size, and makes the graph follow.",
     .parameters =
         {
             Optional("axis", Kind::kInteger, "The axis; a negative one counts from the end.", "0"),

@@ -84,7 +84,7 @@ void RunSetShapes(Call& call) {
 const Registration kSetShapes({
     .name = "setShapes",
     .group = "Shapes",
-    .help = "Give inputs and outputs new shapes, such as another image size, and make the graph follow.",
+    .help = "Gives inputs and outputs new shapes, such as another image size, and makes the graph follow.",
     .parameters =
         {
             Optional("inputs", Kind::kDimsMap, "Dimensions by input name. A short list leaves the later axes alone."),

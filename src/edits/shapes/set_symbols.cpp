@@ -121,7 +121,7 @@ void RunSetSymbols(Call& call) {
 const Registration kSetSymbols({
     .name = "setSymbols",
     .group = "Shapes",
-    .help = "Fix or rename symbolic dimensions by name, in every scope.",
+    .help = "Fixes or renames symbolic dimensions by name, in every scope.",
     .parameters = {Required("values", Kind::kDimMap, "A size or a new name for each symbol: past_len=127 seq=1.")},
     .run = RunSetSymbols,
     .details = "Symbols that follow from the given ones are derived, and the report says what stays dynamic. Sizes at which a "

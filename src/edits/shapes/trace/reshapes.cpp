@@ -100,6 +100,9 @@ class FactorPlacer {
     const Dim rest = Divide(old_size, piece.size);
     const Dim part = FloorDivide(factor, rest);
     if (!sizes_.Agree(part * rest, factor)) visit_.Stop("needs a multiple of ", rest.ToString(), ", and would get ", Printable(sizes_.New(factor).ToString()));
+    if (!sizes_.New(part).constant() && !DivideExactly(factor, rest)) {
+      visit_.trace.Warn(Text(Describe(visit_.node), " runs only where ", Printable(sizes_.New(factor).ToString()), " is a multiple of ", rest.ToString(), "."));
+    }
     Append(piece.axis, piece.before, part, piece.size);
   }
 
