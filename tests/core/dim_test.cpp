@@ -23,7 +23,8 @@ TEST(Dim, EqualExpressionsCompareEqual) {
 }
 
 TEST(Dim, TextThatIsNoExpressionIsOneSymbol) {
-  for (const char* text : {"floor(H/2 + 1/2)", "batch size", "a+", "x:0_dim"}) EXPECT_EQ(ParseDimParam(text), Dim::Symbol(text));
+  for (const char* text : {"floor(H/2 + 1/2)", "batch size", "a+", "x:0_dim"})
+    EXPECT_EQ(ParseDimParam(text), Dim::Symbol(text));
 }
 
 TEST(Dim, RandomExpressionsKeepTheirValueAndReadBack) {

@@ -23,7 +23,9 @@ const onnx::TensorShapeProto::Dimension& DeclaredDimAt(const Model& model, const
 
 bool IsFixedDim(const onnx::TensorShapeProto::Dimension& dim) { return dim.has_dim_value() && dim.dim_value() >= 0; }
 
-bool SamePlace(const InputAxis& left, const InputAxis& right) { return left.input == right.input && left.axis == right.axis; }
+bool SamePlace(const InputAxis& left, const InputAxis& right) {
+  return left.input == right.input && left.axis == right.axis;
+}
 
 void DeclareDim(Model& model, const InputAxis& place, const Dim& dim, bool stale) {
   Graph& graph = model.graph();
@@ -31,7 +33,8 @@ void DeclareDim(Model& model, const InputAxis& place, const Dim& dim, bool stale
     Value& value = *graph.inputs()[i].value;
     if (value.name() != place.input) continue;
     onnx::ValueInfoProto info = *graph.inputs()[i].info;
-    WriteDim(dim, *info.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim(static_cast<int>(place.axis)));
+    WriteDim(dim,
+             *info.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim(static_cast<int>(place.axis)));
     if (value.recorded_info() != nullptr) value.RecordType(info.type());
     graph.SetInput(i, Port(value, std::move(info)));
     if (stale) value.MarkStale();
@@ -39,12 +42,15 @@ void DeclareDim(Model& model, const InputAxis& place, const Dim& dim, bool stale
 }
 
 // Whether every axis of the inputs that has this symbol is to become `dim`.
-bool ChangesEverywhere(const Model& model, const std::string& symbol, const Dim& dim, const std::vector<DimRequest>& requests) {
+bool ChangesEverywhere(const Model& model, const std::string& symbol, const Dim& dim,
+                       const std::vector<DimRequest>& requests) {
   for (const Port& port : model.graph().inputs()) {
     const auto& dims = port.info->type().tensor_type().shape().dim();
     for (int axis = 0; axis < dims.size(); ++axis) {
       const InputAxis place = {port.value->name(), static_cast<size_t>(axis)};
-      const auto asks = [&](const DimRequest& request) { return SamePlace(request.place, place) && request.dim == dim; };
+      const auto asks = [&](const DimRequest& request) {
+        return SamePlace(request.place, place) && request.dim == dim;
+      };
       if (dims[axis].dim_param() == symbol && std::none_of(requests.begin(), requests.end(), asks)) return false;
     }
   }
@@ -56,7 +62,8 @@ void ChangeDynamicAxes(Model& model, const std::vector<DimRequest>& requests) {
   std::vector<bool> stale;
   for (const DimRequest& request : requests) {
     const std::string& symbol = DeclaredDimAt(model, request.place).dim_param();
-    const bool whole = !symbol.empty() && symbol != "?" && symbol != "None" && ChangesEverywhere(model, symbol, request.dim, requests);
+    const bool whole =
+        !symbol.empty() && symbol != "?" && symbol != "None" && ChangesEverywhere(model, symbol, request.dim, requests);
     if (whole) renamed.emplace(symbol, request.dim);
     stale.push_back(!whole && !symbol.empty());
   }
@@ -71,11 +78,13 @@ std::vector<SizeChange> GroupFixedAxes(const Model& model, const std::vector<Dim
   for (const DimRequest& request : requests) {
     const int64_t from = DeclaredDimAt(model, request.place).dim_value();
     if (from == 0 || request.dim == 0) {
-      Refuse(Code::kUnsupported, "Axis ", request.place.axis, " of ", Quoted(request.place.input), " cannot be traced to or from a size of 0.", kForceAdvice);
+      Refuse(Code::kUnsupported, "Axis ", request.place.axis, " of ", Quoted(request.place.input),
+             " cannot be traced to or from a size of 0.", kForceAdvice);
     }
     size_t group = 0;
     for (; group < changes.size(); ++group) {
-      const bool both_fresh = request.fresh && founders[group]->fresh && founders[group]->place.axis == request.place.axis;
+      const bool both_fresh =
+          request.fresh && founders[group]->fresh && founders[group]->place.axis == request.place.axis;
       if (changes[group].from == from && (changes[group].to == request.dim || both_fresh)) break;
     }
     if (group == changes.size()) {
@@ -90,7 +99,8 @@ std::vector<SizeChange> GroupFixedAxes(const Model& model, const std::vector<Dim
 std::string DescribeChanges(const std::vector<SizeChange>& changes) {
   std::vector<std::string> parts;
   for (const SizeChange& change : changes) {
-    parts.push_back(Text("axis ", change.axes[0].axis, " of ", Quoted(change.axes[0].input), " from ", change.from, " to ", Printable(change.to.ToString())));
+    parts.push_back(Text("axis ", change.axes[0].axis, " of ", Quoted(change.axes[0].input), " from ", change.from,
+                         " to ", Printable(change.to.ToString())));
   }
   return Join(parts, " and ");
 }
@@ -111,7 +121,8 @@ std::vector<ExpectedOutput> ExpectOutputs(Call& call, Trace& trace) {
     ExpectedOutput& expected = outputs.emplace_back(ExpectedOutput{port.info->type()});
     const Traced output = trace.Of(port.value);
     if (!output.FirstVaryingAxis() || !output.fact.dims) continue;
-    if (output.lifted) call.Warn("Output ", Quoted(port.value->name()), " had its batch axis squeezed away, and now has it in front.");
+    if (output.lifted)
+      call.Warn("Output ", Quoted(port.value->name()), " had its batch axis squeezed away, and now has it in front.");
     auto& shape = *expected.type.mutable_tensor_type()->mutable_shape();
     const bool same_rank = static_cast<size_t>(shape.dim_size()) == output.factors.size();
     if (!same_rank) shape.Clear();
@@ -136,8 +147,10 @@ void DeclareOutputs(Model& model, const std::vector<ExpectedOutput>& outputs) {
     for (int axis = 0; axis < expected.size(); ++axis) {
       auto& dim = *info.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim(axis);
       const bool varies = !outputs[i].varies.empty() && outputs[i].varies[axis];
-      if (varies && dim.has_dim_value() && (!expected[axis].has_dim_value() || dim.dim_value() != expected[axis].dim_value())) {
-        Refuse(Code::kChangesResult, "Axis ", axis, " of output ", Quoted(value.name()), " did not follow the change.", kForceAdvice);
+      if (varies && dim.has_dim_value() &&
+          (!expected[axis].has_dim_value() || dim.dim_value() != expected[axis].dim_value())) {
+        Refuse(Code::kChangesResult, "Axis ", axis, " of output ", Quoted(value.name()), " did not follow the change.",
+               kForceAdvice);
       }
       if (!dim.has_dim_value()) dim = expected[axis];
     }
@@ -155,7 +168,8 @@ class FixedAxisChanger {
     std::vector<SizeChange> extents;
     std::optional<Error> batch_failure;
     for (const SizeChange& change : changes) {
-      const std::optional<Error> failure = Attempt({change}, BatchRole(), changes.size() == 1 ? Outcome::kApply : Outcome::kTry);
+      const std::optional<Error> failure =
+          Attempt({change}, BatchRole(), changes.size() == 1 ? Outcome::kApply : Outcome::kTry);
       if (!failure && changes.size() == 1) return;
       (failure ? extents : batches).push_back(change);
       if (failure && (change.from == 1 || IsOnFirstAxis(change))) batch_failure = failure;
@@ -178,12 +192,15 @@ class FixedAxisChanger {
     const bool cautious = !allow_mixing_ && std::any_of(extents.begin(), extents.end(), was_one);
     const auto failure = Attempt(extents, AxisRole::kExtent, cautious ? Outcome::kApplyIfUnpatched : Outcome::kApply);
     if (failure) Fail(extents, batch_failure && failure->code() != Code::kShapeMismatch ? *batch_failure : *failure);
-    if (batch_failure) call_->Warn("The entries along the changed axis are not independent: ", batch_failure->what(), ".");
+    if (batch_failure)
+      call_->Warn("The entries along the changed axis are not independent: ", batch_failure->what(), ".");
   }
 
   [[noreturn]] void Fail(const std::vector<SizeChange>& changes, const Error& failure) const {
-    const bool mixes = !allow_mixing_ && std::string_view(failure.what()).find("would mix") != std::string_view::npos && changes[0].from == 1;
-    Refuse(failure.code(), "Cannot change ", DescribeChanges(changes), ": ", failure.what(), ".", mixes ? " If that is meant, pass allowMixing." : "", kForceAdvice);
+    const bool mixes = !allow_mixing_ && std::string_view(failure.what()).find("would mix") != std::string_view::npos &&
+                       changes[0].from == 1;
+    Refuse(failure.code(), "Cannot change ", DescribeChanges(changes), ": ", failure.what(), ".",
+           mixes ? " If that is meant, pass allowMixing." : "", kForceAdvice);
   }
 
   std::optional<Error> Attempt(const std::vector<SizeChange>& changes, AxisRole role, Outcome outcome) {
@@ -195,7 +212,8 @@ class FixedAxisChanger {
         trace->Run();
         break;
       } catch (const Obstacle& obstacle) {
-        if (inlining || model.FunctionCalledBy(obstacle.node()) == nullptr) return Error(obstacle.code(), obstacle.what());
+        if (inlining || model.FunctionCalledBy(obstacle.node()) == nullptr)
+          return Error(obstacle.code(), obstacle.what());
       }
       inlining.emplace(model.journal());
       InlineFunctions(model);
@@ -227,7 +245,8 @@ class FixedAxisChanger {
   void Summarize(const std::vector<std::string>& warnings) {
     constexpr size_t kMostWarnings = 4;
     for (size_t i = 0; i < std::min(warnings.size(), kMostWarnings); ++i) call_->Warn(warnings[i]);
-    if (warnings.size() > kMostWarnings) call_->Warn("The like holds in ", Counted(warnings.size() - kMostWarnings, "more place"), ".");
+    if (warnings.size() > kMostWarnings)
+      call_->Warn("The like holds in ", Counted(warnings.size() - kMostWarnings, "more place"), ".");
   }
 
   Call* call_;
@@ -255,13 +274,17 @@ DimRequest MakeDimRequest(Model& model, const InputAxis& place, const Json& dim)
 const onnx::TypeProto::Tensor& FedTensorType(const Model& model, const std::string& name) {
   for (const Port& port : model.graph().inputs()) {
     if (port.value->name() != name) continue;
-    if (port.value->is_initializer()) Refuse(Code::kBadArgument, "Input ", Quoted(name), " is a weight, whose data gives its shape. Change it with setConstant.");
-    if (!port.info->type().has_tensor_type()) Refuse(Code::kUnsupported, "Input ", Quoted(name), " is a ", TypeText(port.info->type()), ", not a tensor.");
+    if (port.value->is_initializer())
+      Refuse(Code::kBadArgument, "Input ", Quoted(name),
+             " is a weight, whose data gives its shape. Change it with setConstant.");
+    if (!port.info->type().has_tensor_type())
+      Refuse(Code::kUnsupported, "Input ", Quoted(name), " is a ", TypeText(port.info->type()), ", not a tensor.");
     return port.info->type().tensor_type();
   }
   std::vector<std::string> names;
   for (const Value* input : model.graph().FedInputs()) names.push_back(input->name());
-  Refuse(Code::kNotFound, "There is no input ", Quoted(name), ". The inputs are ", QuotedList(names), ".", Suggestion(name, names));
+  Refuse(Code::kNotFound, "There is no input ", Quoted(name), ". The inputs are ", QuotedList(names), ".",
+         Suggestion(name, names));
 }
 
 void ChangeInputDims(Call& call, const std::vector<DimRequest>& requests) {
@@ -271,7 +294,8 @@ void ChangeInputDims(Call& call, const std::vector<DimRequest>& requests) {
   std::vector<DimRequest> dynamic;
   for (const DimRequest& request : requests) {
     const auto& declared = DeclaredDimAt(model, request.place);
-    if (IsFixedDim(declared) ? request.dim == declared.dim_value() : request.dim.symbol() == declared.dim_param()) continue;
+    if (IsFixedDim(declared) ? request.dim == declared.dim_value() : request.dim.symbol() == declared.dim_param())
+      continue;
     (IsFixedDim(declared) ? fixed : dynamic).push_back(request);
   }
   if (fixed.empty() && dynamic.empty()) return;
@@ -290,13 +314,16 @@ void ChangeInputDims(Call& call, const std::vector<DimRequest>& requests) {
 }
 
 Parameter AllowMixingParameter() {
-  return Optional("allowMixing", Kind::kBoolean, "Change an axis of size 1 even if its entries then affect each other, as time steps do.", "false");
+  return Optional("allowMixing", Kind::kBoolean,
+                  "Change an axis of size 1 even if its entries then affect each other, as time steps do.", "false");
 }
 
-InterfaceReport::InterfaceReport(const Model& model) : inputs_(PortTexts(model.graph().inputs())), outputs_(PortTexts(model.graph().outputs())) {}
+InterfaceReport::InterfaceReport(const Model& model)
+    : inputs_(PortTexts(model.graph().inputs())), outputs_(PortTexts(model.graph().outputs())) {}
 
 void InterfaceReport::Write(Call& call) const {
-  const auto compare = [&call](std::string_view kind, const std::vector<Port>& ports, const std::vector<std::string>& before) {
+  const auto compare = [&call](std::string_view kind, const std::vector<Port>& ports,
+                               const std::vector<std::string>& before) {
     const std::vector<std::string> after = PortTexts(ports);
     for (size_t i = 0; i < std::min(before.size(), after.size()); ++i) {
       if (before[i] == after[i] || ports[i].value->is_initializer()) continue;

@@ -28,7 +28,8 @@ void VisitConflicts(const Graph& graph, Shapes& shapes, const ConflictVisitor& v
 
 ConsistencyCheck::ConsistencyCheck(const Model& model) : model_(&model) {
   Shapes shapes(model, Shapes::Trust::kElementTypes);
-  VisitConflicts(model.graph(), shapes, [this](const Node& node, const std::string&) { broken_before_.insert(Describe(node)); });
+  VisitConflicts(model.graph(), shapes,
+                 [this](const Node& node, const std::string&) { broken_before_.insert(Describe(node)); });
 }
 
 void ConsistencyCheck::Confirm(std::string_view advice) const {

@@ -13,7 +13,8 @@ namespace {
 
 bool IsOutputOfOwnGraph(const Value& value) {
   const std::vector<Port>& ports = value.graph().outputs();
-  return value.is_output() && std::any_of(ports.begin(), ports.end(), [&value](const Port& port) { return port.value == &value; });
+  return value.is_output() &&
+         std::any_of(ports.begin(), ports.end(), [&value](const Port& port) { return port.value == &value; });
 }
 
 void WarnOfConflicts(Call& call) {
@@ -40,8 +41,9 @@ const Registration kInferShapes({
     .group = "Shapes",
     .help = "Records the type and shape of every value.",
     .run = RunInferShapes,
-    .details = "Sizes are written as expressions in the inputs' symbols, such as 4*N. A declared size that contradicts the "
-               "graph is corrected. An unknown operator leaves only what depends on its results unknown.",
+    .details =
+        "Sizes are written as expressions in the inputs' symbols, such as 4*N. A declared size that contradicts the "
+        "graph is corrected. An unknown operator leaves only what depends on its results unknown.",
 });
 
 }  // namespace
@@ -54,7 +56,8 @@ InferredCounts InferShapes(Model& model) {
     for (Value* value : graph->Values()) {
       if (value->producer() == nullptr) continue;
       const onnx::TypeProto type = shapes.TypeOf(*value);
-      const bool typed = type.has_tensor_type() ? type.tensor_type().elem_type() != kUndefined : type.value_case() != onnx::TypeProto::VALUE_NOT_SET;
+      const bool typed = type.has_tensor_type() ? type.tensor_type().elem_type() != kUndefined
+                                                : type.value_case() != onnx::TypeProto::VALUE_NOT_SET;
       if (!typed || (type.has_tensor_type() && !type.tensor_type().has_shape())) ++counts.unknown;
       if (!typed || value->recorded_info() != nullptr || IsOutputOfOwnGraph(*value)) continue;
       value->RecordType(type);

@@ -26,7 +26,8 @@ std::vector<InputAxis> AxesLikeTheFirst(const Model& model, int64_t axis) {
     if (places.empty()) first = key;
     if (key == first) places.push_back({port.value->name(), *index});
   }
-  if (places.empty()) Refuse(Code::kBadArgument, "No input has an axis ", axis, ". An input without a shape gets one from setShapes.");
+  if (places.empty())
+    Refuse(Code::kBadArgument, "No input has an axis ", axis, ". An input without a shape gets one from setShapes.");
   return places;
 }
 
@@ -36,7 +37,9 @@ std::vector<InputAxis> ChosenAxes(const Call& call) {
   for (const std::string& name : call.Strings("inputs")) {
     const onnx::TypeProto::Tensor& type = FedTensorType(call.model(), name);
     const auto index = AxisWithin(type, axis);
-    if (!index) Refuse(Code::kBadArgument, "Input ", Quoted(name), " has no axis ", axis, ": it declares ", Counted(type.shape().dim_size(), "dimension"), ".");
+    if (!index)
+      Refuse(Code::kBadArgument, "Input ", Quoted(name), " has no axis ", axis, ": it declares ",
+             Counted(type.shape().dim_size(), "dimension"), ".");
     places.push_back({name, *index});
   }
   return places.empty() ? AxesLikeTheFirst(call.model(), axis) : places;
@@ -61,14 +64,17 @@ const Registration kSetDim({
         {
             Optional("axis", Kind::kInteger, "The axis; a negative one counts from the end.", "0"),
             Optional("dim", Kind::kDim, "A size, a symbol, or a negative number for a fresh symbol.", "\"N\""),
-            Optional("inputs", Kind::kStrings, "The inputs to change. By default the first, and every other with the same dimension on that axis."),
+            Optional(
+                "inputs", Kind::kStrings,
+                "The inputs to change. By default the first, and every other with the same dimension on that axis."),
             AllowMixingParameter(),
             Optional("force", Kind::kBoolean, "Change only the declaration, and check nothing.", "false"),
         },
     .run = RunSetDim,
-    .details = "It traces where the old size went, and rewrites the targets, bounds and constants that held it. Each item "
-               "of a new batch gives what it gave alone. Where a weight pins the size, or the change cannot be traced, "
-               "it refuses and names the node.",
+    .details =
+        "It traces where the old size went, and rewrites the targets, bounds and constants that held it. Each item "
+        "of a new batch gives what it gave alone. Where a weight pins the size, or the change cannot be traced, "
+        "it refuses and names the node.",
 });
 
 }  // namespace

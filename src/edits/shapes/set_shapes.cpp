@@ -14,7 +14,8 @@ namespace {
 onnx::TypeProto WithRoomFor(const Call& call, const std::string& name, onnx::TypeProto type, const Json& dims) {
   const auto rank = static_cast<size_t>(type.tensor_type().shape().dim_size());
   if (type.tensor_type().has_shape() && dims.size() > rank && !call.Boolean("force")) {
-    Refuse(Code::kShapeMismatch, Quoted(name), " has ", Counted(rank, "dimension"), ", and ", dims.size(), " are given. Only force changes a rank.");
+    Refuse(Code::kShapeMismatch, Quoted(name), " has ", Counted(rank, "dimension"), ", and ", dims.size(),
+           " are given. Only force changes a rank.");
   }
   auto& shape = *type.mutable_tensor_type()->mutable_shape();
   while (static_cast<size_t>(shape.dim_size()) < dims.size()) shape.add_dim();
@@ -28,8 +29,10 @@ void SetInputShapes(Call& call, const Json& shapes) {
     const bool had_shape = FedTensorType(model, name).has_shape();
     Value& input = *model.graph().Resolve(name);
     const onnx::TypeProto type = WithRoomFor(call, name, *input.DeclaredType(), dims);
-    if (!had_shape || type.tensor_type().shape().dim_size() != FedTensorType(model, name).shape().dim_size()) UpdateDeclaredTypes(input, type);
-    for (size_t axis = 0; axis < dims.size(); ++axis) requests.push_back(MakeDimRequest(model, {name, axis}, dims[axis]));
+    if (!had_shape || type.tensor_type().shape().dim_size() != FedTensorType(model, name).shape().dim_size())
+      UpdateDeclaredTypes(input, type);
+    for (size_t axis = 0; axis < dims.size(); ++axis)
+      requests.push_back(MakeDimRequest(model, {name, axis}, dims[axis]));
   }
   ChangeInputDims(call, requests);
 }
@@ -38,16 +41,20 @@ size_t OutputIndexOf(const Graph& graph, const std::string& name) {
   std::vector<std::string> names;
   for (const Port& port : graph.outputs()) names.push_back(port.value->name());
   const auto found = std::find(names.begin(), names.end(), name);
-  if (found == names.end()) Refuse(Code::kNotFound, "There is no output ", Quoted(name), ". The outputs are ", QuotedList(names), ".", Suggestion(name, names));
+  if (found == names.end())
+    Refuse(Code::kNotFound, "There is no output ", Quoted(name), ". The outputs are ", QuotedList(names), ".",
+           Suggestion(name, names));
   return static_cast<size_t>(found - names.begin());
 }
 
 void CheckAgainstGraph(const Value& output, const std::optional<Dims>& inferred, size_t axis, const Dim& dim) {
   if (!inferred) return;
-  const bool fits = axis < inferred->size() && (!dim.constant() || !(*inferred)[axis].is_expressible() || (*inferred)[axis] == dim);
+  const bool fits =
+      axis < inferred->size() && (!dim.constant() || !(*inferred)[axis].is_expressible() || (*inferred)[axis] == dim);
   if (fits) return;
-  Refuse(Code::kShapeMismatch, output.producer() != nullptr ? Describe(*output.producer()) : "The graph", " makes ", Quoted(output.name()), ' ',
-         DimsText(*inferred), ", so its axis ", axis, " cannot be ", Printable(dim.ToString()), ". Change the inputs, or declare it with force.");
+  Refuse(Code::kShapeMismatch, output.producer() != nullptr ? Describe(*output.producer()) : "The graph", " makes ",
+         Quoted(output.name()), ' ', DimsText(*inferred), ", so its axis ", axis, " cannot be ",
+         Printable(dim.ToString()), ". Change the inputs, or declare it with force.");
 }
 
 void SetOutputShapes(Call& call, const Json& shapes) {
@@ -59,7 +66,8 @@ void SetOutputShapes(Call& call, const Json& shapes) {
     Value& output = *model.graph().outputs()[index].value;
     onnx::ValueInfoProto info = *model.graph().outputs()[index].info;
     if (!info.has_type()) *info.mutable_type() = inferred.TypeOf(output);
-    if (!info.type().has_tensor_type()) Refuse(Code::kUnsupported, "Output ", Quoted(name), " is not known to be a tensor.");
+    if (!info.type().has_tensor_type())
+      Refuse(Code::kUnsupported, "Output ", Quoted(name), " is not known to be a tensor.");
     const std::optional<Dims> actual = call.Boolean("force") ? std::nullopt : inferred.DimsOf(output);
     if (!info.type().tensor_type().has_shape() && actual) *info.mutable_type() = inferred.TypeOf(output);
     *info.mutable_type() = WithRoomFor(call, name, info.type(), dims);
@@ -74,7 +82,8 @@ void SetOutputShapes(Call& call, const Json& shapes) {
 }
 
 void RunSetShapes(Call& call) {
-  if (!call.Has("inputs") && !call.Has("outputs")) Refuse(Code::kBadArgument, "setShapes needs inputs, outputs or both.");
+  if (!call.Has("inputs") && !call.Has("outputs"))
+    Refuse(Code::kBadArgument, "setShapes needs inputs, outputs or both.");
   const InterfaceReport report(call.model());
   if (call.Has("inputs")) SetInputShapes(call, call.Argument("inputs"));
   if (call.Has("outputs")) SetOutputShapes(call, call.Argument("outputs"));
@@ -88,13 +97,15 @@ const Registration kSetShapes({
     .parameters =
         {
             Optional("inputs", Kind::kDimsMap, "Dimensions by input name. A short list leaves the later axes alone."),
-            Optional("outputs", Kind::kDimsMap, "Dimensions by output name. Outputs that are not listed follow the inputs."),
+            Optional("outputs", Kind::kDimsMap,
+                     "Dimensions by output name. Outputs that are not listed follow the inputs."),
             AllowMixingParameter(),
             Optional("force", Kind::kBoolean, "Change only the declarations, and check nothing.", "false"),
         },
     .run = RunSetShapes,
-    .details = "Inputs change as with setDim. A negative dimension becomes the symbol <name>_<axis>. An output may be given "
-               "any symbol, but a size that contradicts the graph needs force.",
+    .details =
+        "Inputs change as with setDim. A negative dimension becomes the symbol <name>_<axis>. An output may be given "
+        "any symbol, but a size that contradicts the graph needs force.",
 });
 
 }  // namespace

@@ -21,9 +21,12 @@ SymbolValues ReadSymbolValues(Call& call) {
   SymbolValues values;
   for (const auto& [name, dim] : call.Argument("values").items()) {
     if (std::find(known.begin(), known.end(), name) == known.end()) {
-      Refuse(Code::kNotFound, "The model has no symbol ", Quoted(name), declared.empty() ? ", nor any other." : Text(". It has ", QuotedList(declared), "."), Suggestion(name, known));
+      Refuse(Code::kNotFound, "The model has no symbol ", Quoted(name),
+             declared.empty() ? ", nor any other." : Text(". It has ", QuotedList(declared), "."),
+             Suggestion(name, known));
     }
-    if (!dim.is_string() && dim.get<int64_t>() < 0) Refuse(Code::kBadArgument, "Give ", Quoted(name), " a size or a new name, not a negative number.");
+    if (!dim.is_string() && dim.get<int64_t>() < 0)
+      Refuse(Code::kBadArgument, "Give ", Quoted(name), " a size or a new name, not a negative number.");
     values.emplace(name, dim.is_string() ? Dim::Symbol(dim.get<std::string>()) : Dim(dim.get<int64_t>()));
   }
   return values;
@@ -38,7 +41,9 @@ SymbolValues ForcedSymbols(const Model& model) {
     const Dim difference = left - right;
     const std::vector<std::string> names = difference.Symbols();
     if (names.size() != 1 || std::find(open.begin(), open.end(), names[0]) == open.end()) return;
-    const auto at = [&difference](int64_t size) { return difference.Substitute([size](const std::string&) { return Dim(size); }); };
+    const auto at = [&difference](int64_t size) {
+      return difference.Substitute([size](const std::string&) { return Dim(size); });
+    };
     const Dim slope = at(1) - at(0);
     if (difference != slope * Dim::Symbol(names[0]) + at(0)) return;
     const auto size = DivideExactly(Dim(0) - at(0), slope);
@@ -51,7 +56,8 @@ SymbolValues ForcedSymbols(const Model& model) {
   for (const Port& port : model.graph().outputs()) {
     const std::optional<Dims> declared = FactOfType(port.info->type()).dims;
     const std::optional<Dims>& inferred = frame.Of(*port.value).dims;
-    for (size_t axis = 0; declared && inferred && declared->size() == inferred->size() && axis < declared->size(); ++axis) {
+    for (size_t axis = 0; declared && inferred && declared->size() == inferred->size() && axis < declared->size();
+         ++axis) {
       if ((*declared)[axis].symbol() && (*inferred)[axis].constant()) equate((*declared)[axis], (*inferred)[axis]);
     }
   }
@@ -70,7 +76,8 @@ void DeriveSymbols(Call& call, const SymbolValues& forced_before) {
 }
 
 // A symbol that no input has cannot be made so by declaring it.
-void CheckOutputSizes(const Model& model, const std::vector<Port>& outputs_before, const std::vector<std::string>& fed, const SymbolValues& values) {
+void CheckOutputSizes(const Model& model, const std::vector<Port>& outputs_before, const std::vector<std::string>& fed,
+                      const SymbolValues& values) {
   Shapes shapes(model, Shapes::Trust::kElementTypes);
   for (const Port& port : outputs_before) {
     const auto& declared = port.info->type().tensor_type().shape().dim();
@@ -80,7 +87,9 @@ void CheckOutputSizes(const Model& model, const std::vector<Port>& outputs_befor
       if (given == values.end() || !given->second.constant() || given->second == inferred[axis]) continue;
       // Exporters reuse an input's symbol for other sizes, and then the graph is right.
       if (!inferred[axis].is_expressible() || std::count(fed.begin(), fed.end(), given->first) > 0) continue;
-      Refuse(Code::kShapeMismatch, Quoted(given->first), " cannot be ", given->second.ToString(), ": the graph makes output ", Quoted(port.value->name()), ' ', DimsText(inferred), ". Set the inputs' symbols.");
+      Refuse(Code::kShapeMismatch, Quoted(given->first), " cannot be ", given->second.ToString(),
+             ": the graph makes output ", Quoted(port.value->name()), ' ', DimsText(inferred),
+             ". Set the inputs' symbols.");
     }
   }
 }
@@ -124,8 +133,9 @@ const Registration kSetSymbols({
     .help = "Fixes or renames symbolic dimensions by name, in every scope.",
     .parameters = {Required("values", Kind::kDimMap, "A size or a new name for each symbol: past_len=127 seq=1.")},
     .run = RunSetSymbols,
-    .details = "Symbols that follow from the given ones are derived, and the report says what stays dynamic. Sizes at which a "
-               "node could not run are refused. `info` lists a model's symbols.",
+    .details =
+        "Symbols that follow from the given ones are derived, and the report says what stays dynamic. Sizes at which a "
+        "node could not run are refused. `info` lists a model's symbols.",
 });
 
 }  // namespace

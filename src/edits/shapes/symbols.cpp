@@ -17,7 +17,8 @@ class DimParser {
 
   std::optional<Dim> Parse() {
     const Dim sum = Sum();
-    return valid_ && rest_.find_first_not_of(' ') == std::string_view::npos && sum.is_expressible() ? std::optional(sum) : std::nullopt;
+    return valid_ && rest_.find_first_not_of(' ') == std::string_view::npos && sum.is_expressible() ? std::optional(sum)
+                                                                                                    : std::nullopt;
   }
 
  private:
@@ -68,7 +69,9 @@ class DimParser {
       const Dim second = Sum();
       return Closed(least ? Min(first, second) : Max(first, second));
     }
-    const auto in_word = [](char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '.'; };
+    const auto in_word = [](char letter) {
+      return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '.';
+    };
     const std::string_view word(rest_.begin(), std::find_if_not(rest_.begin(), rest_.end(), in_word));
     rest_.remove_prefix(word.size());
     valid_ = valid_ && !word.empty();
@@ -90,11 +93,13 @@ void ForEachDeclaredDim(onnx::TypeProto& type, const std::function<void(onnx::Te
       inner = inner->mutable_map_type()->mutable_value_type();
     } else {
       if (!inner->sequence_type().has_elem_type() && !inner->optional_type().has_elem_type()) return;
-      inner = inner->has_sequence_type() ? inner->mutable_sequence_type()->mutable_elem_type() : inner->mutable_optional_type()->mutable_elem_type();
+      inner = inner->has_sequence_type() ? inner->mutable_sequence_type()->mutable_elem_type()
+                                         : inner->mutable_optional_type()->mutable_elem_type();
     }
   }
   if (!inner->tensor_type().has_shape() && !inner->sparse_tensor_type().has_shape()) return;
-  auto* shape = inner->has_tensor_type() ? inner->mutable_tensor_type()->mutable_shape() : inner->mutable_sparse_tensor_type()->mutable_shape();
+  auto* shape = inner->has_tensor_type() ? inner->mutable_tensor_type()->mutable_shape()
+                                         : inner->mutable_sparse_tensor_type()->mutable_shape();
   for (auto& dim : *shape->mutable_dim()) visit(dim);
 }
 
@@ -144,7 +149,8 @@ void SubstituteSymbols(Model& model, const SymbolValues& values) {
     if (const Dim replaced = expression.Substitute(value_of); replaced != expression) WriteDim(replaced, dim);
   };
   for (Graph* graph : model.AllGraphs()) {
-    ChangeDeclarations(*graph, [&](Value&, Declaration, onnx::TypeProto& type) { ForEachDeclaredDim(type, substitute); });
+    ChangeDeclarations(*graph,
+                       [&](Value&, Declaration, onnx::TypeProto& type) { ForEachDeclaredDim(type, substitute); });
   }
 }
 

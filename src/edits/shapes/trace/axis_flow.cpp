@@ -88,7 +88,8 @@ void FlowOfGatherElements(const Inference& node, AxisFlow& flow) {
 
 void FlowOfReduction(const Inference& node, AxisFlow& flow) {
   const size_t rank = flow.inputs[0].size();
-  const auto axes = node.node().op_type().starts_with("Arg") ? std::vector{NormalAxis(node.Int("axis", 0), rank)} : ReducedAxesOf(node, rank);
+  const auto axes = node.node().op_type().starts_with("Arg") ? std::vector{NormalAxis(node.Int("axis", 0), rank)}
+                                                             : ReducedAxesOf(node, rank);
   if (!axes) return;
   NumberOutputs(flow);
   int next = 0;
@@ -103,7 +104,8 @@ void FlowOfTranspose(const Inference& node, AxisFlow& flow) {
   FlowOfFirstInput(node, flow);
   const std::vector<int64_t> perm = node.Ints("perm");
   std::reverse(flow.outputs[0].begin(), flow.outputs[0].end());
-  for (size_t axis = 0; axis < perm.size(); ++axis) flow.outputs[0].at(axis) = static_cast<int>(NormalAxis(perm[axis], perm.size()));
+  for (size_t axis = 0; axis < perm.size(); ++axis)
+    flow.outputs[0].at(axis) = static_cast<int>(NormalAxis(perm[axis], perm.size()));
 }
 
 void FlowOfSlice(const Inference& node, AxisFlow& flow) {
@@ -111,7 +113,8 @@ void FlowOfSlice(const Inference& node, AxisFlow& flow) {
   if (!ranges) return;
   FlowOfFirstInput(node, flow);
   for (const SliceRange& range : *ranges) {
-    const bool whole = range.start == 0 && range.step == 1 && (*node.DimsIn(0))[range.axis] == node.outputs[0].dims.value()[range.axis];
+    const bool whole = range.start == 0 && range.step == 1 &&
+                       (*node.DimsIn(0))[range.axis] == node.outputs[0].dims.value()[range.axis];
     if (!whole) MixAxes(flow, range.axis, range.axis + 1);
   }
 }
@@ -167,13 +170,15 @@ void FlowOfScatterND(const Inference& node, AxisFlow& flow) {
   FlowOfFirstInput(node, flow);
   AlignRight(flow, 2);
   const size_t leading = flow.inputs[1].size() - 1;
-  for (const size_t input : {1U, 2U}) std::iota(flow.inputs[input].begin(), flow.inputs[input].begin() + static_cast<int>(leading), kHiddenLabel);
+  for (const size_t input : {1U, 2U})
+    std::iota(flow.inputs[input].begin(), flow.inputs[input].begin() + static_cast<int>(leading), kHiddenLabel);
 }
 
 void FlowOfOneHot(const Inference& node, AxisFlow& flow) {
   NumberOutputs(flow);
   const size_t added = NormalAxis(node.Int("axis", -1), flow.outputs[0].size());
-  for (size_t axis = 0; axis < flow.inputs[0].size(); ++axis) flow.inputs[0][axis] = static_cast<int>(axis < added ? axis : axis + 1);
+  for (size_t axis = 0; axis < flow.inputs[0].size(); ++axis)
+    flow.inputs[0][axis] = static_cast<int>(axis < added ? axis : axis + 1);
 }
 
 void FlowOfMatMul(const Inference& node, AxisFlow& flow) {
@@ -187,7 +192,8 @@ void FlowOfMatMul(const Inference& node, AxisFlow& flow) {
   const int rank = static_cast<int>(flow.outputs[0].size());
   const int stack = rank - (left.size() > 1 ? 1 : 0) - (right.size() > 1 ? 1 : 0);
   for (std::vector<int>* operand : {&left, &right}) {
-    if (operand->size() > 2) std::iota(operand->begin(), operand->end() - 2, stack - static_cast<int>(operand->size() - 2));
+    if (operand->size() > 2)
+      std::iota(operand->begin(), operand->end() - 2, stack - static_cast<int>(operand->size() - 2));
   }
   if (left.size() > 1) left[left.size() - 2] = stack;
   if (right.size() > 1) right[right.size() - (node.Int("transB", 0) != 0 ? 2 : 1)] = rank - 1;
@@ -315,7 +321,8 @@ constexpr FlowRule kFlowRules[] = {
 const FlowRule* FindFlowRule(const Node& node) {
   static const auto kRules = [] {
     std::unordered_map<std::string_view, const FlowRule*> rules;
-    for (const FlowRule& rule : kFlowRules) ForEachWord(rule.operators, [&](std::string_view name) { rules[name] = &rule; });
+    for (const FlowRule& rule : kFlowRules)
+      ForEachWord(rule.operators, [&](std::string_view name) { rules[name] = &rule; });
     return rules;
   }();
   static constexpr FlowRule kElementwise = {"", FlowOfElementwise};

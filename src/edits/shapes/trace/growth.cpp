@@ -21,7 +21,8 @@ struct Narrowed {
 // Sees `axis` as [outer, count, inner], and cuts the middle down to one entry if the others follow from it.
 std::optional<Narrowed> NarrowConstant(const Tensor& tensor, size_t axis, int64_t count, int64_t inner) {
   const bool numeric = IsFloat(tensor.type()) || IsInteger(tensor.type()) || tensor.type() == kBool;
-  if (!numeric || !tensor.readable() || tensor.element_count() > kLargestGrownConstant || tensor.element_count() == 0) return std::nullopt;
+  if (!numeric || !tensor.readable() || tensor.element_count() > kLargestGrownConstant || tensor.element_count() == 0)
+    return std::nullopt;
   Shape shape = tensor.shape();
   const auto entry = static_cast<size_t>(ElementCount(std::span(shape).subspan(axis + 1)) * inner);
   const auto entries = static_cast<size_t>(count);
@@ -30,25 +31,29 @@ std::optional<Narrowed> NarrowConstant(const Tensor& tensor, size_t axis, int64_
   std::vector<double> steps(columns, 0);
   for (size_t column = 0; entries > 1 && column < columns; ++column) {
     if (numbers[entry + column] != numbers[column]) steps[column] = numbers[entry + column] - numbers[column];
-    if (!(steps[column] >= 0 && steps[column] <= INT32_MAX) || steps[column] != static_cast<int32_t>(steps[column])) return std::nullopt;
+    if (!(steps[column] >= 0 && steps[column] <= INT32_MAX) || steps[column] != static_cast<int32_t>(steps[column]))
+      return std::nullopt;
   }
   std::vector<double> first;
   for (size_t i = 0; i < numbers.size(); ++i) {
     const size_t position = i / entry % entries;
     if (IsInteger(tensor.type()) && std::abs(numbers[i]) > 9e15) return std::nullopt;
-    if (numbers[i] != numbers[i - position * entry] + static_cast<double>(position) * steps[i % columns]) return std::nullopt;
+    if (numbers[i] != numbers[i - position * entry] + static_cast<double>(position) * steps[i % columns])
+      return std::nullopt;
     if (position == 0) first.push_back(numbers[i]);
   }
   shape[axis] /= count;
   Narrowed narrowed{Tensor::FromDoubles(tensor.type(), shape, first)};
   for (const double step : steps) narrowed.step.emplace_back(static_cast<int64_t>(step));
-  if (std::count(narrowed.step.begin(), narrowed.step.end(), Dim(0)) == static_cast<int>(columns)) narrowed.step.clear();
+  if (std::count(narrowed.step.begin(), narrowed.step.end(), Dim(0)) == static_cast<int>(columns))
+    narrowed.step.clear();
   return narrowed;
 }
 
 // 0, 1, 2, ... as exporters fold positions and grids; not a short row of weights that happens to rise.
 bool IsRampOfPositions(const Narrowed& narrowed, int64_t count) {
-  if (count < 3 || narrowed.first.type() == kBool || (IsFloat(narrowed.first.type()) && narrowed.first.rank() < 3)) return false;
+  if (count < 3 || narrowed.first.type() == kBool || (IsFloat(narrowed.first.type()) && narrowed.first.rank() < 3))
+    return false;
   const std::vector<double> first = narrowed.first.Doubles();
   for (size_t i = 0; i < first.size(); ++i) {
     const Dim& step = narrowed.step[i % narrowed.step.size()];
@@ -61,11 +66,14 @@ std::optional<Narrowed> NarrowForTrace(const Trace& trace, const Tensor& tensor,
   const int64_t size = tensor.shape().at(axis);
   if (!trace.is_batch()) {
     auto narrowed = NarrowConstant(tensor, axis, size, 1);
-    return narrowed && (narrowed->step.empty() || (factors.size() == 1 && IsRampOfPositions(*narrowed, size))) ? narrowed : std::nullopt;
+    return narrowed && (narrowed->step.empty() || (factors.size() == 1 && IsRampOfPositions(*narrowed, size)))
+               ? narrowed
+               : std::nullopt;
   }
   const auto inner = PlaceOfBatch(trace.sizes(), factors).inner.constant();
   auto narrowed = inner ? NarrowConstant(tensor, axis, trace.old_batch(), *inner) : std::nullopt;
-  return narrowed && (narrowed->step.empty() || (factors.size() == 1 && IsInteger(tensor.type()))) ? narrowed : std::nullopt;
+  return narrowed && (narrowed->step.empty() || (factors.size() == 1 && IsInteger(tensor.type()))) ? narrowed
+                                                                                                   : std::nullopt;
 }
 
 class Grower {
@@ -89,9 +97,11 @@ class Grower {
 
   [[noreturn]] void StopAt(std::string_view kind, const Value& value, std::string_view advice = "") const {
     const Dim size = Product(factors_);
-    throw Obstacle(Code::kShapeMismatch, visit_.node,
-                   Text(Describe(visit_.node), " needs a size of ", Printable(visit_.sizes.Old(size).ToString()), " to fit ", kind, Quoted(value.name()), ' ',
-                        DimsText(trace_.Original(value).dims.value_or(Dims())), ", and would get ", Printable(visit_.sizes.New(size).ToString()), advice));
+    throw Obstacle(
+        Code::kShapeMismatch, visit_.node,
+        Text(Describe(visit_.node), " needs a size of ", Printable(visit_.sizes.Old(size).ToString()), " to fit ", kind,
+             Quoted(value.name()), ' ', DimsText(trace_.Original(value).dims.value_or(Dims())), ", and would get ",
+             Printable(visit_.sizes.New(size).ToString()), advice));
   }
 
   void Follow(const Node& reader, size_t slot, size_t axis) {
@@ -116,28 +126,37 @@ class Grower {
     demands_.push_back({&reader, slot, axis, factors_});
   }
 
-  Dims OriginalDims(const Value* value) const { return value != nullptr ? trace_.Of(value).fact.dims.value_or(Dims()) : Dims(); }
+  Dims OriginalDims(const Value* value) const {
+    return value != nullptr ? trace_.Of(value).fact.dims.value_or(Dims()) : Dims();
+  }
   std::optional<Dims> ContentsOf(const Value* value) const { return trace_.Of(value).fact.contents; }
 
   bool CanBeToldSize(const Node& node, size_t axis) const {
     if (node.Is("ConstantOfShape")) return true;
     const Dims input = OriginalDims(node.input(0));
     const size_t rank = OriginalDims(node.output()).size();
-    if (node.Is("Expand") || node.Is("Tile")) return input.size() <= rank && (axis + input.size() < rank || input[axis + input.size() - rank] == 1);
-    if (node.Is("Range")) return factors_.size() == 1 && ContentsOf(node.input(2)) == Dims{1} && ContentsOf(node.input(0)) && trace_.Of(node.output()).fact.type == kInt64 && !(trace_.is_batch() && trace_.old_batch() == 1);
+    if (node.Is("Expand") || node.Is("Tile"))
+      return input.size() <= rank && (axis + input.size() < rank || input[axis + input.size() - rank] == 1);
+    if (node.Is("Range"))
+      return factors_.size() == 1 && ContentsOf(node.input(2)) == Dims{1} && ContentsOf(node.input(0)) &&
+             trace_.Of(node.output()).fact.type == kInt64 && !(trace_.is_batch() && trace_.old_batch() == 1);
     if (trace_.is_batch()) return false;
     if (node.Is("Resize")) return !ContentsOf(node.input(3)).value_or(Dims()).empty();
     // The first rows of a table that has more, such as position embeddings.
     const auto starts = ContentsOf(node.input(1));
-    const bool from_start = starts && std::count(starts->begin(), starts->end(), Dim(0)) == static_cast<int>(starts->size());
-    return node.Is("Slice") && from_start && axis < input.size() && !visit_.sizes.Varies(input[axis]) && input[axis] != OriginalDims(node.output()).at(axis) &&
+    const bool from_start =
+        starts && std::count(starts->begin(), starts->end(), Dim(0)) == static_cast<int>(starts->size());
+    return node.Is("Slice") && from_start && axis < input.size() && !visit_.sizes.Varies(input[axis]) &&
+           input[axis] != OriginalDims(node.output()).at(axis) &&
            ContentsOf(node.input(4)).value_or(Dims(starts->size(), 1)) == Dims(starts->size(), 1);
   }
 
   // The axis of a reshaped value's source that has the same size and the same elements before it.
   bool PushReshaped(const Node& node, const Dims& result, size_t axis) {
     const Dims input = OriginalDims(node.input(0));
-    const auto before = [this](const Dims& dims, size_t end) { return visit_.sizes.Old(Product(std::span(dims).first(end))); };
+    const auto before = [this](const Dims& dims, size_t end) {
+      return visit_.sizes.Old(Product(std::span(dims).first(end)));
+    };
     for (size_t source = 0; source < input.size(); ++source) {
       if (input[source] != result[axis] || before(input, source) != before(result, axis)) continue;
       Push(node, 0, source);
@@ -148,7 +167,8 @@ class Grower {
 
   bool PushSources(Node& node, const Value& value, size_t axis) {
     const Dims result = OriginalDims(&value);
-    if (node.Is("Reshape") || node.Is("Flatten") || node.Is("Squeeze") || node.Is("Unsqueeze")) return PushReshaped(node, result, axis);
+    if (node.Is("Reshape") || node.Is("Flatten") || node.Is("Squeeze") || node.Is("Unsqueeze"))
+      return PushReshaped(node, result, axis);
     Visit source(trace_, node);
     source.inference.Run();
     const auto flow = AxisFlowOf(source.inference);
@@ -174,7 +194,8 @@ class Grower {
     if (trace_.is_batch() || !numbers || numbers->empty() || numbers->front() == numbers->back()) return;
     const Dim rows = gather.DimsIn(0)[NormalAxis(gather.inference.Int("axis", 0), gather.DimsIn(0).size())];
     const Dim size = Product(factors_);
-    const Dim spare = rows - 1 - *std::max_element(numbers->begin(), numbers->end()) - (visit_.sizes.New(size) - visit_.sizes.Old(size));
+    const Dim spare = rows - 1 - *std::max_element(numbers->begin(), numbers->end()) -
+                      (visit_.sizes.New(size) - visit_.sizes.Old(size));
     if (spare.constant().value_or(0) < 0) gather.Stop("has a table of only ", rows.ToString(), " positions");
   }
 
@@ -204,7 +225,8 @@ void MeetDemand(Visit& visit, const Demand& demand) {
   }
   if (visit.trace.is_batch() && visit.trace.old_batch() == 1) return visit.Widen(demand.slot, widening);
   const auto earlier = visit.patch.inputs.find(demand.slot);
-  const std::optional<Tensor> constant = earlier != visit.patch.inputs.end() ? earlier->second.source : input.fact.constant;
+  const std::optional<Tensor> constant =
+      earlier != visit.patch.inputs.end() ? earlier->second.source : input.fact.constant;
   const auto narrowed = constant ? NarrowForTrace(visit.trace, *constant, demand.axis, demand.factors) : std::nullopt;
   if (!narrowed) visit.StopUntraceable();
   widening.step = narrowed->step;
@@ -225,7 +247,9 @@ const Value* FedSourceOf(const Value& value, bool sizes_count) {
     std::vector<Value*> reads = node != nullptr ? node->Reads() : std::vector<Value*>();
     if (node != nullptr && !sizes_count && (node->Is("Shape") || node->Is("Size"))) continue;
     // A loop's counter runs as far as its first input says.
-    if (const Node* loop = next->graph().owner(); loop != nullptr && next->is_input() && next->graph().inputs()[0].value == next) reads = {loop->input(0)};
+    if (const Node* loop = next->graph().owner();
+        loop != nullptr && next->is_input() && next->graph().inputs()[0].value == next)
+      reads = {loop->input(0)};
     for (const Value* read : reads) {
       if (read != nullptr && seen.insert(read).second) pending.push_back(read);
     }

@@ -36,8 +36,11 @@ size_t ItemAxisOfIndices(Visit& visit) {
 }
 
 bool AreKnownNonNegative(const Fact& indices) {
-  if (indices.contents) return std::all_of(indices.contents->begin(), indices.contents->end(), [](const Dim& index) { return index.IsNonNegative(); });
-  if (!indices.constant || !indices.constant->readable() || indices.constant->element_count() > (1U << 22)) return false;
+  if (indices.contents)
+    return std::all_of(indices.contents->begin(), indices.contents->end(),
+                       [](const Dim& index) { return index.IsNonNegative(); });
+  if (!indices.constant || !indices.constant->readable() || indices.constant->element_count() > (1U << 22))
+    return false;
   const std::vector<int64_t> numbers = indices.constant->Ints();
   return std::all_of(numbers.begin(), numbers.end(), [](int64_t index) { return index >= 0; });
 }
@@ -84,8 +87,10 @@ void FollowExtentIndices(Visit& visit) {
   const auto [first, depth] = IndexedAxes(visit);
   const Traced& indices = visit.inputs.at(1);
   if (indices.FirstVaryingAxis() || visit.sizes.AnyVaries(indices.fact.contents)) return;
-  std::optional<std::vector<int64_t>> numbers = indices.fact.contents ? ConstantsOf(*indices.fact.contents) : std::nullopt;
-  if (const auto& table = indices.fact.constant; table && table->readable() && table->element_count() <= (1U << 22)) numbers = table->Ints();
+  std::optional<std::vector<int64_t>> numbers =
+      indices.fact.contents ? ConstantsOf(*indices.fact.contents) : std::nullopt;
+  if (const auto& table = indices.fact.constant; table && table->readable() && table->element_count() <= (1U << 22))
+    numbers = table->Ints();
   for (size_t column = 0; column < depth; ++column) {
     const Dim size = visit.DimsIn(0)[first + column];
     if (!visit.sizes.Varies(size)) continue;
@@ -112,7 +117,8 @@ Dims StepOfConcat(const Visit& visit) {
     const Dims& part = visit.inputs[i].step;
     const int64_t columns = visit.DimsIn(i).back().constant().value_or(-1);
     if (columns < 0 || columns > static_cast<int64_t>(kMostTracedElements)) visit.StopUntraceable();
-    for (size_t column = 0; column < static_cast<size_t>(columns); ++column) step.push_back(part.empty() ? Dim(0) : part.at(part.size() == 1 ? 0 : column));
+    for (size_t column = 0; column < static_cast<size_t>(columns); ++column)
+      step.push_back(part.empty() ? Dim(0) : part.at(part.size() == 1 ? 0 : column));
   }
   return step;
 }
@@ -124,14 +130,16 @@ void FollowIndices(Visit& visit) {
   if (node.input(0) == nullptr || node.input(1) == nullptr) return;
   const bool picks = node.Is("Gather") || IsIndexTable(node);
   if (visit.trace.is_batch() && picks) FollowBatchIndices(visit);
-  if (!visit.trace.is_batch() && (picks || node.Is("GatherElements") || node.Is("ScatterElements"))) FollowExtentIndices(visit);
+  if (!visit.trace.is_batch() && (picks || node.Is("GatherElements") || node.Is("ScatterElements")))
+    FollowExtentIndices(visit);
 }
 
 // Numbers that count items differ from item to item, which is right only if they end as indices into the batch.
 Dims StepOfResult(Visit& visit) {
   const Node& node = visit.node;
   if (node.Is("Range")) {
-    const bool counts_items = visit.ListIn("", 0) == Dims{0} && visit.ListIn("", 1) == Dims{visit.trace.batch()} && visit.ListIn("", 2) == Dims{1};
+    const bool counts_items = visit.ListIn("", 0) == Dims{0} && visit.ListIn("", 1) == Dims{visit.trace.batch()} &&
+                              visit.ListIn("", 2) == Dims{1};
     if (!counts_items) visit.Stop("computes with the number of items");
     return {1};
   }
@@ -139,11 +147,13 @@ Dims StepOfResult(Visit& visit) {
   const auto counting = std::find_if(visit.inputs.begin(), visit.inputs.end(), counts);
   if (counting == visit.inputs.end()) return {};
   if (node.Is("Concat")) return StepOfConcat(visit);
-  if (node.Is("Identity") || node.Is("Expand") || (node.Is("Cast") && IsInteger(visit.inference.outputs[0].type))) return counting->step;
+  if (node.Is("Identity") || node.Is("Expand") || (node.Is("Cast") && IsInteger(visit.inference.outputs[0].type)))
+    return counting->step;
   if (visit.inputs.size() == 2 && std::count_if(visit.inputs.begin(), visit.inputs.end(), counts) == 1) {
     if (node.Is("Add")) return counting->step;
     const auto& other = visit.inputs[counting == visit.inputs.begin() ? 1 : 0].fact.contents;
-    if (node.Is("Mul") && other && other->size() == 1 && counting->step.size() == 1) return {counting->step[0] * other->front()};
+    if (node.Is("Mul") && other && other->size() == 1 && counting->step.size() == 1)
+      return {counting->step[0] * other->front()};
   }
   visit.Stop("would treat each item by its position in the batch");
 }

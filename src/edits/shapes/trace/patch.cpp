@@ -34,11 +34,18 @@ class Patcher {
   Value& Add(std::string op_type, std::vector<Value*> inputs, std::vector<Attribute> attributes = {}) {
     if (FindSchema(op_type, "", node_->graph().Opset()) == nullptr) RefuseOldOpset(Text("a ", op_type, " node"));
     std::string name = Text(node_->name().empty() ? node_->op_type() : node_->name(), '_', op_type);
-    return *node_->graph().AddNode({.op_type = std::move(op_type), .inputs = std::move(inputs), .attributes = std::move(attributes), .name = std::move(name)}, node_).output();
+    return *node_->graph()
+                .AddNode({.op_type = std::move(op_type),
+                          .inputs = std::move(inputs),
+                          .attributes = std::move(attributes),
+                          .name = std::move(name)},
+                         node_)
+                .output();
   }
 
   [[noreturn]] void RefuseOldOpset(std::string_view need) const {
-    Refuse(Code::kUnsupported, subject_, " would need ", need, ", which opset ", node_->graph().Opset(), " does not have. Raise the opset with convertOpset first.");
+    Refuse(Code::kUnsupported, subject_, " would need ", need, ", which opset ", node_->graph().Opset(),
+           " does not have. Raise the opset with convertOpset first.");
   }
 
   void Replace(size_t index, Value& value) {
@@ -58,7 +65,8 @@ class Patcher {
 
   // A size that no input of the model tells is read from `source`, whose elements or sizes are `known`.
   Value& ListValue(const Dims& list, Value* source = nullptr, const Dims& known = {}, bool source_is_list = false) {
-    if (std::all_of(list.begin(), list.end(), [this](const Dim& size) { return builder_.CanBuild(size); })) return builder_.BuildList(list);
+    if (std::all_of(list.begin(), list.end(), [this](const Dim& size) { return builder_.CanBuild(size); }))
+      return builder_.BuildList(list);
     Value* elements = source == nullptr || source_is_list ? source : &Add("Shape", {source});
     std::vector<Value*> parts;
     for (const Dim& size : list) {
@@ -66,7 +74,8 @@ class Patcher {
       if (!builder_.CanBuild(size) && (place == known.end() || elements == nullptr)) {
         Refuse(Code::kUnsupported, subject_, " would need a size that cannot be computed from the model's inputs.");
       }
-      parts.push_back(builder_.CanBuild(size) ? &builder_.Build(size) : &Add("Gather", {elements, &builder_.Build(place - known.begin())}));
+      parts.push_back(builder_.CanBuild(size) ? &builder_.Build(size)
+                                              : &Add("Gather", {elements, &builder_.Build(place - known.begin())}));
     }
     return Add("Concat", parts, {IntAttribute("axis", 0)});
   }
@@ -77,7 +86,9 @@ class Patcher {
     const auto is_open = [](const Dim& size) { return !size.constant(); };
     Dims target = result;
     for (size_t axis = 0; axis < std::min(input.size(), target.size()); ++axis) {
-      if (std::count_if(target.begin(), target.end(), is_open) > 1 && is_open(target[axis]) && target[axis] == input[axis]) target[axis] = 0;
+      if (std::count_if(target.begin(), target.end(), is_open) > 1 && is_open(target[axis]) &&
+          target[axis] == input[axis])
+        target[axis] = 0;
     }
     if (std::count_if(target.begin(), target.end(), is_open) > 1) return std::nullopt;
     std::replace_if(target.begin(), target.end(), is_open, Dim(-1));
@@ -88,10 +99,13 @@ class Patcher {
     return Add("Reshape", {&value, &ListValue(ConstantTarget(from, to).value_or(to), &value, from)});
   }
 
-  Value& Typed(Value& value, ElementType type) { return type == kInt64 ? value : Add("Cast", {&value}, {IntAttribute("to", type)}); }
+  Value& Typed(Value& value, ElementType type) {
+    return type == kInt64 ? value : Add("Cast", {&value}, {IntAttribute("to", type)});
+  }
 
   Value& Scalar(const Dim& size) {
-    if (const auto number = size.constant()) return AddConstant(node_->graph(), "size", Tensor::FromInts(kInt64, {}, std::vector{*number}));
+    if (const auto number = size.constant())
+      return AddConstant(node_->graph(), "size", Tensor::FromInts(kInt64, {}, std::vector{*number}));
     return Add("Squeeze", {&ListValue({size})});
   }
 
@@ -129,7 +143,8 @@ class Patcher {
       if (view[i] != 1) repeats[i] = 1;
     }
     Value& split = view.size() > 1 ? Reshaped(value, dims, with_axis(dims, view)) : value;
-    Value& wide = Add(node_->graph().Opset() >= 8 ? "Expand" : "Tile", {&split, &ListValue(with_axis(Dims(dims.size(), 1), repeats))});
+    Value& wide = Add(node_->graph().Opset() >= 8 ? "Expand" : "Tile",
+                      {&split, &ListValue(with_axis(Dims(dims.size(), 1), repeats))});
     return view.size() > 1 ? Reshaped(wide, with_axis(dims, factors), with_axis(dims, {Product(factors)})) : wide;
   }
 
@@ -140,11 +155,13 @@ class Patcher {
     bool counts = false;
     for (const Widening& widening : input.widenings) {
       counts = counts || !widening.step.empty();
-      value = widening.step.empty() ? &Broadened(*value, dims, widening) : &WithOffsets(*value, input.type, dims.size(), widening);
+      value = widening.step.empty() ? &Broadened(*value, dims, widening)
+                                    : &WithOffsets(*value, input.type, dims.size(), widening);
       dims[widening.axis] = sizes_.New(Product(widening.factors));
     }
     Replace(index, *value);
-    notes_.push_back(Text(counts ? "Extended the indices " : "Broadcast ", Quoted(name), " to ", DimsText(dims), " for ", subject_, "."));
+    notes_.push_back(Text(counts ? "Extended the indices " : "Broadcast ", Quoted(name), " to ", DimsText(dims),
+                          " for ", subject_, "."));
   }
 
   void RewriteList(const Patch& patch, size_t index, const ListPatch& list) {
@@ -167,8 +184,12 @@ class Patcher {
     }
     Dims before;
     for (const Dim& entry : list.before) before.push_back(sizes_.Old(entry));
-    const std::string_view what = !list.attribute.empty() ? std::string_view(list.attribute) : node_->Is("Tile") ? "repeats" : node_->Is("Range") ? "limit" : "shape";
-    notes_.push_back(Text("Set the ", what, " of ", subject_, " to ", DimsText(entries), before.empty() ? "" : Text(" (was ", DimsText(before), ")"), "."));
+    const std::string_view what = !list.attribute.empty() ? std::string_view(list.attribute)
+                                  : node_->Is("Tile")     ? "repeats"
+                                  : node_->Is("Range")    ? "limit"
+                                                          : "shape";
+    notes_.push_back(Text("Set the ", what, " of ", subject_, " to ", DimsText(entries),
+                          before.empty() ? "" : Text(" (was ", DimsText(before), ")"), "."));
   }
 
   void SetListInput(size_t index, const Dims& entries, const Dims& before, bool was_constant) {

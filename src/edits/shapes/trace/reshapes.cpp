@@ -11,8 +11,13 @@ class FactorPlacer {
  public:
   // `target` is the result's old shape; `written` its target as the node has it, and `unchanged` what that gives now.
   FactorPlacer(Visit& visit, const Dims& target, Dims written, Dims unchanged)
-      : visit_(visit), sizes_(visit.sizes), target_(target), written_(std::move(written)), unchanged_(std::move(unchanged)),
-        factors_(target.size()), filled_(target.size(), 1) {
+      : visit_(visit),
+        sizes_(visit.sizes),
+        target_(target),
+        written_(std::move(written)),
+        unchanged_(std::move(unchanged)),
+        factors_(target.size()),
+        filled_(target.size(), 1) {
     starts_.emplace_back(1);
     for (const Dim& size : target) starts_.push_back(starts_.back() * size);
   }
@@ -94,14 +99,19 @@ class FactorPlacer {
       reached = next;
     }
     if (reached != end || pieces.empty()) visit_.Stop("cuts across the axis that changes");
-    auto chosen = std::find_if(pieces.begin(), pieces.end(), [this](const Piece& piece) { return IsComputed(piece.axis); });
-    if (chosen == pieces.end()) chosen = std::find_if(pieces.begin(), pieces.end(), [this](const Piece& piece) { return IsOpen(piece.axis); });
+    auto chosen =
+        std::find_if(pieces.begin(), pieces.end(), [this](const Piece& piece) { return IsComputed(piece.axis); });
+    if (chosen == pieces.end())
+      chosen = std::find_if(pieces.begin(), pieces.end(), [this](const Piece& piece) { return IsOpen(piece.axis); });
     const Piece& piece = chosen != pieces.end() ? *chosen : pieces[visit_.trace.Choose(pieces.size(), true)];
     const Dim rest = Divide(old_size, piece.size);
     const Dim part = FloorDivide(factor, rest);
-    if (!sizes_.Agree(part * rest, factor)) visit_.Stop("needs a multiple of ", rest.ToString(), ", and would get ", Printable(sizes_.New(factor).ToString()));
+    if (!sizes_.Agree(part * rest, factor))
+      visit_.Stop("needs a multiple of ", rest.ToString(), ", and would get ",
+                  Printable(sizes_.New(factor).ToString()));
     if (!sizes_.New(part).constant() && !DivideExactly(factor, rest)) {
-      visit_.trace.Warn(Text(Describe(visit_.node), " runs only where ", Printable(sizes_.New(factor).ToString()), " is a multiple of ", rest.ToString(), "."));
+      visit_.trace.Warn(Text(Describe(visit_.node), " runs only where ", Printable(sizes_.New(factor).ToString()),
+                             " is a multiple of ", rest.ToString(), "."));
     }
     Append(piece.axis, piece.before, part, piece.size);
   }
@@ -118,11 +128,15 @@ class FactorPlacer {
 };
 
 bool PicksTheOnlyItem(const Visit& visit) {
-  if (!visit.node.Is("Gather") || !visit.trace.is_batch() || visit.trace.old_batch() != 1 || visit.inputs.size() != 2) return false;
+  if (!visit.node.Is("Gather") || !visit.trace.is_batch() || visit.trace.old_batch() != 1 || visit.inputs.size() != 2)
+    return false;
   const Fact& index = visit.inputs[1].fact;
   const auto axis = visit.inputs[0].FirstVaryingAxis();
-  if (!axis || index.dims != Dims() || (index.contents != Dims{0} && index.contents != Dims{-1}) || visit.inputs[0].lifted) return false;
-  return visit.inputs[0].factors[*axis].size() == 1 && NormalAxis(visit.inference.Int("axis", 0), visit.DimsIn(0).size()) == *axis;
+  if (!axis || index.dims != Dims() || (index.contents != Dims{0} && index.contents != Dims{-1}) ||
+      visit.inputs[0].lifted)
+    return false;
+  return visit.inputs[0].factors[*axis].size() == 1 &&
+         NormalAxis(visit.inference.Int("axis", 0), visit.DimsIn(0).size()) == *axis;
 }
 
 // The axes that a Squeeze, or a Gather of the only item, took from the original.
@@ -167,9 +181,11 @@ std::optional<Traced> TraceSqueeze(Visit& visit) {
 
 bool MeetsRequirements(const Visit& visit) {
   const auto met = [&visit](const Requirement& pair) {
-    return (!visit.sizes.Varies(pair.left) && !visit.sizes.Varies(pair.right)) || visit.sizes.Agree(pair.left, pair.right);
+    return (!visit.sizes.Varies(pair.left) && !visit.sizes.Varies(pair.right)) ||
+           visit.sizes.Agree(pair.left, pair.right);
   };
-  return visit.inference.conflict.empty() && std::all_of(visit.inference.requirements.begin(), visit.inference.requirements.end(), met);
+  return visit.inference.conflict.empty() &&
+         std::all_of(visit.inference.requirements.begin(), visit.inference.requirements.end(), met);
 }
 
 // What the node gives as it stands; unknown sizes where that says nothing of where the factors belong.
@@ -189,7 +205,8 @@ void RewriteTarget(Visit& visit, const Dims& written, const Dims& unchanged, con
     if (written[axis] == -1 && visit.node.Is("Reshape")) continue;
     const bool constant_entry = written[axis].constant().value_or(0) > 0;
     const bool follows = visit.sizes.Varies(unchanged[axis]) || (visit.inputs[0].lifted && !constant_entry);
-    if (varies ? visit.sizes.Varies(unchanged[axis]) && visit.sizes.Agree(unchanged[axis], wanted[axis]) : !follows) continue;
+    if (varies ? visit.sizes.Varies(unchanged[axis]) && visit.sizes.Agree(unchanged[axis], wanted[axis]) : !follows)
+      continue;
     target[axis] = wanted[axis];
     fits = false;
   }
@@ -209,7 +226,8 @@ Traced TraceByFactors(Visit& visit) {
   Traced result{.fact = {.type = visit.inputs[0].fact.type, .dims = *original}, .step = visit.inputs[0].step};
   // A target that the model computes in full is the author's own word on where the sizes go.
   const auto is_open = [](const Dim& entry) { return entry == -1; };
-  const bool computed = !visit.trace.is_batch() && MeetsRequirements(visit) && std::none_of(written.begin(), written.end(), is_open);
+  const bool computed =
+      !visit.trace.is_batch() && MeetsRequirements(visit) && std::none_of(written.begin(), written.end(), is_open);
   try {
     result.factors = FactorPlacer(visit, *original, written, unchanged).PlaceAll();
   } catch (const Obstacle&) {
@@ -218,7 +236,8 @@ Traced TraceByFactors(Visit& visit) {
   }
   for (size_t axis = 0; axis < rank; ++axis) {
     Dims& factors = result.factors[axis];
-    if (computed && (factors.empty() || !visit.sizes.Agree(Product(factors), unchanged[axis]))) factors = TidyFactors(visit.sizes, {unchanged[axis]});
+    if (computed && (factors.empty() || !visit.sizes.Agree(Product(factors), unchanged[axis])))
+      factors = TidyFactors(visit.sizes, {unchanged[axis]});
     if (!factors.empty()) result.fact.dims.value()[axis] = Product(factors);
   }
   if (!computed) RewriteTarget(visit, written, unchanged, result);
@@ -243,7 +262,8 @@ void TraceReshaping(Visit& visit) {
     const Dims& dims = visit.DimsIn(0);
     for (const Dim& size : visit.inference.outputs[0].dims.value()) {
       const auto match = std::find(dims.begin(), dims.end(), visit.sizes.Old(size));
-      if (!visit.sizes.Varies(size) || match == dims.end() || (visit.trace.is_batch() && size != visit.trace.batch())) continue;
+      if (!visit.sizes.Varies(size) || match == dims.end() || (visit.trace.is_batch() && size != visit.trace.batch()))
+        continue;
       Grow(visit, 0, static_cast<size_t>(match - dims.begin()), {size});
     }
     visit.StopUntraceable();

@@ -20,13 +20,18 @@ std::optional<std::pair<Value*, int64_t>> SizeBuilder::FindSymbol(const std::str
 
 bool SizeBuilder::CanBuild(const Dim& size) const {
   const std::vector<std::string> names = size.Symbols();
-  return size.is_expressible() && std::all_of(names.begin(), names.end(), [this](const std::string& name) { return FindSymbol(name).has_value(); });
+  return size.is_expressible() && std::all_of(names.begin(), names.end(),
+                                              [this](const std::string& name) { return FindSymbol(name).has_value(); });
 }
 
 Value& SizeBuilder::Add(std::string op_type, std::vector<Value*> inputs, std::vector<Attribute> attributes) {
   std::string name = "size_" + op_type;
   Node* before = last_added_ != nullptr ? last_added_->next() : graph_->first_node();
-  last_added_ = &graph_->AddNode({.op_type = std::move(op_type), .inputs = std::move(inputs), .attributes = std::move(attributes), .name = std::move(name)}, before);
+  last_added_ = &graph_->AddNode({.op_type = std::move(op_type),
+                                  .inputs = std::move(inputs),
+                                  .attributes = std::move(attributes),
+                                  .name = std::move(name)},
+                                 before);
   return *last_added_->output();
 }
 

@@ -44,7 +44,8 @@ void FollowTile(Visit& visit) {
     const Dims& inner = visit.inputs[0].factors[axis];
     const Dim& count = repeats.at(axis);
     if (count == 1 || input[axis] == 1) continue;
-    if (visit.trace.is_batch() && visit.sizes.Varies(count) && (!inner.empty() || count != visit.trace.batch())) visit.StopUntraceable();
+    if (visit.trace.is_batch() && visit.sizes.Varies(count) && (!inner.empty() || count != visit.trace.batch()))
+      visit.StopUntraceable();
     Dims factors = inner.empty() ? Dims{input[axis]} : inner;
     factors.insert(factors.begin(), count);
     visit.factors[{0, axis}] = TidyFactors(visit.sizes, factors);
@@ -53,7 +54,8 @@ void FollowTile(Visit& visit) {
 }
 
 void FollowRange(Visit& visit) {
-  for (const Demand& demand : visit.output_demands) visit.SetList("", 1, {visit.ListIn("", 0).at(0) + Product(demand.factors)});
+  for (const Demand& demand : visit.output_demands)
+    visit.SetList("", 1, {visit.ListIn("", 0).at(0) + Product(demand.factors)});
   if (visit.output_demands.empty()) return;
   // The rule for Range reads contents, not lists.
   visit.inputs.at(1).fact.contents = visit.ListIn("", 1);
@@ -76,7 +78,8 @@ Dim ResizedExtent(Visit& visit, const Dim& input, const Dim& written) {
   Dims readings = written == old_input ? Dims{input} : EarlierSizes(visit, written, input);
   const bool guess = readings.empty();
   if (const auto up = DivideExactly(written, old_input); up && guess) readings.push_back(input * *up);
-  if (const auto down = DivideExactly(old_input, written); down && guess && written != 1) readings.push_back(FloorDivide(input, *down));
+  if (const auto down = DivideExactly(old_input, written); down && guess && written != 1)
+    readings.push_back(FloorDivide(input, *down));
   readings.push_back(written);
   if (readings.size() == 1) visit.trace.Warn(Text(Describe(visit.node), " still resizes to ", written.ToString(), "."));
   return readings[visit.trace.Choose(readings.size(), guess)];
@@ -134,11 +137,17 @@ Dim FollowBound(Visit& visit, const Dim& bound, const Dim& size, bool is_end) {
   if (!old_size) visit.StopUntraceable();
   const int64_t distance = std::abs(*number);
   if (distance == *old_size && (*number > 0) == is_end) return is_end ? kToTheEnd : 0;
-  if (distance > *old_size || distance * 4 <= *old_size || *number == -1 || (distance <= 2 && distance * 2 < *old_size)) return bound;
+  if (distance > *old_size || distance * 4 <= *old_size || *number == -1 || (distance <= 2 && distance * 2 < *old_size))
+    return bound;
   const int64_t index = *number < 0 ? *number + *old_size : *number;
-  Dims readings = {bound, *number < 0 ? Dim(index) : index < *old_size ? Dim(index - *old_size) : size, FloorDivide(size * index, *old_size)};
+  Dims readings = {bound,
+                   *number < 0         ? Dim(index)
+                   : index < *old_size ? Dim(index - *old_size)
+                                       : size,
+                   FloorDivide(size * index, *old_size)};
   // The end of the first of several joined parts.
-  if (const Dims earlier = EarlierSizes(visit, index, std::nullopt); !earlier.empty()) readings.push_back(earlier.back());
+  if (const Dims earlier = EarlierSizes(visit, index, std::nullopt); !earlier.empty())
+    readings.push_back(earlier.back());
   return readings[visit.trace.Choose(readings.size(), true)];
 }
 
@@ -206,7 +215,8 @@ void FollowSplit(Visit& visit) {
     start = start + old_size;
   }
   if (!written.empty()) visit.SetList("split", 1, sizes);
-  if (written.empty() && std::count(sizes.begin(), sizes.end(), sizes.front()) != static_cast<int>(sizes.size())) visit.StopUntraceable();
+  if (written.empty() && std::count(sizes.begin(), sizes.end(), sizes.front()) != static_cast<int>(sizes.size()))
+    visit.StopUntraceable();
 }
 
 // Batches that are joined end to end stay apart as [parts, N].
@@ -218,7 +228,8 @@ void FollowBatchConcat(Visit& visit) {
   const Dim inner = PlaceOfBatch(visit.sizes, first->factors[axis]).inner;
   Dim rounds;
   for (size_t i = 0; i < visit.inputs.size(); ++i) {
-    if (!varies(visit.inputs[i]) || PlaceOfBatch(visit.sizes, visit.inputs[i].factors[axis]).inner != inner) visit.StopMixing();
+    if (!varies(visit.inputs[i]) || PlaceOfBatch(visit.sizes, visit.inputs[i].factors[axis]).inner != inner)
+      visit.StopMixing();
     rounds = rounds + PlaceOfBatch(visit.sizes, visit.inputs[i].factors[axis]).outer;
     visit.labels[{i, axis}] = AxisFlow::kExempt;
   }
@@ -231,7 +242,9 @@ void FollowPool(Visit& visit) {
   const std::vector<int64_t> kernel = visit.inference.Ints("kernel_shape");
   const std::vector<int64_t> pads = visit.inference.Ints("pads");
   if (kernel.size() + 2 != input.size() || visit.node.outputs().size() != 1) return;
-  if (std::any_of(pads.begin(), pads.end(), [](int64_t pad) { return pad != 0; }) || visit.inference.String("auto_pad").starts_with("SAME")) return;
+  if (std::any_of(pads.begin(), pads.end(), [](int64_t pad) { return pad != 0; }) ||
+      visit.inference.String("auto_pad").starts_with("SAME"))
+    return;
   bool varies = false;
   for (size_t axis = 2; axis < input.size(); ++axis) {
     if (visit.sizes.Old(input[axis]) != kernel[axis - 2]) return;
@@ -277,7 +290,8 @@ void FollowSizes(Visit& visit) {
   }
   if (node.Is("ConvTranspose") && !batch && visit.inference.FindAttribute("output_shape") != nullptr) {
     const Dims& input = visit.DimsIn(0);
-    if (input.size() > 2 && visit.sizes.AnyVaries(Dims(input.begin() + 2, input.end()))) visit.Stop("has a fixed output_shape");
+    if (input.size() > 2 && visit.sizes.AnyVaries(Dims(input.begin() + 2, input.end())))
+      visit.Stop("has a fixed output_shape");
   }
 }
 

@@ -19,15 +19,18 @@ LoopLayout LayoutOfLoop(const Visit& visit) {
   const auto count = static_cast<int64_t>(visit.inputs.size());
   const bool scan = visit.node.Is("Scan");
   const int64_t others = scan ? visit.node.Int("num_scan_inputs", 0) : 2;
-  if (bodies.size() != 1 || bodies[0]->inputs().size() != visit.inputs.size() || others < 1 || others > count) visit.StopUntraceable();
+  if (bodies.size() != 1 || bodies[0]->inputs().size() != visit.inputs.size() || others < 1 || others > count)
+    visit.StopUntraceable();
   const LoopLayout layout = {bodies[0], scan ? 0U : 2U, scan ? 0U : 1U, static_cast<size_t>(count - others)};
-  if (layout.body->outputs().size() < layout.first_output + std::max(layout.carried, visit.node.outputs().size())) visit.StopUntraceable();
+  if (layout.body->outputs().size() < layout.first_output + std::max(layout.carried, visit.node.outputs().size()))
+    visit.StopUntraceable();
   return layout;
 }
 
 bool IsReached(Trace& trace, const Node& node) {
   const std::vector<Value*> reads = node.Reads();
-  if (std::any_of(reads.begin(), reads.end(), [&trace](const Value* value) { return trace.IsAffected(value); })) return true;
+  if (std::any_of(reads.begin(), reads.end(), [&trace](const Value* value) { return trace.IsAffected(value); }))
+    return true;
   return !trace.DemandsOn(node).empty();
 }
 
@@ -53,20 +56,24 @@ size_t ScanAxis(const Visit& visit, std::string_view attribute, size_t index, si
 Dims FactorsOfTripCount(const Visit& visit, const LoopLayout& layout) {
   if (visit.node.Is("Loop")) return TidyFactors(visit.sizes, visit.inputs[0].fact.contents.value_or(Dims()));
   const Traced& scanned = visit.inputs[layout.carried];
-  return scanned.factors.empty() ? Dims() : scanned.factors[ScanAxis(visit, "scan_input_axes", 0, scanned.factors.size())];
+  return scanned.factors.empty() ? Dims()
+                                 : scanned.factors[ScanAxis(visit, "scan_input_axes", 0, scanned.factors.size())];
 }
 
 void LeaveIf(const Visit& visit) {
   for (size_t i = 0; i < visit.node.outputs().size(); ++i) {
     std::vector<Traced> results;
     for (const Graph* branch : visit.node.Subgraphs()) {
-      if (MayRun(visit.trace, *branch) && i < branch->outputs().size()) results.push_back(visit.trace.Of(branch->outputs()[i].value));
+      if (MayRun(visit.trace, *branch) && i < branch->outputs().size())
+        results.push_back(visit.trace.Of(branch->outputs()[i].value));
     }
     if (visit.node.output(i) == nullptr || results.empty()) continue;
     const bool alike = results.front().factors == results.back().factors;
-    if (!alike && (results.front().FirstVaryingAxis() || results.back().FirstVaryingAxis())) visit.Stop("has branches that follow the size differently");
+    if (!alike && (results.front().FirstVaryingAxis() || results.back().FirstVaryingAxis()))
+      visit.Stop("has branches that follow the size differently");
     if (results.size() > 1) WithAxesOf(visit, *visit.node.output(i), results.back());
-    visit.trace.Set(*visit.node.output(i), results.size() > 1 ? WithAxesOf(visit, *visit.node.output(i), results.front()) : results.front());
+    visit.trace.Set(*visit.node.output(i),
+                    results.size() > 1 ? WithAxesOf(visit, *visit.node.output(i), results.front()) : results.front());
   }
 }
 
@@ -75,7 +82,8 @@ void CheckCarried(Visit& visit, size_t index, const Traced& next) {
   if (initial.factors == next.factors || (!initial.FirstVaryingAxis() && !next.FirstVaryingAxis())) return;
   for (size_t axis = 0; initial.factors.size() == next.factors.size() && axis < next.factors.size(); ++axis) {
     const Dims& wanted = next.factors[axis];
-    if (!wanted.empty() && visit.DimsIn(index)[axis] == visit.sizes.Old(Product(wanted))) Grow(visit, index, axis, wanted);
+    if (!wanted.empty() && visit.DimsIn(index)[axis] == visit.sizes.Old(Product(wanted)))
+      Grow(visit, index, axis, wanted);
   }
   visit.Stop("carries a value that does not keep the size from one iteration to the next");
 }
@@ -117,7 +125,8 @@ void EnterSubgraphs(Trace& trace, Node& node) {
   for (size_t i = layout.first_input; i < visit.inputs.size(); ++i) {
     Traced given = visit.inputs[i];
     if (i >= layout.first_input + layout.carried && given.FirstVaryingAxis()) {
-      const auto scanned = given.factors.begin() + static_cast<int>(ScanAxis(visit, "scan_input_axes", i - layout.carried, given.factors.size()));
+      const auto scanned = given.factors.begin() + static_cast<int>(ScanAxis(visit, "scan_input_axes",
+                                                                             i - layout.carried, given.factors.size()));
       if (trace.is_batch() && !scanned->empty()) visit.StopMixing();
       if (*scanned != FactorsOfTripCount(visit, layout)) visit.StopUntraceable();
       given.factors.erase(scanned);

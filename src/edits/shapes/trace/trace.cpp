@@ -94,7 +94,8 @@ size_t Trace::Choose(size_t count, bool guess) {
 std::vector<Demand> Trace::DemandsOn(const Node& node) const {
   std::vector<Demand> found;
   if (demands_.empty()) return found;
-  for (auto [entry, end] = demands_.equal_range(positions_.at(&node)); entry != end; ++entry) found.push_back(entry->second);
+  for (auto [entry, end] = demands_.equal_range(positions_.at(&node)); entry != end; ++entry)
+    found.push_back(entry->second);
   return found;
 }
 
@@ -138,10 +139,13 @@ void Trace::CheckOutputs() {
     const auto axis = output.FirstVaryingAxis();
     if (!axis) continue;
     const Dims& factors = output.factors[*axis];
-    const bool could_stand_alone = factors.size() > 1 && *axis > 0 && output.fact.dims.value()[*axis - 1] == 1 && old_batch() == 1;
+    const bool could_stand_alone =
+        factors.size() > 1 && *axis > 0 && output.fact.dims.value()[*axis - 1] == 1 && old_batch() == 1;
     if (factors.front() == batch() && !could_stand_alone && output.step.empty()) continue;
     const Node& node = *port.value->producer();
-    throw Obstacle(Code::kChangesResult, node, Text(Describe(node), " would not give the items one after another in output ", Quoted(port.value->name())));
+    throw Obstacle(
+        Code::kChangesResult, node,
+        Text(Describe(node), " would not give the items one after another in output ", Quoted(port.value->name())));
   }
 }
 
@@ -190,7 +194,8 @@ std::vector<Trace::ChoiceKey> Trace::ChoicesLeadingTo(const Node& node, std::opt
   for (size_t count = 0; !pending.empty() && keys.size() < kNearestChoices && count < kFarthestSearch; ++count) {
     const size_t position = *pending.rbegin();
     pending.erase(position);
-    for (auto point = points_.lower_bound({position, 0}); point != points_.end() && point->first.first == position; ++point) {
+    for (auto point = points_.lower_bound({position, 0}); point != points_.end() && point->first.first == position;
+         ++point) {
       if (point->first != locked) keys.push_back(point->first);
     }
     std::vector<Value*> sources = steps_[position].node->Reads();
@@ -202,14 +207,16 @@ std::vector<Trace::ChoiceKey> Trace::ChoicesLeadingTo(const Node& node, std::opt
     for (const Value* source : sources) {
       if (source == nullptr) continue;
       const Node* producer = source->producer() != nullptr ? source->producer() : source->graph().owner();
-      if (const auto found = positions_.find(producer); found != positions_.end() && found->second < position) pending.insert(found->second);
+      if (const auto found = positions_.find(producer); found != positions_.end() && found->second < position)
+        pending.insert(found->second);
     }
   }
   return keys;
 }
 
 // Tries each way to change `changes` of the choices from `first` on, until one gets past step `goal`.
-bool Trace::TryOtherChoices(const std::vector<std::pair<ChoiceKey, size_t>>& points, size_t first, int changes, size_t goal, int& trials) {
+bool Trace::TryOtherChoices(const std::vector<std::pair<ChoiceKey, size_t>>& points, size_t first, int changes,
+                            size_t goal, int& trials) {
   if (changes == 0) return trials-- > 0 && !Advance(goal);
   for (size_t i = first; i < points.size() && trials > 0; ++i) {
     const auto& [key, count] = points[i];
@@ -229,7 +236,8 @@ bool Trace::TryOtherChoices(const std::vector<std::pair<ChoiceKey, size_t>>& poi
 std::optional<Trace::Failure> Trace::Solve(std::optional<ChoiceKey> locked) {
   while (auto failure = Advance(steps_.size())) {
     std::vector<std::pair<ChoiceKey, size_t>> points;
-    for (const ChoiceKey& key : ChoicesLeadingTo(failure->obstacle.node(), locked)) points.emplace_back(key, points_.at(key).count);
+    for (const ChoiceKey& key : ChoicesLeadingTo(failure->obstacle.node(), locked))
+      points.emplace_back(key, points_.at(key).count);
     int trials = kMostTrials;
     int changes = 1;
     while (changes <= kMostChangesAtOnce && !TryOtherChoices(points, 0, changes, failure->position, trials)) ++changes;
@@ -259,7 +267,9 @@ void Trace::ConfirmGuesses() {
       Reconsider(key.first);
       const Node& node = *steps_[key.first].node;
       if (!Solve(key)) {
-        throw Obstacle(Code::kChangesResult, node, Text(Describe(node), " was written for the old size, and could follow the new one in more than one way"));
+        throw Obstacle(
+            Code::kChangesResult, node,
+            Text(Describe(node), " was written for the old size, and could follow the new one in more than one way"));
       }
       restore();
     }

@@ -122,7 +122,8 @@ class Trace {
   std::optional<Failure> Advance(size_t last);
   std::optional<Failure> Solve(std::optional<ChoiceKey> locked);
   std::vector<ChoiceKey> ChoicesLeadingTo(const Node& node, std::optional<ChoiceKey> locked) const;
-  bool TryOtherChoices(const std::vector<std::pair<ChoiceKey, size_t>>& points, size_t first, int changes, size_t goal, int& trials);
+  bool TryOtherChoices(const std::vector<std::pair<ChoiceKey, size_t>>& points, size_t first, int changes, size_t goal,
+                       int& trials);
   void ConfirmGuesses();
 
   const Model* model_;

@@ -35,8 +35,8 @@ class Variables {
   Dim New(const Dim& dim) const;
   Dims New(const Dims& dims) const;
 
-  // Whether the two are equal at the old sizes and at the new. For a symbol it is enough that they are at some sizes besides the old
-  // one, as 2*floor(H/2) and H are.
+  // Whether the two are equal at the old sizes and at the new. For a symbol it is enough that they are at some sizes
+  // besides the old one, as 2*floor(H/2) and H are.
   bool Agree(const Dim& left, const Dim& right) const;
 
  private:

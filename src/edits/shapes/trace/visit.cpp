@@ -13,7 +13,8 @@ bool ReadsAsSizes(const Node& node, size_t index) {
   if (node.Is("ConstantOfShape") || node.Is("Range") || node.Is("Shape") || node.Is("Size")) return true;
   if (node.Is("Slice")) return index == 1 || index == 2;
   if (node.Is("Resize")) return index == 3;
-  return index == 1 && (node.Is("Reshape") || node.Is("Expand") || node.Is("Tile") || node.Is("Split") || node.Is("AffineGrid") || node.Is("CastLike"));
+  return index == 1 && (node.Is("Reshape") || node.Is("Expand") || node.Is("Tile") || node.Is("Split") ||
+                        node.Is("AffineGrid") || node.Is("CastLike"));
 }
 
 std::vector<Traced> TracedInputs(Trace& trace, const Node& node) {
@@ -43,7 +44,8 @@ void CheckUseOfBatchSize(const Visit& visit) {
     if (!visit.sizes.AnyVaries(visit.inputs[i].fact.contents) || ReadsAsSizes(visit.node, i)) continue;
     // Joining a size with a number that is not traced leaves the size in its place.
     if (visit.node.Is("Concat") && visit.inference.outputs[0].contents) continue;
-    if (!std::all_of(visit.inference.outputs.begin(), visit.inference.outputs.end(), traced)) visit.Stop("computes with the number of items");
+    if (!std::all_of(visit.inference.outputs.begin(), visit.inference.outputs.end(), traced))
+      visit.Stop("computes with the number of items");
   }
 }
 
@@ -51,11 +53,14 @@ void CheckUseOfBatchSize(const Visit& visit) {
 void CheckLiftedInputs(const Visit& visit) {
   const Node& node = visit.node;
   for (size_t i = 0; i < visit.inputs.size(); ++i) {
-    if (!visit.inputs[i].lifted || IsElementwise(node) || node.Is("QuantizeLinear") || node.Is("DequantizeLinear")) continue;
+    if (!visit.inputs[i].lifted || IsElementwise(node) || node.Is("QuantizeLinear") || node.Is("DequantizeLinear"))
+      continue;
     if (node.Is("MatMul") && i == 0 && visit.DimsIn(1).size() == 2) continue;
     const bool softmax = node.Is("Softmax") || node.Is("LogSoftmax");
-    const bool last_by_default = (softmax && visit.inference.opset() >= 13) || node.Is("LayerNormalization") || node.Is("TopK");
-    if ((softmax || last_by_default || node.Is("ArgMax")) && visit.inference.Int("axis", last_by_default ? -1 : 0) < 0) continue;
+    const bool last_by_default =
+        (softmax && visit.inference.opset() >= 13) || node.Is("LayerNormalization") || node.Is("TopK");
+    if ((softmax || last_by_default || node.Is("ArgMax")) && visit.inference.Int("axis", last_by_default ? -1 : 0) < 0)
+      continue;
     visit.Stop("reads a value from which the batch axis was squeezed away");
   }
 }
@@ -88,7 +93,8 @@ void MatchLabelledAxes(Visit& visit, const AxisFlow& flow, const std::map<int, D
         // It was broadcast from 1, and must now be repeated within each item.
         visit.trace.Raise({{&visit.node, i, axis, wanted->second}});
       }
-      if (visit.trace.is_batch()) visit.Stop("would pair entries of different items, as its inputs hold them in different places");
+      if (visit.trace.is_batch())
+        visit.Stop("would pair entries of different items, as its inputs hold them in different places");
     }
   }
 }
@@ -100,16 +106,20 @@ void CheckItemsStayApart(const Visit& visit, const AxisFlow& flow, const std::ma
   }
   if (passing.size() > 1) visit.StopMixing();
   for (size_t i = 0; !passing.empty() && i < flow.outputs.size(); ++i) {
-    const bool exempt = visit.node.output(i) == nullptr || !visit.node.output(i)->is_read() || visit.inference.outputs[i].container;
+    const bool exempt =
+        visit.node.output(i) == nullptr || !visit.node.output(i)->is_read() || visit.inference.outputs[i].container;
     const bool shared_range = i > 0 && visit.node.Is("DynamicQuantizeLinear");
-    if (!exempt && !shared_range && std::count(flow.outputs[i].begin(), flow.outputs[i].end(), passing.begin()->first) != 1) visit.StopMixing();
+    if (!exempt && !shared_range &&
+        std::count(flow.outputs[i].begin(), flow.outputs[i].end(), passing.begin()->first) != 1)
+      visit.StopMixing();
   }
 }
 
 std::string NameOfWeight(const Node& node) {
   for (const Value* input : node.inputs()) {
     const auto tensor = ConstantOf(input);
-    if (tensor && tensor->element_count() > 1 && tensor->type() != kInt64) return Text(" to fit ", Quoted(input->name()), ' ', ListText(tensor->shape()));
+    if (tensor && tensor->element_count() > 1 && tensor->type() != kInt64)
+      return Text(" to fit ", Quoted(input->name()), ' ', ListText(tensor->shape()));
   }
   return "";
 }
@@ -122,9 +132,11 @@ void CheckRequirements(const Visit& visit) {
     const std::string second = Printable(sizes.New(sizes.Varies(left) ? right : left).ToString());
     if (!sizes.Agree(left, right)) {
       const std::string reason = sizes.Varies(left) && sizes.Varies(right) ? "" : NameOfWeight(visit.node);
-      throw Obstacle(Code::kShapeMismatch, visit.node, Text(Describe(visit.node), " needs a size of ", second, reason, ", and would get ", first));
+      throw Obstacle(Code::kShapeMismatch, visit.node,
+                     Text(Describe(visit.node), " needs a size of ", second, reason, ", and would get ", first));
     }
-    if (first != second) visit.trace.Warn(Text(Describe(visit.node), " runs only where ", first, " equals ", second, "."));
+    if (first != second)
+      visit.trace.Warn(Text(Describe(visit.node), " runs only where ", first, " equals ", second, "."));
   }
 }
 
@@ -133,7 +145,8 @@ Dims FactorsOfNewAxis(const Visit& visit, size_t axis, const Dim& size) {
   const Node& node = visit.node;
   const bool uniform = node.Is("Expand") || node.Is("ConstantOfShape") || node.Is("Tile");
   if (visit.trace.is_batch() && !uniform && !node.Is("Range")) visit.Stop("computes with the number of items");
-  if (!visit.trace.is_batch() && axis < visit.inputs[0].factors.size() && visit.DimsIn(0)[axis] == size) return visit.inputs[0].factors[axis];
+  if (!visit.trace.is_batch() && axis < visit.inputs[0].factors.size() && visit.DimsIn(0)[axis] == size)
+    return visit.inputs[0].factors[axis];
   std::vector<Dims> seen = visit.trace.SeenFactors();
   std::erase_if(seen, [&size](const Dims& factors) { return Product(factors) != size; });
   // A batch's new axis is the same all along, so any order of its factors is right. H*W and W*H are not alike.
@@ -147,7 +160,8 @@ Dims FactorsOfNewAxis(const Visit& visit, size_t axis, const Dim& size) {
 // A size that inference loses might vary unseen.
 void CheckSizesAreKnown(const Visit& visit, const Fact& result) {
   const auto expressible = [](const Fact& fact) {
-    return !fact.dims || std::all_of(fact.dims->begin(), fact.dims->end(), [](const Dim& dim) { return dim.is_expressible(); });
+    return !fact.dims ||
+           std::all_of(fact.dims->begin(), fact.dims->end(), [](const Dim& dim) { return dim.is_expressible(); });
   };
   const auto known = [&](const Traced& input) { return expressible(input.fact); };
   if (HasDataDependentShape(visit.node) || !std::all_of(visit.inputs.begin(), visit.inputs.end(), known)) return;
@@ -187,14 +201,16 @@ void PassAlong(Visit& visit, AxisFlow flow) {
 std::optional<AxisFlow> FlowOfVisit(const Visit& visit) {
   std::optional<AxisFlow> flow = AxisFlowOf(visit.inference);
   if (flow && visit.node.Is("DynamicQuantizeLinear") && visit.trace.role() != AxisRole::kBatch) {
-    for (size_t axis = 0; axis < flow->inputs[0].size(); ++axis) flow->inputs[0][axis] = flow->outputs[0].at(axis) = static_cast<int>(axis);
+    for (size_t axis = 0; axis < flow->inputs[0].size(); ++axis)
+      flow->inputs[0][axis] = flow->outputs[0].at(axis) = static_cast<int>(axis);
   }
   return flow;
 }
 
 void TraceVisit(Visit& visit) {
   const Node& node = visit.node;
-  if (visit.trace.model().FunctionCalledBy(node) != nullptr || !node.Subgraphs().empty() || node.outputs().empty()) visit.StopUntraceable();
+  if (visit.trace.model().FunctionCalledBy(node) != nullptr || !node.Subgraphs().empty() || node.outputs().empty())
+    visit.StopUntraceable();
   visit.inference.Run();
   if (visit.trace.is_batch()) CheckUseOfBatchSize(visit);
   if (OnlyReshapes(visit)) return TraceReshaping(visit);
@@ -202,7 +218,8 @@ void TraceVisit(Visit& visit) {
   const auto varies = [](const Traced& input) { return input.FirstVaryingAxis().has_value(); };
   const bool measures = node.Is("Shape") || node.Is("Size");
   const bool only_arithmetic = visit.inference.outputs.size() == 1 && visit.inference.outputs[0].contents &&
-                               visit.output_demands.empty() && std::none_of(visit.inputs.begin(), visit.inputs.end(), varies);
+                               visit.output_demands.empty() &&
+                               std::none_of(visit.inputs.begin(), visit.inputs.end(), varies);
   if (measures || only_arithmetic) {
     const Fact& result = visit.inference.outputs[0];
     return StoreResult(visit, 0, {.fact = result, .factors = std::vector<Dims>(result.dims.value().size())});
@@ -222,7 +239,12 @@ void TraceVisit(Visit& visit) {
 }  // namespace
 
 Visit::Visit(Trace& trace, Node& node)
-    : trace(trace), sizes(trace.sizes()), node(node), inputs(TracedInputs(trace, node)), inference(node, FactsOfInputs(node, inputs)), patch{.node = &node} {
+    : trace(trace),
+      sizes(trace.sizes()),
+      node(node),
+      inputs(TracedInputs(trace, node)),
+      inference(node, FactsOfInputs(node, inputs)),
+      patch{.node = &node} {
   for (const Demand& demand : trace.DemandsOn(node)) {
     if (demand.slot == Demand::kOutput) {
       output_demands.push_back(demand);
@@ -253,7 +275,8 @@ void Visit::SetList(std::string_view attribute, size_t index, Dims list) {
 
 void Visit::Widen(size_t index, const Widening& widening) {
   Traced& input = inputs[index];
-  patch.inputs.try_emplace(index, InputPatch{input.fact.type, DimsIn(index)}).first->second.widenings.push_back(widening);
+  patch.inputs.try_emplace(index, InputPatch{input.fact.type, DimsIn(index)})
+      .first->second.widenings.push_back(widening);
   input.fact.dims.value()[widening.axis] = Product(widening.factors);
   input.fact.contents.reset();
   input.fact.constant.reset();
@@ -268,7 +291,8 @@ void Visit::StopUntraceable() const {
 }
 
 BatchPlace PlaceOfBatch(const Variables& sizes, const Dims& factors) {
-  return {sizes.Varies(factors.front()) ? Dim(1) : factors.front(), sizes.Varies(factors.back()) ? Dim(1) : factors.back()};
+  return {sizes.Varies(factors.front()) ? Dim(1) : factors.front(),
+          sizes.Varies(factors.back()) ? Dim(1) : factors.back()};
 }
 
 Dims TidyFactors(const Variables& sizes, const Dims& factors) {
@@ -288,7 +312,8 @@ void StoreResult(Visit& visit, size_t index, Traced result) {
   if (value == nullptr) return;
   const Fact& original = visit.trace.Original(*value);
   const auto varies = [](const Dims& factors) { return !factors.empty(); };
-  if (visit.trace.is_batch() && std::count_if(result.factors.begin(), result.factors.end(), varies) > 1) visit.StopMixing();
+  if (visit.trace.is_batch() && std::count_if(result.factors.begin(), result.factors.end(), varies) > 1)
+    visit.StopMixing();
   if (result.fact.type == kUndefined) result.fact.type = original.type;
   if (result.fact.dims && original.dims) {
     Dims& dims = *result.fact.dims;
@@ -300,7 +325,8 @@ void StoreResult(Visit& visit, size_t index, Traced result) {
       const Dim traced_before = visit.sizes.Old(dims[axis]);
       if (before.constant() && traced_before.constant() && before != traced_before) visit.StopUntraceable();
       const Dim planned = visit.sizes.New(dims[axis]);
-      if (planned.constant().value_or(1) < 1 && before != 0) visit.Stop("would be left with a size of ", planned.ToString(), " on axis ", axis);
+      if (planned.constant().value_or(1) < 1 && before != 0)
+        visit.Stop("would be left with a size of ", planned.ToString(), " on axis ", axis);
       if (result.factors[axis].empty() && !dims[axis].constant()) dims[axis] = before;
     }
   }

@@ -75,7 +75,8 @@ Dims StepOfResult(Visit& visit);
 // Makes an axis of an input vary that does not, by raising demands; an obstacle if it cannot.
 [[noreturn]] void Grow(Visit& visit, size_t index, size_t axis, const Dims& factors);
 void MeetDemand(Visit& visit, const Demand& demand);
-// The input of the model that the value is computed from, if any. `sizes_count` says whether reading only its shape does.
+// The input of the model that the value is computed from, if any. `sizes_count` says whether reading only its shape
+// does.
 const Value* FedSourceOf(const Value& value, bool sizes_count);
 
 // subgraphs.cpp
