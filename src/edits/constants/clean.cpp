@@ -1,0 +1,104 @@
+// OnnxSharp's clean, and its two steps.
+// Before: initializers are listed among the inputs, and y = Reshape(constant, constant).
+// After: only what the user feeds is an input, and the readers of y read a constant of that shape.
+// Left alone: a Reshape that makes an output, or whose data is sparse or does not fit its target.
+#include "edits/constants/given_tensor.h"
+#include "graph/constants.h"
+#include "graph/rewiring.h"
+#include "operation/operation.h"
+
+namespace onnxsmith {
+namespace {
+
+constexpr int64_t kIrWithUnlistedInitializers = 4;
+
+void RunRemoveInitializersFromInputs(Call& call) {
+  Model& model = call.model();
+  const bool must_be_listed = model.ir_version() < kIrWithUnlistedInitializers;
+  size_t removed = 0;
+  // A subgraph's inputs go by position, and only the old rule put initializers after them.
+  for (Graph* graph : must_be_listed ? GraphsWithin(model.graph()) : std::vector<Graph*>{&model.graph()}) {
+    for (size_t index = graph->inputs().size(); index-- > 0;) {
+      if (!graph->inputs()[index].value->is_initializer()) continue;
+      graph->RemoveInput(index);
+      ++removed;
+    }
+  }
+  if (removed == 0) return;
+  call.Note("Removed ", Counted(removed, "initializer"), " from the inputs.");
+  if (!must_be_listed) return;
+  call.Note("Raised the IR version from ", model.ir_version(), " to 4, the first that allows this.");
+  model.SetIrVersion(kIrWithUnlistedInitializers);
+}
+
+bool IsSparseConstant(const Value& value) {
+  return value.sparse_initializer() || (value.producer() != nullptr && value.producer()->attribute("sparse_value"));
+}
+
+std::optional<Tensor> ReshapedConstant(const Node& node) {
+  if (!node.Is("Reshape") || node.HasAttributeReference()) return std::nullopt;
+  if (node.output() == nullptr || node.output()->is_output() || node.outputs().size() != 1) return std::nullopt;
+  const std::optional<Tensor> data = ConstantOf(node.input(0));
+  if (!data || IsSparseConstant(*node.input(0))) return std::nullopt;
+  const std::optional<Shape> target = IntsFromAttributeOrInput(node, "shape", 1);
+  if (!target) return std::nullopt;
+  const std::optional<Shape> shape = ResolveReshape(data->shape(), *target, node.Int("allowzero", 0) != 0);
+  return shape ? std::optional(data->WithShape(*shape)) : std::nullopt;
+}
+
+void RunRemoveInitializerReshapes(Call& call) {
+  for (Node* node : call.model().AllNodes()) {
+    const std::optional<Tensor> reshaped = node->removed() ? std::nullopt : ReshapedConstant(*node);
+    if (!reshaped) continue;
+    Value& data = *node->input(0);
+    Value& result = *node->output();
+    const bool shared = data.SoleConsumer() != node;
+    call.Note("Removed ", Describe(*node), ": ", shared ? "a copy of " : "", Quoted(data.name()), " now has the shape ",
+              ListText(reshaped->shape()), ".");
+    if (shared) {
+      DefineAsConstant(result, *reshaped);
+    } else {
+      ReplaceConstant(data, *reshaped);
+      result.RedirectUses(data);
+    }
+    const std::vector<Value*> inputs = node->inputs();
+    node->Remove();
+    // The data stays even if the result was never read: removing what is unused is another edit.
+    if (shared) RemoveIfUnread({&data});
+    if (inputs.size() > 1 && inputs[1] != nullptr && inputs[1] != &data) RemoveIfUnread({inputs[1]});
+  }
+}
+
+void RunClean(Call& call) {
+  RunRemoveInitializersFromInputs(call);
+  RunRemoveInitializerReshapes(call);
+}
+
+const Registration kClean({
+    .name = "clean",
+    .group = "Constants",
+    .help = "Removes initializers from the inputs, and folds the Reshapes of initializers.",
+    .run = RunClean,
+    .details = "Runs removeInitializersFromInputs, then removeInitializerReshapes. Results stay the same, and no "
+               "weight is read.",
+});
+
+const Registration kRemoveInitializersFromInputs({
+    .name = "removeInitializersFromInputs",
+    .group = "Constants",
+    .help = "Removes the inputs that have an initializer, so that runtimes treat them as constants.",
+    .run = RunRemoveInitializersFromInputs,
+    .details = "IR version 3 requires those inputs, so it is raised to 4.",
+});
+
+const Registration kRemoveInitializerReshapes({
+    .name = "removeInitializerReshapes",
+    .group = "Constants",
+    .help = "Gives constants the shape that a Reshape would give them, and removes the Reshape.",
+    .run = RunRemoveInitializerReshapes,
+    .details = "A constant that other nodes read too is copied. A Reshape stays if it makes an output or its data is "
+               "sparse.",
+});
+
+}  // namespace
+}  // namespace onnxsmith

@@ -1,0 +1,80 @@
+// After: one attribute of a node is added, changed in place or gone; its other fields are as they were.
+// Refused: a name or type that the schema lacks, and removing an attribute that it requires.
+#include "edits/nodes/attribute_parser.h"
+#include "edits/nodes/node_rules.h"
+#include "edits/nodes/parameters.h"
+#include "edits/nodes/wiring.h"
+
+namespace onnxsmith {
+namespace {
+
+void RunRemoveAttribute(Call& call) {
+  Node& node = call.GetNode("node");
+  const std::string name = call.String("name");
+  if (node.attribute(name) == nullptr) {
+    std::vector<std::string> present;
+    for (const Attribute& attribute : node.attributes()) present.push_back(attribute.name());
+    Refuse(Code::kNotFound, Describe(node), " has no attribute ", Quoted(name), ".", Suggestion(name, present));
+  }
+  if (const onnx::OpSchema* schema = SchemaOf(node)) {
+    const auto known = schema->attributes().find(name);
+    const bool is_only_value = node.Is("Constant") && node.attributes().size() == 1;
+    if (known != schema->attributes().end() && (known->second.required || is_only_value)) {
+      Refuse(Code::kBadArgument, Describe(node), " needs its attribute ", Quoted(name), ".");
+    }
+  }
+  node.RemoveAttribute(name);
+  MarkResultsStale(node);
+  call.Note("Removed the attribute ", Quoted(name), " of ", Describe(node), ".");
+}
+
+// The attributes of a Constant are alternatives.
+void RemoveOtherAttributes(Node& node, const std::string& kept) {
+  for (size_t index = node.attributes().size(); index-- > 0;) {
+    const std::string name = node.attributes()[index].name();
+    if (name != kept) node.RemoveAttribute(name);
+  }
+}
+
+void RunSetAttribute(Call& call) {
+  if (call.Argument("value").is_null()) return RunRemoveAttribute(call);
+  Node& node = call.GetNode("node");
+  const std::string name = call.String("name");
+  Attribute attribute = ParseAttribute(node, name, call.Argument("value"), call.Has("type") ? call.String("type") : "");
+  call.Note(node.attribute(name) != nullptr ? "Changed the " : "Added the ", AttributeTypeName(attribute.proto.type()),
+            " attribute ", Quoted(name), " of ", Describe(node), ".");
+  node.SetAttribute(std::move(attribute));
+  if (node.Is("Constant")) RemoveOtherAttributes(node, name);
+  MarkResultsStale(node);
+}
+
+const Registration kSetAttribute({
+    .name = "setAttribute",
+    .group = "Nodes",
+    .help = "Adds or changes one attribute of a node.",
+    .parameters =
+        {
+            Required("node", Kind::kNode, "The node."),
+            Required("name", Kind::kString, "The attribute."),
+            WithType(Required("value", Kind::kAnything, "Its value; null removes it."), "AttributeValue | null"),
+            WithChoices(Optional("type", Kind::kChoice, "Its type, where the operator has no schema to give it."),
+                        AttributeTypeNames()),
+            ScopeParameter(),
+        },
+    .run = RunSetAttribute,
+    .details = "The type comes from the schema, so 1 may be a float, and an element type may be given by name. A "
+               "tensor is {dtype, shape, values}, and a sparse one has flat indices too. A graph or a type is written "
+               "in ONNX's text syntax. In a function, {ref: NAME} refers to one of the function's attributes.",
+});
+
+const Registration kRemoveAttribute({
+    .name = "removeAttribute",
+    .group = "Nodes",
+    .help = "Removes one attribute of a node, so that its default applies.",
+    .parameters = {Required("node", Kind::kNode, "The node."), Required("name", Kind::kString, "The attribute."),
+                   ScopeParameter()},
+    .run = RunRemoveAttribute,
+});
+
+}  // namespace
+}  // namespace onnxsmith

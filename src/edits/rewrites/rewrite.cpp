@@ -1,0 +1,121 @@
+#include "edits/rewrites/rewrite.h"
+
+#include <numeric>
+
+#include "edits/constants/given_tensor.h"
+#include "edits/nodes/node_rules.h"
+#include "graph/constants.h"
+#include "support/progress.h"
+#include "tensor/transforms.h"
+
+namespace onnxsmith {
+namespace {
+
+constexpr int kNodesOverWeight = 8;
+constexpr size_t kListedObstacles = 5;
+
+std::vector<Node*> NodesToRewrite(const Call& call, std::string_view op_type) {
+  if (call.Has("nodes")) return call.GetNodes("nodes");
+  std::vector<Node*> nodes;
+  for (const Graph* graph :
+       call.GivenScope() != nullptr ? GraphsWithin(*call.GivenScope()) : call.model().AllGraphs()) {
+    for (Node* node : graph->Nodes()) {
+      if (node->Is(op_type)) nodes.push_back(node);
+    }
+  }
+  return nodes;
+}
+
+std::optional<Tensor> WeightWithin(const Value* value, int steps) {
+  if (std::optional<Tensor> constant = ConstantOf(value)) return constant;
+  const Node* node = value != nullptr ? value->producer() : nullptr;
+  if (node == nullptr || steps == 0 || node->HasAttributeReference()) return std::nullopt;
+  if (!node->Is("Identity") && !node->Is("Transpose") && !node->Is("Reshape")) return std::nullopt;
+  std::optional<Tensor> source = WeightWithin(node->input(0), steps - 1);
+  if (!source || node->Is("Identity")) return source;
+  if (node->Is("Reshape")) {
+    std::optional<Shape> shape = IntsFromAttributeOrInput(*node, "shape", 1);
+    if (shape) shape = ResolveReshape(source->shape(), *shape, node->Int("allowzero", 0) != 0);
+    return shape ? std::optional(source->WithShape(*shape)) : std::nullopt;
+  }
+  if (!source->readable()) return std::nullopt;
+  std::vector<int64_t> reversed(source->rank());
+  std::iota(reversed.rbegin(), reversed.rend(), 0);
+  return TransposeTensor(*source, node->Ints("perm").value_or(reversed)).Replacing(*source);
+}
+
+}  // namespace
+
+void RewriteNodes(Call& call, std::string_view op_type, const std::function<Obstacle(Node& node)>& rewrite) {
+  ReportNodes(call.result(), {});
+  const std::vector<Node*> nodes = NodesToRewrite(call, op_type);
+  size_t done = 0;
+  size_t left = 0;
+  for (Node* node : nodes) {
+    if (++done % 1024 == 0)
+      ReportProgress("Rewriting nodes", static_cast<double>(done), static_cast<double>(nodes.size()));
+    if (node->removed()) continue;
+    const bool is_whole = node->input(0) != nullptr && node->input(1) != nullptr && node->output() != nullptr &&
+                          node->outputs().size() == 1;
+    const Obstacle obstacle = !node->Is(op_type) ? Text("it is no ", op_type)
+                              : !is_whole        ? Text("it lacks an input or its output")
+                                                 : rewrite(*node);
+    if (!obstacle) continue;
+    if (call.Has("nodes")) Refuse(Code::kUnsupported, "Cannot rewrite ", Describe(*node), ": ", *obstacle, ".");
+    if (++left <= kListedObstacles) call.Note("Left ", Describe(*node), " alone: ", *obstacle, ".");
+  }
+  if (left > kListedObstacles)
+    call.Note("Left ", Counted(left - kListedObstacles, Text("more ", op_type, " node")), " alone.");
+  if (call.result()["nodes"].empty()) call.Warn("No ", op_type, " node qualifies, so nothing was changed.");
+}
+
+std::vector<Parameter> RewrittenNodesParameters() {
+  return {
+      Optional("nodes", Kind::kNodes, "The nodes to rewrite; by default all that qualify."),
+      Optional("scope", Kind::kScope, "Look only within this subgraph or function."),
+  };
+}
+
+void FinishRewrite(Call& call, NodeBuilder& builder, Node& node, Value& result, Node& main) {
+  const size_t others = builder.nodes().size() - 1;
+  call.Note("Replaced ", Describe(node), " by ", Describe(main),
+            others > 0 ? Text(" and ", Counted(others, "node"), " around it.") : ".");
+  builder.Replace(node, result);
+  ReportNodes(call.result(), {&main});
+}
+
+void WarnOfShapeConflict(Call& call, const Node& node) {
+  const std::string conflict = ShapesInCalls(call.model()).ConflictOf(node);
+  if (!conflict.empty()) call.Warn("As it stands, ", Describe(node), " cannot run: ", conflict, ".");
+}
+
+Obstacle ConvTypeObstacle(const Call& call, const Graph& graph, ElementType type) {
+  if (type == kUndefined) return "its element type is unknown";
+  if (!AllowsType(RequireSchema(graph, "Conv", "")->inputs()[0], type))
+    return Text("Conv does not take ", NameOf(type));
+  if (type == kFloat64 && !call.Has("nodes")) return "ONNX Runtime has no float64 Conv; name the node to insist";
+  return std::nullopt;
+}
+
+std::optional<Tensor> WeightOf(const Value* value) { return WeightWithin(value, kNodesOverWeight); }
+
+Value& DerivedWeights::Get(Value& source, std::string_view form, const std::function<Tensor(const Tensor&)>& derive) {
+  Value*& made = made_[{source.id(), std::string(form)}];
+  if (made != nullptr && made->is_defined()) return *made;
+  const Tensor weight = *WeightOf(&source);
+  try {
+    made = &AddConstant(source.graph(), source.name() + "_conv", derive(weight).Replacing(weight));
+  } catch (const Error& error) {
+    Refuse(error.code(), "Cannot convert the weight ", Quoted(source.name()), ". ", error.what());
+  }
+  in_order_.emplace_back(&source, made);
+  return *made;
+}
+
+void DerivedWeights::InheritNames() {
+  for (const auto& [source, made] : in_order_) {
+    if (made->is_defined() && made->graph().model().ValuesNamed(source->name()).empty()) made->Rename(source->name());
+  }
+}
+
+}  // namespace onnxsmith

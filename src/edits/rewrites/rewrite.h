@@ -1,0 +1,51 @@
+// What the rewrites of single nodes share: choosing the nodes, and deriving new weights from old ones.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "edits/nodes/node_builder.h"
+#include "edits/nodes/shapes_in_calls.h"
+#include "operation/operation.h"
+
+namespace onnxsmith {
+
+// Why a node does not qualify, or nothing once it is rewritten.
+using Obstacle = std::optional<std::string>;
+
+// Tries `rewrite` on the nodes in the `nodes` argument and refuses at an obstacle; or without that argument on every
+// node of `op_type`, and reports those left alone. `rewrite` must change nothing before it gives an obstacle.
+void RewriteNodes(Call& call, std::string_view op_type, const std::function<Obstacle(Node& node)>& rewrite);
+
+// `nodes` and `scope`.
+std::vector<Parameter> RewrittenNodesParameters();
+
+// Replaces `node` by the builder's nodes, and reports `main` as the one that stands for it.
+void FinishRewrite(Call& call, NodeBuilder& builder, Node& node, Value& result, Node& main);
+
+// For an edit that may change shapes: warns if `node` can no longer run on those that reach it.
+void WarnOfShapeConflict(Call& call, const Node& node);
+
+// Whether a Conv may stand for a product of this type.
+Obstacle ConvTypeObstacle(const Call& call, const Graph& graph, ElementType type);
+
+// A constant, also behind the Identity, Transpose and Reshape nodes that exporters leave on weights. Reads no weight.
+std::optional<Tensor> WeightOf(const Value* value);
+
+// New constants made from old ones. Nodes that shared a weight share the new one.
+class DerivedWeights {
+ public:
+  // `form` tells different derivations of one source apart.
+  Value& Get(Value& source, std::string_view form, const std::function<Tensor(const Tensor& weight)>& derive);
+  // Each new constant takes its source's name if nothing needs the source any more.
+  void InheritNames();
+
+ private:
+  std::map<std::pair<Id, std::string>, Value*> made_;
+  std::vector<std::pair<const Value*, Value*>> in_order_;
+};
+
+}  // namespace onnxsmith
