@@ -103,6 +103,17 @@ void Locate(Call& call) {
   if (node != nullptr) call.result()["node"] = node->id();
 }
 
+void ViewGraphs(Call& call) {
+  for (const Graph* graph : call.model().AllGraphs()) {
+    call.result()["graphs"].push_back(Json::object({{"graph", graph->id()},
+                                                    {"scope", ReferenceTo(*graph)},
+                                                    {"description", Describe(*graph)},
+                                                    {"nodeCount", graph->node_count()}}));
+  }
+}
+
+const Registration kViewGraphs(ViewQuery("viewGraphs", "Every graph of the model, with its id.", {}, ViewGraphs));
+
 const Registration kSearch(ViewQuery("search", "Find nodes and values by words of their names.",
                                      {Optional("text", Kind::kString, "The words.", "\"\""),
                                       {.name = "among",

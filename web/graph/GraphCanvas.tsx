@@ -1,0 +1,112 @@
+import { useEffect, useLayoutEffect, useRef, useState, type DragEvent, type KeyboardEvent } from "react";
+import { replaceConstantFromFile } from "../actions/graph-edits.js";
+import { useDoc } from "../state/context.js";
+import { updateDoc } from "../state/store.js";
+import type { Camera } from "./camera.js";
+import { CardOutlines, outlineId } from "./CardOutlines.js";
+import { around, type Transform } from "./geometry.js";
+import { GraphControls } from "./GraphControls.js";
+import { enter, graphListener, selectItem } from "./interactions.js";
+import { Minimap } from "./Minimap.js";
+import { neighbour } from "./neighbours.js";
+import type { Picture } from "./picture.js";
+import { Stage, type Content } from "./stage.js";
+
+/** Where the camera last was, by document and graph. */
+const lastViews = new Map<string, Transform>();
+
+/** Keeps the view steady when the picture is replaced. */
+function useSteadyCamera(camera: Camera | undefined, picture: Picture) {
+  const { id, view } = useDoc();
+  const previous = useRef<Picture>(undefined);
+  useLayoutEffect(() => {
+    if (!camera) return;
+    const key = `${id} ${picture.view.graph}`;
+    const [before, last] = [previous.current, lastViews.get(key)];
+    const stop = camera.onMove(() => lastViews.set(key, camera.transform));
+    previous.current = picture;
+    if (before === picture) return stop;
+    if (before?.view.graph === picture.view.graph) camera.follow(before, picture, view.anchor);
+    else if (last) camera.moveTo(last);
+    else camera.showStart(picture);
+    return stop;
+  }, [camera, picture, id, view.anchor]);
+}
+
+/** Goes to what a search or a link asked for, once the picture has it. */
+function useFocus(camera: Camera | undefined, picture: Picture, current: boolean) {
+  const doc = useDoc();
+  useLayoutEffect(() => {
+    if (!camera || !current || !doc.focus) return;
+    const edge = picture.edgeNamed.get(doc.focus.value ?? "");
+    const target = edge ? around(edge.start, 60) : picture.itemOfNode(doc.focus.node ?? -1);
+    if (target) camera.bringIntoView(target);
+    updateDoc(doc, { focus: undefined });
+  }, [camera, picture, current, doc]);
+}
+
+/** `current` is false while a newer picture is on its way. */
+export function GraphCanvas({ content, current }: { content: Content; current: boolean }) {
+  const { picture } = content;
+  const surface = useRef<HTMLDivElement>(null);
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const firstContent = useRef(content);
+  const [stage, setStage] = useState<Stage>();
+  const [selected] = content.selectedItems;
+
+  useLayoutEffect(() => {
+    if (!surface.current || !canvas.current) return;
+    const made = new Stage(surface.current, canvas.current, firstContent.current, graphListener);
+    setStage(made);
+    return made.start();
+  }, []);
+  useEffect(() => stage?.show(content), [stage, content]);
+  useSteadyCamera(stage?.camera, picture);
+  useFocus(stage?.camera, picture, current);
+
+  function onKeyDown(event: KeyboardEvent) {
+    if (!stage || event.ctrlKey || event.metaKey || event.altKey) return;
+    const { camera } = stage;
+    const next = event.key.startsWith("Arrow") && neighbour(picture, selected, event.key, camera.area);
+    if (next) {
+      selectItem(next, false);
+      camera.bringIntoView(next);
+    } else if (event.key === "Enter" && selected) enter(selected);
+    else if (event.key === "+" || event.key === "=") camera.zoomBy(1.25);
+    else if (event.key === "-") camera.zoomBy(0.8);
+    else if (event.key === "f") camera.fit(picture);
+    else if (event.key === "Home") camera.showStart(picture);
+    else return;
+    event.preventDefault();
+  }
+
+  function onDrop(event: DragEvent) {
+    const [hit, file] = [stage?.gestures.hitAt(event.nativeEvent), event.dataTransfer.files[0]];
+    if (hit?.kind !== "item" || !hit.row?.constant || !file?.name.toLowerCase().endsWith(".npy")) return;
+    event.preventDefault();
+    void replaceConstantFromFile({ name: hit.row.constant, graph: picture.view.graph }, file);
+  }
+
+  return (
+    <>
+      <div
+        ref={surface}
+        className="graph-surface"
+        role="tree"
+        aria-label="Graph"
+        aria-multiselectable
+        aria-busy={!current}
+        aria-activedescendant={selected && outlineId(selected)}
+        tabIndex={0}
+        onKeyDown={onKeyDown}
+        onPointerDown={({ currentTarget }) => currentTarget.focus({ focusVisible: false } as FocusOptions)}
+        onDrop={onDrop}
+      >
+        <canvas ref={canvas} aria-hidden />
+        {stage && <CardOutlines camera={stage.camera} content={content} />}
+      </div>
+      {stage && <Minimap camera={stage.camera} content={content} />}
+      {stage && <GraphControls camera={stage.camera} picture={picture} />}
+    </>
+  );
+}

@@ -1,0 +1,34 @@
+import type { ModelInfo } from "onnxsmith";
+import { GraphPage } from "../graph/GraphPage.js";
+import { OverviewPage } from "../overview/OverviewPage.js";
+import { SidePanel } from "../panels/SidePanel.js";
+import { InfoContext } from "../state/context.js";
+import { useLoaded, type Loader } from "../state/queries.js";
+import { useStore } from "../state/store.js";
+import { TablesPage } from "../tables/TablesPage.js";
+import { ToolBar } from "./ToolBar.js";
+
+const loadInfo: Loader<ModelInfo> = (model, options) => model.info({ statistics: false, costs: false }, options);
+
+/** Everything around one open model. */
+export function Workbench() {
+  const page = useStore((state) => state.page);
+  // React runs a child's effects first, so the picture is asked for before this.
+  const info = useLoaded("Checking the model", loadInfo);
+  return (
+    <InfoContext value={info}>
+      <div className="workbench">
+        <main>
+          <ToolBar />
+          <div className="pages">
+            <div className="page" inert={page !== "graph"}>
+              <GraphPage />
+            </div>
+            {page !== "graph" && <div className="page">{page === "tables" ? <TablesPage /> : <OverviewPage />}</div>}
+          </div>
+        </main>
+        <SidePanel />
+      </div>
+    </InfoContext>
+  );
+}

@@ -1,0 +1,63 @@
+import type {
+  CallOptions,
+  ConstantStatistics,
+  Model,
+  OperatorList,
+  OperatorSchema,
+  SplitPreview,
+  ViewQueries,
+} from "onnxsmith";
+import { useEffect, useMemo, useState } from "react";
+import { messageOf } from "../format.js";
+import { useDoc } from "./context.js";
+import { track } from "./tasks.js";
+
+interface Queries extends ViewQueries {
+  constantStatistics: ConstantStatistics;
+  getOperator: OperatorSchema;
+  listOperators: OperatorList;
+  previewSplit: SplitPreview;
+}
+
+export type Loader<T> = (model: Model, options: CallOptions) => Promise<T>;
+
+/** While `loading`, `data` is the last answer, so that nothing flickers. */
+export interface Loaded<T> {
+  data?: T;
+  error?: string;
+  loading: boolean;
+}
+
+export function ask<Name extends keyof Queries>(model: Model, name: Name, args: object, options: CallOptions) {
+  return model.query(name, args, options) as Promise<Queries[Name]>;
+}
+
+/** Asks the open model, and again after each edit. `load` must keep its identity between renders. */
+export function useLoaded<T>(title: string, load: Loader<T> | undefined): Loaded<T> {
+  const { model, revision } = useDoc();
+  const [settled, setSettled] = useState<{ load: Loader<T>; revision: number; data?: T; error?: string }>();
+  useEffect(() => {
+    if (!load) return;
+    let wanted = true;
+    track(title, (options) => load(model, options)).then(
+      (data) => wanted && setSettled({ load, revision, data }),
+      (error: unknown) => wanted && setSettled({ load, revision, error: messageOf(error) }),
+    );
+    return () => {
+      wanted = false;
+    };
+  }, [title, load, model, revision]);
+  const loading = load !== undefined && (settled?.load !== load || settled.revision !== revision);
+  const [data, error] = [settled?.data, settled?.error];
+  return useMemo(() => ({ data, error, loading }), [data, error, loading]);
+}
+
+/** Asks nothing while `args` is undefined. */
+export function useQuery<Name extends keyof Queries>(name: Name, args: object | undefined): Loaded<Queries[Name]> {
+  const text = args && JSON.stringify(args);
+  const load = useMemo<Loader<Queries[Name]> | undefined>(
+    () => (text ? (model, options) => ask(model, name, JSON.parse(text) as object, options) : undefined),
+    [name, text],
+  );
+  return useLoaded("Reading the model", load);
+}

@@ -1,0 +1,116 @@
+import { useEffect, useId, useState, type KeyboardEvent } from "react";
+import { closeDialog } from "../state/store.js";
+import { Icon } from "./Icon.js";
+import { Modal } from "./Modal.js";
+import { Swatch } from "./Section.js";
+
+export interface Choice {
+  title: string;
+  detail?: string;
+  tag?: string;
+  color?: string;
+  choose: () => unknown;
+}
+
+interface PickerProps {
+  title: string;
+  choices: Choice[];
+  text: string;
+  onType: (text: string) => void;
+  /** The choices are those of earlier text, so Enter waits for the next. */
+  stale?: boolean;
+  note?: string;
+}
+
+function pick(choice: Choice | undefined) {
+  if (!choice) return;
+  closeDialog();
+  void choice.choose();
+}
+
+/** A list to choose from by typing. The caller narrows it. */
+export function Picker({ title, choices, text, onType, stale, note }: PickerProps) {
+  const id = useId();
+  const [active, setActive] = useState(0);
+  const [entered, setEntered] = useState(false);
+  const chosen = entered && !stale ? choices[active] : undefined;
+  useEffect(() => pick(chosen), [chosen]);
+  useEffect(() => {
+    document.getElementById(`${id}-${active}`)?.scrollIntoView({ block: "nearest" });
+  }, [id, active]);
+
+  function onKeyDown(event: KeyboardEvent) {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (event.key === "Enter") setEntered(true);
+    else if (step) setActive((active + step + choices.length) % Math.max(1, choices.length));
+    else return;
+    event.preventDefault();
+  }
+
+  function type(typed: string) {
+    setActive(0);
+    setEntered(false);
+    onType(typed);
+  }
+
+  return (
+    <Modal title={title} bare>
+      <div className="picker-query row">
+        <Icon name="search" className="muted" />
+        <input
+          role="combobox"
+          aria-label={title}
+          aria-expanded
+          aria-controls={id}
+          aria-activedescendant={`${id}-${active}`}
+          placeholder={title}
+          spellCheck={false}
+          value={text}
+          onChange={({ target }) => type(target.value)}
+          onKeyDown={onKeyDown}
+        />
+        {note && <kbd>{note}</kbd>}
+      </div>
+      <ul id={id} className="choices" role="listbox" aria-label={title} aria-busy={stale}>
+        {choices.map((choice, index) => (
+          <li
+            key={index}
+            id={`${id}-${index}`}
+            className="row"
+            role="option"
+            aria-selected={index === active}
+            onMouseMove={() => setActive(index)}
+            onClick={() => pick(choice)}
+          >
+            {choice.color && <Swatch color={choice.color} />}
+            <b className="clip">{choice.title}</b>
+            <span className="muted grow clip">{choice.detail}</span>
+            {choice.tag && <span className="muted small">{choice.tag}</span>}
+          </li>
+        ))}
+        {choices.length === 0 && !stale && <li className="muted">Nothing matches.</li>}
+      </ul>
+    </Modal>
+  );
+}
+
+/** Every word must occur; the closest titles come first. */
+function narrow(choices: Choice[], text: string): Choice[] {
+  const wanted = text.trim().toLowerCase();
+  const words = wanted.split(/\s+/);
+  const rank = (choice: Choice) => {
+    const title = choice.title.toLowerCase();
+    return [title === wanted, title.startsWith(wanted), words.every((word) => title.includes(word)), true].indexOf(true);
+  };
+  const matches = ({ title, detail = "", tag = "" }: Choice) => {
+    const all = `${title} ${title.replaceAll(" ", "")} ${detail} ${tag}`.toLowerCase();
+    return words.every((word) => all.includes(word));
+  };
+  return choices.filter(matches).sort((a, b) => rank(a) - rank(b));
+}
+
+/** A picker over a fixed list, which is undefined while it loads. */
+export function ListPicker({ title, choices }: { title: string; choices: Choice[] | undefined }) {
+  const [text, setText] = useState("");
+  return <Picker title={title} choices={narrow(choices ?? [], text)} text={text} onType={setText} stale={!choices} />;
+}
