@@ -52,12 +52,12 @@ let travelling: Promise<unknown> = Promise.resolve();
 export function travelTo(place: (present: number) => number): Promise<unknown> {
   const doc = activeDoc();
   const travel = () =>
-    attempt("Moving through the history", async (options) => {
-      const { position, entries } = await doc.model.history(options);
+    attempt("Moving through the history", async ({ signal }) => {
+      const { position, entries } = await doc.model.history();
       const target = Math.max(0, Math.min(entries.length, place(position)));
       try {
-        for (let at = position; at > target; at--) await doc.model.undo(options);
-        for (let at = position; at < target; at++) await doc.model.redo(options);
+        for (let at = position; at > target && !signal?.aborted; at--) await doc.model.undo();
+        for (let at = position; at < target && !signal?.aborted; at++) await doc.model.redo();
       } finally {
         if (target !== position) await refresh(doc);
       }

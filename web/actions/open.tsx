@@ -79,7 +79,7 @@ export async function chooseAndOpen(settings = {}): Promise<void> {
   await reported("Reading the files", chooseFiles({ multiple: true, ...settings }).then(openFiles));
 }
 
-async function fetchFile(address: string, name: string, { signal }: CallOptions): Promise<File> {
+async function fetchFile(address: string | URL, name: string, { signal }: CallOptions): Promise<File> {
   const response = await fetch(address, { signal });
   if (!response.ok) throw new Error(`The server answered ${response.status} for ${name}.`);
   return new File([await response.blob()], name);
@@ -87,7 +87,7 @@ async function fetchFile(address: string, name: string, { signal }: CallOptions)
 
 export const openExample = () =>
   show("Opening the example", async (options) =>
-    openDoc({ file: await fetchFile("./example.onnx", "example.onnx", options), dataFiles: [] }, options),
+    openDoc({ file: await fetchFile(new URL("./example.onnx", import.meta.url), "example.onnx", options), dataFiles: [] }, options),
   );
 
 /** `onnxsmith edit MODEL` lists the names of the model and its data files in the page's head. */

@@ -14,7 +14,7 @@ async function removeOlderCaches(): Promise<void> {
   await Promise.all(older.map((name) => caches.delete(name)));
 }
 
-/** Every other file has a hash in its name, so only the page itself can be out of date. */
+/** Every other file has a hash in its path, so only the page itself can be out of date. */
 async function respond(request: Request, address: string): Promise<Response> {
   const cache = await caches.open(cacheName);
   const kept = await cache.match(address, { ignoreVary: true });

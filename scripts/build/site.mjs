@@ -1,0 +1,61 @@
+// The static site. All but the page itself lies in a folder named after its content, so no cache can mix two builds.
+import { createHash } from "node:crypto";
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { build } from "esbuild";
+import { openModel } from "../../dist/node.js";
+import { exampleModelText } from "../lib/example-model.mjs";
+import { root, step } from "../lib/shell.mjs";
+
+const dist = join(root, "dist");
+const site = join(dist, "site");
+
+/** @param {import("esbuild").BuildOptions} options */
+async function bundle(options) {
+  const common = { absWorkingDir: root, outdir: site, bundle: true, minify: true, target: "es2022", tsconfigRaw: {} };
+  const { outputFiles } = await build({ ...common, ...options, write: false });
+  return outputFiles.map(({ path, contents }) => ({ name: basename(path), contents }));
+}
+
+async function exampleModel() {
+  const model = await openModel(new TextEncoder().encode(exampleModelText()), { name: "example.onnxtxt" });
+  const contents = await model.toBytes();
+  model.close();
+  return { name: "example.onnx", contents };
+}
+
+step("Building the site");
+const page = await bundle({
+  entryPoints: { page: "web/main.tsx", styles: "web/styles/index.css", icon: "web/icon.svg" },
+  loader: { ".svg": "copy" },
+  format: "esm",
+  splitting: true,
+  jsx: "automatic",
+  alias: { "onnxsmith/tensorflow": "./dist/browser-tensorflow.js", onnxsmith: "./dist/browser.js" },
+});
+// What the package loads by address, from beside its own script.
+const loaded = readdirSync(dist)
+  .filter((name) => /\.wasm$|^(browser-worker|ort.*)\.js$/.test(name))
+  .map((name) => ({ name, contents: readFileSync(join(dist, name)) }));
+const assets = [...page, ...loaded, await exampleModel()];
+const html = readFileSync(join(root, "web/index.html"), "utf8");
+const hash = assets.reduce((sum, { contents }) => sum.update(contents), createHash("sha256").update(html));
+const folder = `assets-${hash.digest("hex").slice(0, 10)}`;
+
+/** @param {boolean} ofRuntime */
+const paths = (ofRuntime) =>
+  assets.filter(({ name }) => name.startsWith("ort") === ofRuntime).map(({ name }) => `${folder}/${name}`);
+const offline = await bundle({
+  entryPoints: ["web/offline/offline.ts"],
+  define: {
+    SITE_VERSION: JSON.stringify(folder),
+    FILES_KEPT_AT_ONCE: JSON.stringify(["./", ...paths(false)]),
+    FILES_KEPT_ON_USE: JSON.stringify(paths(true)),
+  },
+});
+
+rmSync(site, { recursive: true, force: true });
+mkdirSync(join(site, folder), { recursive: true });
+for (const { name, contents } of assets) writeFileSync(join(site, folder, name), contents);
+for (const { name, contents } of offline) writeFileSync(join(site, name), contents);
+writeFileSync(join(site, "index.html"), html.replaceAll('"assets/', `"${folder}/`));
