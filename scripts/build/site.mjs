@@ -35,7 +35,7 @@ const page = await bundle({
 });
 // What the package loads by address, from beside its own script.
 const loaded = readdirSync(dist)
-  .filter((name) => /\.wasm$|^(browser-worker|ort.*)\.js$/.test(name))
+  .filter((name) => /\.wasm$|^(browser-worker|ort|ort-browser-worker)\.js$/.test(name))
   .map((name) => ({ name, contents: readFileSync(join(dist, name)) }));
 const assets = [...page, ...loaded, await exampleModel()];
 const html = readFileSync(join(root, "web/index.html"), "utf8");

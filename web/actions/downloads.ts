@@ -2,6 +2,7 @@ import { exportText, stringifyJson, type CallOptions, type Model, type SaveOptio
 import { download, zip } from "../files/download.js";
 import { svgToPng } from "../files/png.js";
 import { stemOf } from "../format.js";
+import { notify } from "../state/notices.js";
 import { activeDoc, updateDoc } from "../state/store.js";
 import { attempt } from "../state/tasks.js";
 import { scopeOf, shownScope } from "./graph-edits.js";
@@ -27,8 +28,9 @@ export function downloadModel(form?: SaveOptions["form"]) {
 
 export function downloadText(format: "json" | "onnxtxt" | "txtpb") {
   const { model, name } = activeDoc();
+  const onWarning = (text: string) => notify("warning", "Downloading", [text]);
   return attempt("Downloading", async (options) =>
-    download(await exportText(model, { format, ...options }), `${stemOf(name)}.${format}`),
+    download(await exportText(model, { format, ...options, onWarning }), `${stemOf(name)}.${format}`),
   );
 }
 

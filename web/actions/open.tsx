@@ -15,13 +15,17 @@ import { addDataFiles, openSource, replayOnNewFiles } from "./reopen.js";
 
 /** ONNX models begin with their IR version, a number in field 1; a TensorFlow graph has a node there. */
 async function isTensorFlow(file: File): Promise<boolean> {
+  if (file.name === "saved_model.pb") return true;
   return /\.pb$/i.test(file.name) && !(await file.slice(0, 1).text()).startsWith("\x08");
 }
 
 async function openDoc(source: Source, options: CallOptions): Promise<number> {
   if (!(await isTensorFlow(source.file))) return addDoc(await openSource(source, options), source, true);
   const { fromTensorFlow } = await import("onnxsmith/tensorflow");
-  return adopt(await fromTensorFlow(source.file, options), `${stemOf(source.file.name)}.onnx`, options);
+  const warnings: string[] = [];
+  const model = await fromTensorFlow(source.file, { ...options, onWarning: (text) => void warnings.push(text) });
+  notify(warnings.length > 0 ? "warning" : "good", `Converted ${source.file.name} to ONNX`, warnings);
+  return adopt(model, `${stemOf(source.file.name)}.onnx`, options);
 }
 
 /** A model that is opened for a tool's panel stays in the background. */

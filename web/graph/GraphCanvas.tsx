@@ -2,6 +2,7 @@ import { useEffect, useLayoutEffect, useRef, useState, type DragEvent, type Keyb
 import { replaceConstantFromFile } from "../actions/graph-edits.js";
 import { useDoc } from "../state/context.js";
 import { updateDoc } from "../state/store.js";
+import { Breadcrumbs } from "./Breadcrumbs.js";
 import type { Camera } from "./camera.js";
 import { CardOutlines, outlineId } from "./CardOutlines.js";
 import { around, type Transform } from "./geometry.js";
@@ -105,6 +106,7 @@ export function GraphCanvas({ content, current }: { content: Content; current: b
         <canvas ref={canvas} aria-hidden />
         {stage && <CardOutlines camera={stage.camera} content={content} />}
       </div>
+      {stage && <Breadcrumbs camera={stage.camera} picture={picture} />}
       {stage && <Minimap camera={stage.camera} content={content} />}
       {stage && <GraphControls camera={stage.camera} picture={picture} />}
     </>

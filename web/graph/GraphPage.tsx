@@ -1,30 +1,12 @@
-import { Fragment, useCallback, useLayoutEffect, useMemo } from "react";
-import { showGraph } from "../actions/navigation.js";
+import { useCallback, useLayoutEffect, useMemo } from "react";
 import { useDoc } from "../state/context.js";
 import { ask, useLoaded, type Loader } from "../state/queries.js";
 import { setState, useStore } from "../state/store.js";
-import { Link } from "../widgets/Button.js";
 import { markedIn, selectedIn } from "./emphasis.js";
 import { GraphCanvas } from "./GraphCanvas.js";
 import { Picture } from "./picture.js";
 
 const NO_LABELS = new Map<string, string>();
-
-function Breadcrumbs({ picture }: { picture: Picture }) {
-  const { path } = picture.view;
-  if (path.length < 2) return null;
-  return (
-    <nav className="breadcrumbs floating row" aria-label="Graphs">
-      {path.slice(0, -1).map(({ graph, title }) => (
-        <Fragment key={graph}>
-          <Link text={title} onClick={() => showGraph(graph)} />
-          <span className="muted">›</span>
-        </Fragment>
-      ))}
-      <b className="clip">{path.at(-1)?.title}</b>
-    </nav>
-  );
-}
 
 function Drawing({ picture, current }: { picture: Picture; current: boolean }) {
   const { selection } = useDoc();
@@ -49,12 +31,7 @@ function Drawing({ picture, current }: { picture: Picture; current: boolean }) {
     return () => setState({ picture: undefined });
   }, [picture]);
 
-  return (
-    <>
-      <GraphCanvas content={content} current={current} />
-      <Breadcrumbs picture={picture} />
-    </>
-  );
+  return <GraphCanvas content={content} current={current} />;
 }
 
 export function GraphPage() {

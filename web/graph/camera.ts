@@ -87,10 +87,14 @@ export class Camera {
   showStart(picture: Picture): void {
     const { view, items } = picture;
     if (this.#scaleToFit(view) >= READABLE_SCALE || !items[0]) return this.fit(picture);
-    const k = Math.max(READABLE_SCALE, Math.min(1, (this.size.width - 2 * MARGIN) / view.width));
-    const fitsAcross = view.width * k <= this.size.width;
+    const { width, height } = this.size;
+    const opening = picture.itemsIn({ x: 0, y: 0, width: view.width, height }).filter(({ kind }) => kind !== "openGroup");
+    const left = opening.reduce((least, item) => Math.min(least, item.x), view.width);
+    const right = opening.reduce((most, item) => Math.max(most, item.x + item.width), 0);
+    const k = Math.max(READABLE_SCALE, Math.min(1, (width - 4 * MARGIN) / Math.abs(right - left)));
     const first = items.reduce((top, item) => (item.y < top.y ? item : top));
-    this.#pin({ x: fitsAcross ? view.width / 2 : centreOf(first).x, y: 0 }, { x: this.size.width / 2, y: MARGIN }, k);
+    const x = (right - left) * k <= width ? (left + right) / 2 : centreOf(first).x;
+    this.#pin({ x, y: 0 }, { x: width / 2, y: MARGIN }, k);
   }
 
   /** Keeps a card where it was on the screen: `preferred`, or else the survivor nearest the top of the view. */
@@ -106,7 +110,10 @@ export class Camera {
     const moved = anchor && after.itemWithKey.get(anchor.key);
     if (!moved) return this.showStart(after);
     const top = (item: Item) => ({ x: centreOf(item).x, y: item.y });
-    this.#pin(top(moved), toScreen(top(anchor), this.transform), this.transform.k);
+    const onScreen = toScreen(top(anchor), this.transform);
+    // A group that was closed from inside had its top out of view.
+    if (moved.kind === "closedGroup" && anchor.kind === "openGroup") onScreen.y = Math.max(MARGIN, onScreen.y);
+    this.#pin(top(moved), onScreen, this.transform.k);
   }
 
   #scaleToFit({ width, height }: Size): number {

@@ -2,7 +2,7 @@ import type { Point, Rectangle, Size, Transform } from "./geometry.js";
 import type { Hit } from "./hit-test.js";
 import type { Edge, Item, Picture } from "./picture.js";
 
-const COLOR_NAMES = ["canvas", "card", "group", "frame", "border", "wire", "text", "muted", "accent", "cut"] as const;
+const COLOR_NAMES = ["canvas", "card", "group", "nested", "border", "wire", "text", "muted", "accent", "cut"] as const;
 
 export type Palette = Record<(typeof COLOR_NAMES)[number] | "font", string>;
 
@@ -40,3 +40,10 @@ export interface Frame extends Emphasis {
 
 /** Below these scales, detail is too small to read and is left out. */
 export const SMALLEST_SCALE = { rows: 0.5, titles: 0.3, outlines: 0.18 };
+
+/** The colour inside an open group, or outside all. Nested ones alternate. */
+export function groundOf(group: Item | undefined, palette: Palette): string {
+  let tinted = false;
+  for (let outer = group; outer; outer = outer.parent) tinted = !tinted;
+  return tinted ? palette.nested : palette.canvas;
+}

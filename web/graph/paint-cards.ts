@@ -1,4 +1,4 @@
-import { SMALLEST_SCALE, type Frame } from "./frame.js";
+import { groundOf, SMALLEST_SCALE, type Frame } from "./frame.js";
 import type { Rectangle } from "./geometry.js";
 import type { Item } from "./picture.js";
 
@@ -26,13 +26,13 @@ function paintBody(context: Context, { palette, picture }: Frame, item: Item): v
   if (item.kind === "closedGroup") {
     // A second sheet behind it says that it holds more.
     traceBox(context, { ...item, x: item.x + 4, y: item.y + 4 }, radiusOf(item));
-    fillAndStroke(context, palette.group, palette.border);
+    fillAndStroke(context, `${item.color}30`, `${item.color}80`);
   }
   if (item.kind !== "node" || item.rows.length > 0) {
     traceBox(context, item, radiusOf(item), -0.5);
     context.setLineDash(item.kind === "source" ? [4, 3] : []);
-    if (item.kind === "node") fillAndStroke(context, palette.card, item.color);
-    else fillAndStroke(context, item.kind === "closedGroup" ? palette.card : palette.group, palette.wire);
+    if (item.rows.length > 0) fillAndStroke(context, palette.card, item.color);
+    else fillAndStroke(context, palette.group, palette.wire);
     context.setLineDash([]);
   }
   if (item.kind !== "node") return;
@@ -104,7 +104,7 @@ export function paintFrames(context: Context, { palette, transform }: Frame, ite
     const height = Math.min(item.y + item.height, area.y + area.height + 20) - y;
     if (height <= 0) continue;
     traceBox(context, { ...item, y, height }, transform.k < SMALLEST_SCALE.outlines ? 0 : radiusOf(item));
-    fillAndStroke(context, palette.frame, palette.border);
+    fillAndStroke(context, groundOf(item, palette), palette.border);
   }
 }
 
@@ -112,7 +112,7 @@ export function paintFrames(context: Context, { palette, transform }: Frame, ite
 export function paintBlocks(context: Context, frame: Pick<Frame, "palette" | "tints">, items: Item[], pixel: number) {
   for (const item of items) {
     if (item.kind === "openGroup") continue;
-    context.fillStyle = frame.tints.get(item) ?? (item.kind === "node" ? item.color : frame.palette.wire);
+    context.fillStyle = frame.tints.get(item) ?? (item.kind === "node" || item.kind === "closedGroup" ? item.color : frame.palette.wire);
     context.fillRect(item.x, item.y, Math.max(item.width, pixel), Math.max(item.height, pixel));
   }
 }

@@ -1,6 +1,7 @@
 import { SMALLEST_SCALE, type Frame } from "./frame.js";
 import type { Rectangle } from "./geometry.js";
-import type { Edge, Item, Wire } from "./picture.js";
+import { paintStubNames } from "./paint-labels.js";
+import type { Edge, Wire } from "./picture.js";
 
 type Context = CanvasRenderingContext2D;
 
@@ -62,31 +63,5 @@ export function paintWires(context: Context, frame: Frame, area: Rectangle): voi
   stroke(context, frame, area, near, palette.accent, 1.6);
   stroke(context, frame, area, selected, palette.accent, 2.6);
   stroke(context, frame, area, cut, palette.cut, 3);
-  if (frame.transform.k < SMALLEST_SCALE.rows) return;
-  for (const { stub, edge, points } of wires) {
-    if (stub) paintLabel(context, frame, edge.name, (points[0] as number) + 4, points[1] as number);
-  }
-}
-
-function paintLabel(context: Context, { palette }: Frame, text: string, x: number, y: number): void {
-  context.font = `10px ${palette.font}`;
-  context.textAlign = "left";
-  context.fillStyle = palette.canvas;
-  context.globalAlpha = 0.78;
-  context.fillRect(x - 1, y - 6, context.measureText(text).width + 2, 11);
-  context.globalAlpha = 1;
-  context.fillStyle = palette.muted;
-  context.fillText(text, x, y);
-}
-
-/** A card's distinct shapes, beside its rightmost edge. */
-export function paintShapes(context: Context, frame: Frame, items: Item[]): void {
-  if (frame.transform.k < SMALLEST_SCALE.rows) return;
-  for (const { edgesOut, y, height } of items) {
-    const shapes = [...new Set(edgesOut.map(({ name }) => frame.labels.get(name) ?? ""))].filter(Boolean);
-    if (shapes.length === 0) continue;
-    const text = shapes.length > 2 ? `${shapes[0]} and ${edgesOut.length - 1} more` : shapes.join(", ");
-    const x = edgesOut.reduce((most, { start }) => Math.max(most, start.x), -Infinity);
-    paintLabel(context, frame, text, x + 7, y + height + 10);
-  }
+  if (frame.transform.k >= SMALLEST_SCALE.rows) paintStubNames(context, frame, wires);
 }

@@ -1,11 +1,12 @@
 import { SMALLEST_SCALE, type Frame } from "./frame.js";
 import { visibleArea, type Point } from "./geometry.js";
 import { paintCards, paintFrames } from "./paint-cards.js";
-import { bendTo, paintShapes, paintWires } from "./paint-wires.js";
+import { paintShapes } from "./paint-labels.js";
+import { bendTo, paintWires } from "./paint-wires.js";
 
 type Context = CanvasRenderingContext2D;
 
-/** A card's shapes reach this far to its right, and so into view. */
+/** A card's shapes reach this far to either side, and so into view. */
 const LABEL_REACH = 200;
 
 function paintHandle(context: Context, { palette }: Frame, { x, y }: Point, radius: number): void {
@@ -63,7 +64,7 @@ export function paint(context: Context, frame: Frame): void {
   const items = picture.itemsIn({
     x: area.x - LABEL_REACH,
     y: area.y - 20,
-    width: area.width + LABEL_REACH,
+    width: area.width + 2 * LABEL_REACH,
     height: area.height + 20,
   });
   paintFrames(context, frame, items, area);

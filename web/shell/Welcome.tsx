@@ -4,7 +4,7 @@ import { Icon, type IconName } from "../widgets/Icon.js";
 import { Logo } from "./Logo.js";
 
 const ABILITIES: { icon: IconName; title: string; text: string }[] = [
-  { icon: "graph", title: "See", text: "The graph, its shapes and its weights, however large the model is." },
+  { icon: "graph", title: "See", text: "The graph, its shapes and its weights, even in huge models." },
   { icon: "edit", title: "Edit", text: "Make the batch dynamic, rewire, simplify, split and merge, with undo." },
   { icon: "verify", title: "Verify", text: "Run it before and after, and export the edits as a recipe." },
 ];

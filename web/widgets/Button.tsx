@@ -23,7 +23,7 @@ export function IconButton({ label, ...rest }: ButtonProps & { icon: IconName; l
 export function Link({ text, onClick }: { text: string; onClick: () => unknown }) {
   return (
     <button type="button" className="link clip" title={text} onClick={() => void onClick()}>
-      {text}
+      <bdi>{text}</bdi>
     </button>
   );
 }

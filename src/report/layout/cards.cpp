@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <map>
 
 #include "graph/constants.h"
@@ -82,21 +83,22 @@ void AddAttributeRows(const Node& node, std::vector<CardRow>& rows) {
   }
 }
 
-std::string NotableOperators(const Group& group) {
+// The weightiest first.
+std::vector<std::string> NotableOperators(const Group& group) {
   std::map<std::string_view, float> scores;
   for (const Node* node : group.nodes) {
     const float importance = TraitsOf(FamilyOf(node->op_type())).importance;
     scores[node->op_type()] += importance * importance;
   }
-  std::string text;
-  for (int listed = 0; listed < 3 && !scores.empty(); ++listed) {
+  std::vector<std::string> names;
+  while (names.size() < 3 && !scores.empty()) {
     const auto best =
         std::max_element(scores.begin(), scores.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
-    if (listed > 0 && text.size() + best->first.size() > kLongestCardText - 6) break;
-    text += Text(listed > 0 ? ", " : "", best->first);
+    if (!names.empty() && Join(names).size() + best->first.size() > kLongestCardText - 6) break;
+    names.emplace_back(best->first);
     scores.erase(best);
   }
-  return Abbreviated(text);
+  return names;
 }
 
 }  // namespace
@@ -149,7 +151,11 @@ Card GroupCard(const Group& group, bool open) {
   card.kind = open ? CardKind::kOpenGroup : CardKind::kClosedGroup;
   card.title = Abbreviated(group.title);
   card.group_key = group.key;
-  if (!open) card.rows.push_back({NotableOperators(group), Counted(group.nodes.size(), "node")});
+  if (!open) {
+    const std::vector<std::string> operators = NotableOperators(group);
+    card.family = FamilyOf(operators[0]);
+    card.rows.push_back({Abbreviated(Join(operators)), Counted(group.nodes.size(), "node")});
+  }
   return Measured(std::move(card));
 }
 
@@ -174,7 +180,7 @@ std::string TensorLabel(const Tensor& tensor) {
   for (const Json& element : ElementsToJson(tensor, 0, static_cast<size_t>(tensor.element_count()))) {
     elements.push_back(ElementLabel(tensor.type(), element));
   }
-  return tensor.rank() == 0 ? Join(elements) : "[" + Join(elements) + "]";
+  return tensor.rank() == 0 ? Join(elements) : "[" + Join(elements, ",") + "]";
 }
 
 std::string SlotName(const Node& node, size_t index, bool output) {
