@@ -5,7 +5,7 @@ import { unzipSync } from "fflate";
 import { chromium, type Browser, type Locator, type Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { modelFrom, temporaryFolder } from "../support/models.js";
-import { chromiumPath } from "./programs.js";
+import { chromiumPath } from "../../scripts/lib/browsers.mjs";
 import { serveSite } from "./site-server.js";
 
 const PATIENCE_MILLISECONDS = 60_000;

@@ -6,7 +6,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { expectSameResults, runInOrt } from "../support/judges.js";
 import { modelFrom, temporaryFolder } from "../support/models.js";
 import { classifier, images } from "./models.js";
-import { firefoxPath } from "./programs.js";
+import { firefoxPath } from "../../scripts/lib/browsers.mjs";
 import { serveSite } from "./site-server.js";
 
 const patience = { timeout: 90_000 };

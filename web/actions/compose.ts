@@ -1,6 +1,7 @@
 // Work that makes new models.
 import { mergeModels, stringifyJson, type CallOptions, type Model } from "onnxsmith";
-import { download, zip } from "../files/download.js";
+import { download } from "../files/download.js";
+import { zip } from "../files/zip.js";
 import { counted, stemOf } from "../format.js";
 import { notify } from "../state/notices.js";
 import { activeDoc, type Doc } from "../state/store.js";

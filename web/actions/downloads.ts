@@ -1,5 +1,6 @@
 import { exportText, stringifyJson, type CallOptions, type Model, type SaveOptions, type ViewValue } from "onnxsmith";
-import { download, zip } from "../files/download.js";
+import { download } from "../files/download.js";
+import { zip } from "../files/zip.js";
 import { svgToPng } from "../files/png.js";
 import { stemOf } from "../format.js";
 import { notify } from "../state/notices.js";

@@ -1,0 +1,36 @@
+// The two pages that are compared, each served on loopback by its own command.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { root, run } from "../../scripts/lib/shell.mjs";
+import { toolchain } from "../../scripts/lib/toolchain.mjs";
+
+const netronFolder = join(root, "build/netron");
+
+const SERVE_NETRON = `
+import sys, netron
+print("http://%s:%d/" % netron.start(sys.argv[1], address=("127.0.0.1", 0), browse=False), flush=True)
+netron.wait()
+`;
+
+/** The program's first line is its address. */
+async function serve(program, args, options) {
+  const server = spawn(program, args, { stdio: ["ignore", "pipe", "ignore"], ...options });
+  const [line] = await once(server.stdout, "data");
+  return { address: String(line).trim(), stop: () => server.kill() };
+}
+
+/** `drawn` matches once the first picture is in the page. */
+export const onnxsmith = {
+  drawn: "canvas[data-painted]",
+  serve: (...model) => serve(process.execPath, [join(root, "dist/cli.js"), "edit", ...model, "--port", "0"]),
+};
+
+export const netron = {
+  drawn: "body.default .node",
+  serve(model) {
+    if (!existsSync(netronFolder)) run(toolchain.python, ["-m", "pip", "install", "--target", netronFolder, "netron"]);
+    return serve(toolchain.python, ["-c", SERVE_NETRON, model], { cwd: netronFolder });
+  },
+};
