@@ -14,13 +14,13 @@ const TYPES: Record<string, string> = {
   ".svg": "image/svg+xml",
 };
 
-/** Serves the site as a poor static host would: under a sub-path, with no special headers and few media types. */
-export async function serveSite() {
+/** Serves the site as a poor static host would: under a sub-path, by default with no special headers, and few media types. */
+export async function serveSite(folder = SITE, headers: Record<string, string> = {}) {
   const server = createServer(({ url = "" }, response) => {
     const path = new URL(url, "http://host").pathname;
     const file = path.slice(SUB_PATH.length) || "index.html";
-    (path.startsWith(SUB_PATH) ? readFile(join(SITE, file)) : Promise.reject(new Error("outside"))).then(
-      (bytes) => response.writeHead(200, { "content-type": TYPES[extname(file)] ?? "application/octet-stream" }).end(bytes),
+    (path.startsWith(SUB_PATH) ? readFile(join(folder, file)) : Promise.reject(new Error("outside"))).then(
+      (bytes) => response.writeHead(200, { ...headers, "content-type": TYPES[extname(file)] ?? "application/octet-stream" }).end(bytes),
       () => response.writeHead(404).end(),
     );
   });
