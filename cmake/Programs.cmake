@@ -1,4 +1,4 @@
-# The wasm module and the test program.
+# The wasm module, the tests, the fuzzer and the native programs.
 
 function(add_program name)
   add_executable(${name} EXCLUDE_FROM_ALL ${ARGN})
@@ -16,6 +16,14 @@ if(EMSCRIPTEN)
   # The same objects without wasm-opt, which takes most of a rebuild's time.
   add_program(core_quick wasm/bindings.cpp)
   target_link_options(core_quick PRIVATE ${module_flags} -O1 -sERROR_ON_UNDEFINED_SYMBOLS=0 --profiling-funcs)
+else()
+  add_subdirectory(examples/cpp EXCLUDE_FROM_ALL)
+  add_program(bench_native bench/native.cpp)
+endif()
+
+if(ONNXSMITH_SANITIZE)
+  add_program(fuzzer tests/fuzz/fuzzer.cpp)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS tests/core/*.cpp)

@@ -1,4 +1,4 @@
-/** @typedef {import("../../ts/types.js").OperationDeclaration} Operation */
+/** @typedef {import("onnxsmith").OperationDeclaration} Operation */
 
 const text = { type: "string" };
 const integer = { anyOf: [{ type: "integer" }, { type: "string", pattern: "^-?[0-9]+$" }] };
@@ -31,7 +31,7 @@ const definitions = {
   file: { anyOf: [text, record({ name: text, sha256: { type: "string", pattern: "^[0-9a-fA-F]{64}$" } }, ["name"])] },
 };
 
-/** @param {import("../../ts/types.js").ParameterDeclaration} parameter */
+/** @param {import("onnxsmith").ParameterDeclaration} parameter */
 function schemaOf({ kind, choices, help, default: fallback }) {
   const schemas = {
     boolean: { type: "boolean" },

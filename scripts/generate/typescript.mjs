@@ -3,8 +3,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { root, stop, writeIfChanged } from "../lib/shell.mjs";
 
-/** @typedef {import("../../ts/types.js").OperationDeclaration} Operation */
-/** @typedef {import("../../ts/types.js").ParameterDeclaration} Parameter */
+/** @typedef {import("onnxsmith").OperationDeclaration} Operation */
+/** @typedef {import("onnxsmith").ParameterDeclaration} Parameter */
 
 /** @type {Record<string, string>} */
 const typesOfKinds = {

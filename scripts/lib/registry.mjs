@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 /**
  * Asks the built core for its operations.
  * @param {string} glue Emscripten's JavaScript, beside its wasm.
- * @returns {Promise<import("../../ts/types.js").OperationDeclaration[]>}
+ * @returns {Promise<import("onnxsmith").OperationDeclaration[]>}
  */
 export async function readOperations(glue) {
   const { default: createModule } = await import(pathToFileURL(glue).href);

@@ -1,5 +1,6 @@
 #include "operation/call.h"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -9,6 +10,20 @@
 #include "tensor/value_text.h"
 
 namespace onnxsmith {
+namespace {
+
+// "a,b" is two names, unless something is really called that.
+std::vector<std::string> SplitAtCommas(std::string_view text) {
+  std::vector<std::string> names;
+  for (size_t start = 0; start <= text.size();) {
+    const size_t end = std::min(text.find(',', start), text.size());
+    names.emplace_back(Trim(text.substr(start, end - start)));
+    start = end + 1;
+  }
+  return names;
+}
+
+}  // namespace
 
 Call::Call(const Operation& operation, Json arguments, Model* model, const Surroundings& surroundings)
     : arguments_(std::move(arguments)), model_(model), surroundings_(&surroundings) {
@@ -49,13 +64,8 @@ std::vector<Value*> Call::GetValues(std::string_view name) const {
   const Graph* scope = GivenScope();
   std::vector<Value*> values;
   for (const std::string& item : Strings(name)) {
-    // "a,b" is two names unless a value is really called that.
-    const bool is_list = model_->ValuesNamed(item).empty();
-    for (size_t start = 0; start <= item.size();) {
-      const size_t end = is_list ? std::min(item.find(',', start), item.size()) : item.size();
-      const std::string_view one = std::string_view(item).substr(start, end - start);
-      values.push_back(&FindValue(*model_, is_list ? Trim(one) : one, scope));
-      start = end + 1;
+    for (const std::string& one : model_->ValuesNamed(item).empty() ? SplitAtCommas(item) : std::vector{item}) {
+      values.push_back(&FindValue(*model_, one, scope));
     }
   }
   return values;
@@ -67,8 +77,11 @@ std::vector<Node*> Call::GetNodes(std::string_view name) const {
   const Graph* scope = GivenScope();
   std::set<Id> seen;
   for (const Json& reference : Argument(name)) {
-    for (Node* node : FindNodes(*model_, reference, scope)) {
-      if (seen.insert(node->id()).second) nodes.push_back(node);
+    const bool is_list = reference.is_string() && model_->NodesNamed(reference.get<std::string>()).empty();
+    for (const Json& one : is_list ? Json(SplitAtCommas(reference.get<std::string>())) : Json::array({reference})) {
+      for (Node* node : FindNodes(*model_, one, scope)) {
+        if (seen.insert(node->id()).second) nodes.push_back(node);
+      }
     }
   }
   return nodes;

@@ -111,10 +111,15 @@ Graph& FindScope(const Model& model, const Json& scope) {
   const auto& name = reference.get_ref<const std::string&>();
   if (name == "main") return model.graph();
   std::vector<Graph*> matches;
+  for (Graph* function : model.functions()) {
+    if (name == ReferenceTo(*function).get<std::string>()) return *function;
+    if (name == function->name()) matches.push_back(function);
+  }
+  if (matches.size() == 1) return *matches[0];
+  matches.clear();
   std::vector<std::string> names = {"main"};
   for (Graph* graph : model.AllGraphs()) {
     names.push_back(graph->name());
-    if (graph->is_function() && name == ReferenceTo(*graph).get<std::string>()) return *graph;
     if (graph->name() == name ||
         (graph->is_function() && name == Text(graph->function_header().domain(), ":", graph->name()))) {
       matches.push_back(graph);

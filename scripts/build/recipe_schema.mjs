@@ -1,6 +1,6 @@
 // The JSON Schema for recipes, derived from the registry.
 import { join } from "node:path";
-import { operations } from "../../dist/node.js";
+import { operations } from "onnxsmith";
 import { recipeSchema } from "../generate/recipe_schema.mjs";
 import { root, writeIfChanged } from "../lib/shell.mjs";
 

@@ -1,0 +1,85 @@
+// Runs clang-tidy. Most of its time goes to the third-party headers, so files are checked many to a unit, and a unit
+// that passed is not checked again until something that it may read has changed.
+import { execFile, execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { root, stop, writeIfChanged } from "./shell.mjs";
+import { cache, toolchain } from "./toolchain.mjs";
+
+const contentOf = (/** @type {string} */ file) => readFileSync(join(root, file), "utf8");
+
+/**
+ * The names that a file defines at namespace scope.
+ * @param {string} file
+ */
+function definedNames(file) {
+  const definition =
+    /^(?:(?:class|struct|enum class|enum|using) (\w+)|\w[^(={\n]*[ &*](\w+)(?:\[\w*\])?(?:\(| =|\{|;))/gm;
+  return [...contentOf(file).matchAll(definition)].map((match) => match[1] ?? match[2] ?? "");
+}
+
+/**
+ * Groups files by their first two folders, keeping apart those whose private names would clash.
+ * @param {string[]} sources
+ */
+function unitsOf(sources) {
+  /** @type {{ area: string, files: string[], names: Set<string> }[]} */
+  const units = [];
+  for (const file of sources) {
+    const area = file.startsWith("src/") || file.startsWith("tests/") ? file.split("/", 2).join("/") : "programs";
+    const names = definedNames(file);
+    let unit = units.find((other) => other.area === area && !names.some((name) => other.names.has(name)));
+    if (!unit) units.push((unit = { area, files: [], names: new Set() }));
+    unit.files.push(file);
+    for (const name of names) unit.names.add(name);
+  }
+  return units.map(({ files }) => files).sort((left, right) => right.length - left.length);
+}
+
+/** The wasm build's flags, without its precompiled header. */
+function compilerFlags() {
+  const commands = JSON.parse(readFileSync(join(root, "build/wasm/compile_commands.json"), "utf8"));
+  const { command } = commands.find((/** @type {{ file: string }} */ entry) =>
+    entry.file.endsWith("src/support/error.cpp"),
+  );
+  const emscripten = execFileSync(toolchain.tool("em++"), ["--cflags", "-fwasm-exceptions"], {
+    env: toolchain.env,
+    encoding: "utf8",
+  });
+  const ours = command.match(/(?<= )-(?:D|I|isystem|W|std=|msimd)\S*/g);
+  return [...emscripten.trim().split(/\s+/), ...ours, `-I${root}`, `-I${root}tests/core`];
+}
+
+/** @param {string[]} files Every C++ file, headers too. */
+export async function runTidy(files) {
+  const flags = compilerFlags();
+  const shared = [toolchain.folder, ...[".clang-tidy", ...files.filter((file) => file.endsWith(".h"))].map(contentOf)];
+  const pending = unitsOf(files.filter((file) => file.endsWith(".cpp")));
+  let failed = false;
+  const work = async () => {
+    for (let unit = pending.shift(); unit; unit = pending.shift()) {
+      const key = createHash("sha256")
+        .update(JSON.stringify([shared, unit.map(contentOf)]))
+        .digest("hex");
+      const passed = join(cache, "tidy", key);
+      if (existsSync(passed)) continue;
+      const path = join(root, "build/tidy", `${key.slice(0, 10)}.cpp`);
+      writeIfChanged(path, unit.map((file) => `#include "${join(root, file)}"\n`).join(""));
+      console.error(`clang-tidy: ${unit[0]} and ${unit.length - 1} more`);
+      try {
+        await promisify(execFile)(toolchain.tool("clang-tidy"), ["--quiet", path, "--", ...flags], {
+          maxBuffer: 1 << 26,
+        });
+        writeIfChanged(passed, "");
+      } catch (error) {
+        console.error(/** @type {{ stdout?: string }} */ (error).stdout || error);
+        failed = true;
+      }
+    }
+  };
+  await Promise.all(Array.from({ length: availableParallelism() }, work));
+  if (failed) stop("clang-tidy found problems.");
+}
