@@ -7,6 +7,7 @@ import { type ModelFiles, presentFiles } from "./core/source.js";
 import { OnnxsmithError } from "./errors.js";
 import { OperationMethods } from "./generated/methods.js";
 import { openFrozen } from "./open.js";
+import { saveToPath } from "./save.js";
 import type { InputValue } from "./runtime/inputs/options.js";
 import type { RunOptions } from "./runtime/run.js";
 import type {
@@ -103,11 +104,12 @@ export class Model extends OperationMethods {
     return (await import("./runtime/run.js")).runModel(this, inputs, options);
   }
 
-  /** In Node, writes the model and its data file atomically. `path` may be the model's own source. */
+  /**
+   * In Node, writes the model and its data file atomically. `path` may be the model's own source.
+   * The extensions .json, .onnxtxt and .txtpb choose a text format.
+   */
   save(path: string, options: SaveOptions = {}): Promise<SavedFile[]> {
-    return this.#saving(options, (model, settled) =>
-      model.#session.takeTurn(settled, (turn) => platform.save(turn, path, settled, this.#missing)),
-    );
+    return this.#saving(options, (model, settled) => saveToPath(model.#session, path, settled, this.#missing));
   }
 
   /** The model file, then its data file if it has one. In a browser they are slices of the source, and take no memory. */

@@ -1,5 +1,6 @@
 #include "graph/proto_import.h"
 
+#include <unordered_map>
 #include <utility>
 
 #include "support/error.h"
@@ -71,6 +72,10 @@ class Importer {
     node.SetInputs(values);
     node.attributes_.reserve(attributes.size());
     for (onnx::AttributeProto& attribute : attributes) node.AppendAttribute(LiftAttribute(node, attribute));
+    if (const auto unread = superseded_.extract(&proto)) {
+      node.SetOutput(0, unread.mapped());
+      return node;
+    }
     for (int index = 0; index < outputs.size(); ++index) {
       node.SetOutput(index, outputs[index].empty() ? nullptr : &Undefined(graph, outputs[index]));
     }
@@ -140,9 +145,17 @@ class Importer {
 
   void AddNodes(Graph& graph, google::protobuf::RepeatedPtrField<onnx::NodeProto> nodes) {
     // Declared first, since in an unsorted graph a reader comes before the producer.
+    std::unordered_map<Value*, const onnx::NodeProto*> constants;
     for (const onnx::NodeProto& node : nodes) {
+      const bool is_constant = node.op_type() == "Constant" && node.output_size() == 1;
       for (const std::string& name : node.output()) {
-        if (!name.empty() && model_->FindIn(graph, name) == nullptr) model_->MakeValue(graph, name);
+        Value* known = model_->FindIn(graph, name);
+        // ONNX Runtime accepts Constants that share a name, and gives every reader the last.
+        const bool supersedes = is_constant && constants.contains(known);
+        if (name.empty() || (known != nullptr && !supersedes)) continue;
+        if (supersedes) superseded_[constants[known]] = known;
+        Value& value = model_->MakeValue(graph, name);
+        if (is_constant) constants[&value] = &node;
       }
     }
     for (onnx::NodeProto& node : nodes) AddNode(graph, node, nullptr);
@@ -184,6 +197,7 @@ class Importer {
   Model* model_;
   const TensorReader* read_;
   uint64_t node_count_ = 0;
+  std::unordered_map<const onnx::NodeProto*, Value*> superseded_;
 };
 
 Tensor ReadHeldTensor(onnx::TensorProto& proto) {

@@ -90,5 +90,14 @@ TEST_F(GraphTest, AWholeModelSwapIsOneStep) {
   EXPECT_EQ(SavedBytes(*model_), original_);
 }
 
+TEST(Import, ReadersSeeTheLastOfConstantsThatShareAName) {
+  const OpenedModel opened = OpenText(R"(g () => (int64 y) {
+    k = Constant <value_int = 12> ()
+    y = Neg(k)
+    k = Constant <value_int = 2> ()
+  })");
+  EXPECT_EQ(opened.model->ValuesNamed("y").at(0)->producer()->input(0)->producer()->Int("value_int", 0), 2);
+}
+
 }  // namespace
 }  // namespace onnxsmith

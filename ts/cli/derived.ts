@@ -2,37 +2,28 @@
 import type { Command } from "commander";
 import { operations } from "../index.js";
 import type { OperationDeclaration } from "../types.js";
+import { declareAs } from "./declared.js";
 import { editingCommand, finishEditingCommand } from "./editing.js";
-import { addParameters, argumentsOf, kebabCase } from "./flags.js";
+import { kebabCase } from "./flags.js";
 import { printJson, printResult, printWarnings, showProgress } from "./output.js";
 import { withModel } from "./reading.js";
 
-function describe(command: Command, { help, details, group, parameters }: OperationDeclaration): Command {
-  addParameters(command, parameters);
-  return command.summary(help).description(`${help} ${details}`.trim()).helpGroup(`${group}:`);
-}
-
 function addEdit(program: Command, operation: OperationDeclaration): void {
-  const command = describe(editingCommand(program, kebabCase(operation.name)), operation);
+  const command = editingCommand(program, kebabCase(operation.name));
+  const readArguments = declareAs(command, operation.name);
   finishEditingCommand(command, (model) => {
-    const step = { ...argumentsOf(command, operation.parameters), op: operation.name };
+    const step = { ...readArguments(), op: operation.name };
     return model.apply({ version: 1, steps: [step] }, { onProgress: showProgress });
   });
 }
 
 function addQuery(program: Command, operation: OperationDeclaration): void {
-  const command = describe(
-    program.command(kebabCase(operation.name)).argument("<model>", "The model to read."),
-    operation,
-  );
+  const command = program.command(kebabCase(operation.name)).argument("<model>", "The model to read.");
+  const readArguments = declareAs(command, operation.name);
   command.option("--json", "Print JSON.").action((path: string) =>
     withModel(path, async (model) => {
       const options = { onProgress: showProgress, write: (bytes: Uint8Array) => void process.stdout.write(bytes) };
-      const { result, warnings } = await model.produce<{ text?: unknown }>(
-        operation.name,
-        argumentsOf(command, operation.parameters),
-        options,
-      );
+      const { result, warnings } = await model.produce<{ text?: unknown }>(operation.name, readArguments(), options);
       printWarnings(warnings);
       if (typeof result.text === "string" && !command.getOptionValue("json")) printResult(result.text);
       else printJson(result);

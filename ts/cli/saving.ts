@@ -41,20 +41,25 @@ export function saveOptionsOf(flags: SaveFlags): SaveOptions {
   return { form, dataFile: flags.dataFile, onProgress: showProgress };
 }
 
-/** Writes nothing on a dry run. Ctrl-C ends the save and removes what it had written. */
+/** Ctrl-C aborts the signal, so that `write` can remove what it had written. */
+export async function interruptibly<Result>(write: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
+  const interruption = new AbortController();
+  const interrupt = (): void => interruption.abort();
+  process.once("SIGINT", interrupt).once("SIGTERM", interrupt);
+  try {
+    return await write(interruption.signal);
+  } finally {
+    process.off("SIGINT", interrupt).off("SIGTERM", interrupt);
+  }
+}
+
+/** Writes nothing on a dry run. */
 export async function saveModel(model: Model, path: string, flags: SaveFlags): Promise<SavedFile[]> {
   if (flags.dryRun) {
     printMessage(`Dry run: ${quoted(path)} was not written`);
     return [];
   }
-  const interruption = new AbortController();
-  const interrupt = (): void => interruption.abort();
-  process.once("SIGINT", interrupt).once("SIGTERM", interrupt);
-  try {
-    const files = await model.save(path, { ...saveOptionsOf(flags), signal: interruption.signal });
-    for (const file of files) printMessage(`Wrote output file ${quoted(file.path)} of size ${file.size}`);
-    return files;
-  } finally {
-    process.off("SIGINT", interrupt).off("SIGTERM", interrupt);
-  }
+  const files = await interruptibly((signal) => model.save(path, { ...saveOptionsOf(flags), signal }));
+  for (const file of files) printMessage(`Wrote output file ${quoted(file.path)} of size ${file.size}`);
+  return files;
 }

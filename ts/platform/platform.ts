@@ -35,6 +35,8 @@ export interface Platform {
   /** Nothing if the source is too large to hash here. */
   sha256(source: Source): Promise<string | undefined>;
   toBase64(bytes: Uint8Array): string;
+  /** The file appears whole or not at all. */
+  writeFile(path: string, fill: (write: (bytes: Uint8Array) => void) => Promise<void>): Promise<void>;
   /** `missing` lists data files that the model refers to and does not have. */
   save(turn: Turn, path: string, options: SaveOptions, missing: readonly string[]): Promise<SavedFile[]>;
 }

@@ -57,6 +57,12 @@ async function freeze(content: Content, name: string): Promise<Source> {
   return blobSource(new Blob(parts), name);
 }
 
+function refusePath(): Promise<never> {
+  return Promise.reject(
+    new OnnxsmithError("UNSUPPORTED", "A browser cannot save to a path. Use toBlob() or toFiles()."),
+  );
+}
+
 export const platform: Platform = {
   preload,
   connect,
@@ -96,6 +102,6 @@ export const platform: Platform = {
       text += String.fromCharCode(...bytes.subarray(start, start + 8192));
     return btoa(text);
   },
-  save: () =>
-    Promise.reject(new OnnxsmithError("UNSUPPORTED", "A browser cannot save to a path. Use toBlob() or toFiles().")),
+  writeFile: refusePath,
+  save: refusePath,
 };

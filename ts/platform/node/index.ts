@@ -8,6 +8,7 @@ import { compiledCore, connect, startRuntime } from "./connect.js";
 import { openDataFile, openFile, piecesOf, read, release, retain } from "./files.js";
 import { freeze } from "./freeze.js";
 import { save } from "./save.js";
+import { writeAtomically } from "./writing.js";
 
 function pathOf(input: string | URL, folder = ""): string {
   if (input instanceof URL && input.protocol !== "file:") {
@@ -56,5 +57,6 @@ export const platform: Platform = {
     return hash.digest("hex");
   },
   toBase64: (bytes) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("base64"),
+  writeFile: writeAtomically,
   save,
 };
