@@ -36,7 +36,7 @@ shared_precompiled_header(precompiled ${build_flags})
 
 # An object library, since nothing refers to an operation's file by name and an archive would drop it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/*_kernels.cpp)
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/tensor/*_kernels.cpp)
 add_library(onnxsmith_core OBJECT ${sources})
 target_include_directories(onnxsmith_core PUBLIC src PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_compile_features(onnxsmith_core PUBLIC cxx_std_20)
