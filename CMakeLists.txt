@@ -43,6 +43,12 @@ target_compile_features(onnxsmith_core PUBLIC cxx_std_20)
 target_compile_options(onnxsmith_core PRIVATE ${build_flags} ${warnings})
 target_link_libraries(onnxsmith_core PUBLIC onnxsmith_onnx)
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${precompiled}")
+if(EMSCRIPTEN)
+  # Download size decides for all but the code that every byte or node passes through.
+  set(cold_sources ${sources})
+  list(FILTER cold_sources EXCLUDE REGEX "/src/(support|tensor|graph|io)/[^/]+$")
+  set_property(SOURCE ${cold_sources} APPEND PROPERTY COMPILE_OPTIONS -Oz)
+endif()
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -O3)
 
 file(GLOB generators CONFIGURE_DEPENDS cmake/generated/*.cmake)

@@ -20,7 +20,7 @@ if (cpp.length > 0) run(toolchain.tool("clang-format"), [...(formatting ? ["-i"]
 if (scripts.length > 0) runPackage("prettier", [formatting ? "--write" : "--check", "--log-level=warn", ...scripts]);
 if (!formatting) {
   step("Checking types");
-  for (const project of ["ts", "web", "scripts"]) runPackage("tsc", ["-p", project]);
+  for (const project of ["ts", "web", "web/offline", "scripts"]) runPackage("tsc", ["-p", project]);
   step("Running ESLint");
   runPackage("eslint", ["--max-warnings=0", "."]);
   run(process.execPath, ["scripts/docs.mjs", "--check"]);
