@@ -36,7 +36,7 @@ function = h.make_function("my.domain", "Op", ["a"], ["b"], [inner], [h.make_ops
     [h.make_tensor_value_info("a", T.FLOAT, [])])
 graph = h.make_graph([custom, h.make_node("If", ["type9"], ["y"], then_branch=branch("torch-jit-export1"), else_branch=branch("inf_graph"))], "main graph",
     [image, h.make_value_info("m", h.make_map_type_proto(T.STRING, h.make_tensor_type_proto(T.FLOAT, [])))], [h.make_tensor_value_info("y", T.INT8, None)], tensors, "Graph doc.")
-model = h.make_model(graph, functions=[function], producer_name="tests", model_version=3)
+model = h.make_model(graph, functions=[function], opset_imports=[h.make_opsetid("", 21)], producer_name="tests", model_version=3)
 h.set_model_props(model, {"key": 'a "value"'})
 onnx.save(model, "model.onnx")
 open("theirs.json", "w").write(json_format.MessageToJson(model))

@@ -31,12 +31,29 @@ void CheckOpsetVersions(const OpsetImports& imports, ProblemList& problems) {
     const int64_t first = versions.emplace(domain, opset.version()).first->second;
     const int64_t latest = LatestOpset(domain);
     if (first != opset.version()) {
-      problems.Warning("OPSET_VERSION", {}, "Domain ", Quoted(domain), " is imported as both version ", first, " and ",
-                       opset.version(), ".");
+      problems.Warning("OPSET_VERSION", {.repair = Step("repairOpsetImports")}, "Domain ", Quoted(domain),
+                       " is imported as both version ", first, " and ", opset.version(), ".");
     } else if (latest > 0 && opset.version() > latest) {
       problems.Warning("OPSET_VERSION", {}, "Opset ", opset.version(), " of ", Quoted(domain), " is newer than ",
                        latest, ", the last that onnxsmith knows. Its nodes are not checked.");
     }
+  }
+}
+
+void ReportUnimported(const Node& node, ProblemList& problems) {
+  const std::string& domain = node.domain();
+  const bool has_version = node.graph().Opset(domain) > 0;
+  const bool repairable = node.model().ir_version() >= 3 && (has_version || LatestOpset(domain) == 0);
+  const Culprit culprit = {.node = &node, .repair = repairable ? Step("repairOpsetImports") : Json()};
+  const std::string message =
+      has_version && IsDefaultDomain(domain) && (!domain.empty() || !node.graph().Root().is_function())
+          ? "The default domain is spelt 'ai.onnx' in place of ''."
+          : Text(Locate(node), " is of the domain ", Quoted(domain), ", which is not imported.");
+  // ONNX Runtime imports the domains that it implements by itself.
+  if (has_version || domain == "com.microsoft" || domain == "ai.onnx.ml") {
+    problems.Warning("OPSET_IMPORT", culprit, message, kOnlyTheCheckerMinds);
+  } else {
+    problems.Error("OPSET_IMPORT", culprit, message);
   }
 }
 
@@ -45,24 +62,11 @@ void CheckImportsOf(Graph& root, ProblemList& problems) {
       root.is_function() ? root.function_header().opset_import() : root.model().header().opset_import();
   std::set<std::string_view> settled;
   for (const onnx::OperatorSetIdProto& opset : imports) settled.insert(opset.domain());
+  settled.erase("ai.onnx");
   if (root.model().ir_version() < 3) settled.insert("");
   for (const Graph* graph : GraphsWithin(root)) {
     for (const Node* node = graph->first_node(); node != nullptr; node = node->next()) {
-      const std::string& domain = node->domain();
-      const bool is_alias = domain == "ai.onnx";
-      const bool is_imported = !settled.insert(domain).second;
-      if (is_alias && settled.insert(" alias").second) {
-        problems.Warning("OPSET_IMPORT", {.node = node}, Locate(*node), " spells the default domain 'ai.onnx'.",
-                         kOnlyTheCheckerMinds);
-      }
-      if (is_imported) continue;
-      const std::string message = Text(Locate(*node), " is of the domain ", Quoted(domain), ", which is not imported");
-      // ONNX Runtime imports the domains that it implements by itself.
-      if (graph->Opset(domain) > 0 || domain == "com.microsoft" || domain == "ai.onnx.ml") {
-        problems.Warning("OPSET_IMPORT", {.node = node}, message, " under that name.", kOnlyTheCheckerMinds);
-      } else {
-        problems.Error("OPSET_IMPORT", {.node = node}, message, ".");
-      }
+      if (settled.insert(node->domain()).second) ReportUnimported(*node, problems);
     }
   }
 }

@@ -76,6 +76,8 @@ class InputChecker {
     const onnx::OpSchema* schema = SchemaOf(node);
     const bool is_known = schema != nullptr && node.graph().Opset(node.domain()) <= LatestOpset(node.domain());
     if (is_known && !schema->inputs().empty() && !ElementTypesFit(node, *schema)) return;
+    // ONNX's inference is not shown subgraphs, so it misjudges the nodes that have them.
+    if (!node.Subgraphs().empty()) return;
     const std::string conflict = shapes_->ConflictOf(node);
     if (conflict.empty()) return;
     const std::string message =
@@ -85,7 +87,7 @@ class InputChecker {
     if (node.graph().is_main()) {
       problems_->Error("SHAPE_CONFLICT", {.node = &node}, message);
     } else {
-      problems_->Warning("SHAPE_CONFLICT", {.node = &node}, message);
+      problems_->Warning("SHAPE_CONFLICT", {.node = &node}, message, " This is harmless if it never runs.");
     }
   }
 

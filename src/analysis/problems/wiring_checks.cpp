@@ -4,6 +4,7 @@
 
 #include "analysis/problems/checks.h"
 #include "graph/sorting.h"
+#include "tensor/compare.h"
 
 namespace onnxsmith {
 namespace {
@@ -38,10 +39,11 @@ void CheckValueNames(const Graph& graph, ProblemList& problems) {
     if (value->name().empty()) {
       problems.Error("UNNAMED_VALUE", {}, "An input or initializer", InScope(graph), " has no name.");
     } else if (first != value) {
-      const bool both_initializers = first->initializer() && value->initializer();
-      problems.Error("DUPLICATE_VALUE",
-                     {value->producer(), value, both_initializers ? Step("dedupeInitializers") : Json()}, "The value ",
-                     Quoted(value->name()), InScope(graph), " is defined more than once.");
+      const std::optional<Tensor>& one = first->initializer();
+      const std::optional<Tensor>& other = value->initializer();
+      const bool look_equal = one && other && ContentFingerprint(*one) == ContentFingerprint(*other);
+      problems.Error("DUPLICATE_VALUE", {value->producer(), value, look_equal ? Step("dedupeInitializers") : Json()},
+                     "The value ", Quoted(value->name()), InScope(graph), " is defined more than once.");
     } else if (RedefinesOuterValue(*value)) {
       problems.Error("DUPLICATE_VALUE", {value->producer(), value, {}}, Locate(*value->producer()), " defines ",
                      Quoted(value->name()), ", which an enclosing graph already has.");

@@ -1,0 +1,92 @@
+// Before: the default domain is spelt "ai.onnx", or a domain is imported twice or not at all. ONNX Runtime overlooks
+// most of this, and ONNX's checker does not.
+// After: each domain that nodes use is imported once, at the version that was in force; a custom one at version 1.
+// Refused: a domain of ONNX's own with no import anywhere, since its version decides what the nodes mean.
+#include <map>
+#include <set>
+
+#include "graph/schemas.h"
+#include "operation/operation.h"
+
+namespace onnxsmith {
+namespace {
+
+using ImportList = google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>;
+
+std::string UsualDomain(const std::string& domain) { return IsDefaultDomain(domain) ? "" : domain; }
+
+// Gives the first node of each domain.
+std::map<std::string, const Node*> RespellDomains(Call& call, Graph& root) {
+  std::map<std::string, const Node*> used;
+  size_t respelt = 0;
+  for (const Graph* graph : GraphsWithin(root)) {
+    for (Node* node = graph->first_node(); node != nullptr; node = node->next()) {
+      used.emplace(UsualDomain(node->domain()), node);
+      if (node->domain() != "ai.onnx" || call.model().FunctionCalledBy(*node) != nullptr) continue;
+      onnx::NodeProto header = node->header();
+      header.set_domain("");
+      node->SetHeader(std::move(header));
+      ++respelt;
+    }
+  }
+  if (respelt > 0)
+    call.Note("Respelt the domain 'ai.onnx' as '' on ", Counted(respelt, "node"), " of ", Describe(root), ".");
+  return used;
+}
+
+ImportList RepairedImports(Call& call, Graph& root, const ImportList& imports) {
+  std::map<std::string, const Node*> unimported = RespellDomains(call, root);
+  std::set<std::string> kept;
+  ImportList repaired;
+  for (onnx::OperatorSetIdProto import : imports) {
+    const std::string domain = UsualDomain(import.domain());
+    if (!kept.insert(domain).second) {
+      call.Note("Removed a second import of ", Quoted(domain), " from ", Describe(root), ".");
+      continue;
+    }
+    if (domain != import.domain()) {
+      call.Note("Respelt the import 'ai.onnx' as '' in ", Describe(root), ".");
+      import.set_domain(domain);
+    }
+    import.set_version(root.Opset(domain));
+    unimported.erase(domain);
+    repaired.Add(std::move(import));
+  }
+  for (const auto& [domain, node] : unimported) {
+    const int64_t version = root.Opset(domain);
+    if (version == 0 && LatestOpset(domain) > 0) {
+      Refuse(Code::kBadModel, "The domain of ", Describe(*node),
+             " is not imported, and its version cannot be guessed.");
+    }
+    onnx::OperatorSetIdProto& import = *repaired.Add();
+    import.set_domain(domain);
+    import.set_version(version == 0 ? 1 : version);
+    call.Note("Imported ", Quoted(domain), " at version ", import.version(), " in ", Describe(root), ".");
+  }
+  return repaired;
+}
+
+void RunRepairOpsetImports(Call& call) {
+  Model& model = call.model();
+  if (model.ir_version() < 3) Refuse(Code::kUnsupported, "IR version ", model.ir_version(), " has no opset imports.");
+  onnx::ModelProto header = model.header();
+  *header.mutable_opset_import() = RepairedImports(call, model.graph(), header.opset_import());
+  if (!call.changes().empty()) model.SetHeader(std::move(header));
+  for (Graph* function : model.functions()) {
+    const size_t changes = call.changes().size();
+    onnx::FunctionProto own = function->function_header();
+    *own.mutable_opset_import() = RepairedImports(call, *function, own.opset_import());
+    if (call.changes().size() > changes) function->SetFunctionHeader(std::move(own));
+  }
+}
+
+const Registration kRepairOpsetImports({
+    .name = "repairOpsetImports",
+    .group = "Model",
+    .help = "Imports each domain that nodes use once, spelt as ONNX's checker wants it.",
+    .run = RunRepairOpsetImports,
+    .details = "No node changes its meaning. A custom domain that was not imported gets version 1.",
+});
+
+}  // namespace
+}  // namespace onnxsmith
