@@ -1,5 +1,7 @@
 import { platform } from "#platform";
 import { applyRecipe, type Produced, runUnrecorded } from "./calls.js";
+import { type ExtractOptions, extractWithTrial } from "./compose/extract.js";
+import { previewSplit, splitModel, type SplitOptions, type SplitParts } from "./compose/split.js";
 import { freezePlan, releaseFiles } from "./core/plan.js";
 import { Queue } from "./core/queue.js";
 import type { Session } from "./core/session.js";
@@ -7,6 +9,7 @@ import { type ModelFiles, presentFiles } from "./core/source.js";
 import { OnnxsmithError } from "./errors.js";
 import { OperationMethods } from "./generated/methods.js";
 import { openFrozen } from "./open.js";
+import type { SplitPreview } from "./results/split.js";
 import { saveToPath } from "./save.js";
 import type { InputValue } from "./runtime/inputs/options.js";
 import type { RunOptions } from "./runtime/run.js";
@@ -102,6 +105,21 @@ export class Model extends OperationMethods {
    */
   async run(inputs: Record<string, InputValue> = {}, options: RunOptions = {}): Promise<Record<string, TensorData>> {
     return (await import("./runtime/run.js")).runModel(this, inputs, options);
+  }
+
+  /** Keeps only the part between some inputs and outputs. A trial run finds types at the cut that inference cannot. */
+  override extract(args: ExtractOptions = {}, options: OperationOptions = {}): Promise<EditReport> {
+    return extractWithTrial(this, args, options);
+  }
+
+  /** Cuts the model into open models that run one after another. This model stays as it is. */
+  override split(args: SplitOptions = {}, options: OperationOptions = {}): Promise<SplitParts> {
+    return splitModel(this, args, options);
+  }
+
+  /** Says which nodes `split` would put in which part. It makes no model and no trial run. */
+  previewSplit(args: SplitOptions, options: OperationOptions = {}): Promise<SplitPreview> {
+    return previewSplit(this, args, options);
   }
 
   /**

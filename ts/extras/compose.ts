@@ -1,0 +1,33 @@
+import { runUtility } from "../calls.js";
+import type { JoinArguments } from "../generated/arguments.js";
+import type { Model } from "../model.js";
+import type { MergeReport, SplitManifest } from "../results/split.js";
+import type { CallOptions, ModelArgument } from "../types.js";
+
+export type { ExtractOptions } from "../compose/extract.js";
+export { parseSplitManifest } from "../compose/manifest.js";
+export type { SplitOptions, SplitParts } from "../compose/split.js";
+
+export interface MergeOptions extends Omit<JoinArguments, "model" | "position">, CallOptions {
+  /** Connect nothing by name. */
+  sideBySide?: boolean | undefined;
+  /** The record of the split that the models came from, to restore the graph's name and the order of its interface. */
+  manifest?: SplitManifest | undefined;
+}
+
+/**
+ * Makes one model of several, which are given in running order and stay as they are. Without `connect`, an output feeds
+ * every later input of the same name. The result of `model.split` brings its own manifest.
+ */
+export async function mergeModels(
+  models: readonly ModelArgument[] & { manifest?: SplitManifest },
+  { signal, onProgress, manifest = models.manifest, ...args }: MergeOptions = {},
+): Promise<Model & { mergeReport: MergeReport }> {
+  const restored = manifest && {
+    name: args.name ?? manifest.graph,
+    inputOrder: manifest.inputs,
+    outputOrder: manifest.outputs,
+  };
+  const merged = await runUtility<MergeReport>("merge", { ...args, ...restored, models }, { signal, onProgress });
+  return Object.assign(merged.models[0] as Model, { mergeReport: { ...merged.result, warnings: merged.warnings } });
+}
