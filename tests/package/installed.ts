@@ -1,0 +1,41 @@
+// A project outside the checkout that has only the packed tarball installed.
+import { spawnSync } from "node:child_process";
+import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const root = fileURLToPath(new URL("../..", import.meta.url));
+
+export interface Project {
+  folder: string;
+  tarball: string;
+  /** The paths in the tarball. */
+  files: string[];
+  /** Gives standard output, and throws unless the program succeeds. */
+  run(program: string, ...args: string[]): string;
+  remove(): void;
+}
+
+function runIn(cwd: string, program: string, args: string[], env = process.env): string {
+  const { status, stdout, stderr } = spawnSync(program, args, { cwd, env, encoding: "utf8", maxBuffer: 1 << 26 });
+  if (status !== 0) throw new Error(`${program} ${args.join(" ")} failed:\n${stdout}${stderr}`);
+  return stdout;
+}
+
+export function installPackage(): Project {
+  const base = realpathSync(mkdtempSync(join(tmpdir(), "onnxsmith-package-")));
+  const listing = runIn(root, "npm", ["pack", "--ignore-scripts", "--json", "--pack-destination", base]);
+  const [packed] = JSON.parse(listing) as [{ filename: string; files: { path: string }[] }];
+  const [folder, tarball] = [join(base, "app"), join(base, packed.filename)];
+  mkdirSync(folder);
+  writeFileSync(join(folder, "package.json"), JSON.stringify({ private: true, type: "module" }));
+  cpSync(join(root, "examples"), folder, { recursive: true });
+  cpSync(join(root, "examples/browser"), folder, { recursive: true });
+  // With empty caches and no network, neither the toolchain nor any dependency can be had.
+  const env = { ...process.env, XDG_CACHE_HOME: join(base, "cache"), npm_config_cache: join(base, "npm") };
+  const run = (program: string, ...args: string[]) => runIn(folder, program, args, env);
+  run("npm", "install", "--offline", "--no-audit", "--no-fund", tarball);
+  const files = packed.files.map(({ path }) => path);
+  return { folder, tarball, files, run, remove: () => rmSync(base, { recursive: true, force: true }) };
+}
