@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { openModel, readNpz, type TensorData, writeNpz } from "onnxsmith";
 import { describe, expect, test } from "vitest";
-import { floats, runInOrt } from "../support/judges.js";
+import { floats, ort, runInOrt } from "../support/judges.js";
 import { closeAfterTest, modelFrom, temporaryFolder, weight } from "../support/models.js";
 
 const numbers = (tensor: TensorData | undefined) => Array.from(tensor!.data as Float32Array, Number);
@@ -89,6 +89,11 @@ describe("generated inputs", () => {
     expect(x!.shape).toEqual([1, 128]);
   });
 
+  test("treat a negative size as unknown", async () => {
+    const { x } = await generatedFor(`g (float[-1,3] x) => (float[-1,3] y) { y = Neg(x) }`);
+    expect(x!.shape).toEqual([1, 3]);
+  });
+
   test("avoid a division by zero", async () => {
     const { b } = await generatedFor(`g (int32[20] a, int32[20] b) => (int32[20] y) { y = Div(a, b) }`);
     expect(numbers(b)).not.toContain(0);
@@ -146,6 +151,16 @@ describe("results", () => {
       "pieces[1]": [2, 1],
       same: [1, 2, 1],
     });
+  });
+
+  test("come from a subgraph's large weights", async () => {
+    const model = await modelFrom(`g (float[1,130] x, bool flag) => (float[1,130] y) {
+      y = If(flag) <else_branch = e () => (float[1,130] b) { b = Neg(x) },
+        then_branch = t () => (float[1,130] a) <${weight("w", [130, 130])}> { a = MatMul(x, w) }>
+    }`);
+    const [x, flag] = [floats([1, 130]), new ort.Tensor("bool", [true], [])];
+    const { y } = await model.run({ x: x.data as Float32Array, flag: true }, { optimize: false });
+    expect(y!.data).toEqual((await runInOrt(model, { x, flag })).y!.data);
   });
 
   test("come from external data too", async () => {

@@ -110,6 +110,14 @@ void CarryInputs(Model& model) {
   }
 }
 
+Json RuntimeDims(const onnx::TypeProto& type) {
+  Json dims = DimsToJson(type);
+  for (Json& dim : dims) {
+    if (dim.is_number() && dim.get<int64_t>() < 0) dim = nullptr;
+  }
+  return dims;
+}
+
 std::vector<std::string> KeysOf(const Value& value) {
   const Node* node = value.is_input() ? VectorizerReading(value) : ZipMapMaking(value);
   std::vector<std::string> keys;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/shapes.h"
+#include "support/json.h"
 
 namespace onnxsmith {
 
@@ -18,6 +19,9 @@ onnx::TypeProto CarriedInputType(const Port& input);
 
 // Makes each input of the main graph take its CarriedInputType, under its own name.
 void CarryInputs(Model& model);
+
+// As DimsToJson, but a negative size, which some exporters write for an unknown one, is null.
+Json RuntimeDims(const onnx::TypeProto& type);
 
 // The keys that go with the columns of a map carried as a tensor; none for any other value.
 std::vector<std::string> KeysOf(const Value& value);

@@ -10,6 +10,7 @@
 #include "graph/rewiring.h"
 #include "graph/types.h"
 #include "operation/operation.h"
+#include "support/limits.h"
 
 namespace onnxsmith {
 namespace {
@@ -92,33 +93,53 @@ void RequireRunnableWeights(const Model& model) {
   if (!defect.empty()) Refuse(Code::kMissingData, "The weights cannot be read. ", defect);
 }
 
+// The runtime looks on disk for the external data of some subgraphs, so only the main graph's weights are written apart.
+bool IsWrittenApart(const Tensor& tensor, const std::string* name, const Model& model) {
+  if (name == nullptr || tensor.type() == kString || tensor.byte_size() < kLeastSeparateBytes) return false;
+  const Value* value = model.graph().Resolve(*name);
+  return value != nullptr && value->initializer() && value->initializer()->IsSameObject(tensor);
+}
+
+void ReferToFile(const Tensor& tensor, const std::string& path, onnx::TensorProto& out) {
+  out.set_data_type(tensor.type());
+  out.mutable_dims()->Add(tensor.shape().begin(), tensor.shape().end());
+  out.set_data_location(onnx::TensorProto::EXTERNAL);
+  onnx::StringStringEntryProto& location = *out.add_external_data();
+  location.set_key("location");
+  location.set_value(path);
+}
+
+void WriteRunnableModel(Call& call) {
+  Json files = Json::array();
+  uint64_t held_bytes = 0;
+  const TensorWriter write = [&](const Tensor& tensor, const std::string* name, onnx::TensorProto& out) {
+    if (IsWrittenApart(tensor, name, call.model())) {
+      const std::string path = Text("weights-", files.size());
+      out.set_name(*name);
+      ReferToFile(tensor, path, out);
+      tensor.Data().ForEachPiece([&](std::string_view piece) { call.Write(piece); });
+      files.push_back(Json::object({{"path", path}, {"size", tensor.byte_size()}}));
+      return;
+    }
+    held_bytes += tensor.byte_size();
+    if (held_bytes > limits::kHeldBytes) {
+      Refuse(Code::kLimit, "The model is too large to run: its subgraphs and Constant nodes hold more than ",
+             limits::kHeldBytes >> 20, " MiB of weights.");
+    }
+    WriteHeldTensor(tensor, name, out);
+  };
+  const std::string bytes = ExportModel(call.model(), write).SerializeAsString();
+  call.result()["model"] = TypedArray(kUint8, bytes);
+  call.result()["files"] = std::move(files);
+}
+
 void RunRunnableCopy(Call& call) {
   Model& model = call.model();
   call.result()["fetches"] = ExposeWantedValues(call);
   CarryInputs(model);
   call.result()["seeded"] = call.Boolean("seedRandom") && SeedRandomNodes(model);
   RequireRunnableWeights(model);
-
-  Json files = Json::array();
-  const onnx::ModelProto proto =
-      ExportModel(model, [&](const Tensor& tensor, const std::string* name, onnx::TensorProto& out) {
-        if (name == nullptr || tensor.type() == kString || tensor.byte_size() < kLeastSeparateBytes) {
-          WriteHeldTensor(tensor, name, out);
-          return;
-        }
-        const std::string path = Text("weights-", files.size());
-        out.set_name(*name);
-        out.set_data_type(tensor.type());
-        out.mutable_dims()->Add(tensor.shape().begin(), tensor.shape().end());
-        out.set_data_location(onnx::TensorProto::EXTERNAL);
-        onnx::StringStringEntryProto& location = *out.add_external_data();
-        location.set_key("location");
-        location.set_value(path);
-        tensor.Data().ForEachPiece([&](std::string_view piece) { call.Write(piece); });
-        files.push_back(Json::object({{"path", path}, {"size", tensor.byte_size()}}));
-      });
-  call.result()["files"] = std::move(files);
-  call.result()["model"] = TypedArray(kUint8, proto.SerializeAsString());
+  WriteRunnableModel(call);
 }
 
 const Registration kRunnableCopy({

@@ -12,7 +12,7 @@ Json DescribeRuntimePort(const Port& port, const onnx::TypeProto& type) {
   json["name"] = port.value->name();
   json["type"] = TypeText(port.info->type());
   json["dtype"] = type.has_tensor_type() ? Json(NameOf(ElementTypeOf(type))) : Json();
-  json["dims"] = DimsToJson(type);
+  json["dims"] = RuntimeDims(type);
   json["keys"] = KeysOf(*port.value);
   return json;
 }

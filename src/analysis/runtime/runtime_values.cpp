@@ -1,6 +1,7 @@
 // The values that the main graph's nodes compute, in running order: what `verify` can compare between two models.
 #include <algorithm>
 
+#include "analysis/runtime/carriers.h"
 #include "analysis/runtime/twins.h"
 #include "analysis/shapes.h"
 #include "graph/sorting.h"
@@ -21,7 +22,7 @@ Json DescribeRuntimeValue(const Value& value, const onnx::TypeProto& type, bool 
   Json json = Json::object();
   json["name"] = value.name();
   json["opType"] = value.producer()->op_type();
-  json["dims"] = DimsToJson(type);
+  json["dims"] = RuntimeDims(type);
   json["fromData"] = from_data;
   if (const std::optional<std::string> name = FloatNameOf(value)) json["twinOf"] = *name;
   return json;

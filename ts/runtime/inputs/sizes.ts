@@ -37,14 +37,11 @@ export function firstPlans(inputs: RuntimePort[]): SizePlan[] {
   return bases.flatMap((base) => STYLES.map((style) => ({ batch: 1, base, growth: 0, style })));
 }
 
-/** Plans for a later trial, from one that differs from `working` in every size to `working` itself. */
-export function laterPlans(working: SizePlan, trial: number): SizePlan[] {
-  const lengths = [{ growth: trial }, { base: Math.ceil(working.base / 2) }, {}];
-  const styles = working.style === "distinct" ? [working.style] : [working.style, "batch" as const, "one" as const];
-  const plans = [trial + 1, working.batch].flatMap((batch) =>
-    lengths.flatMap((length) => styles.map((style) => ({ ...working, ...length, batch, style }))),
-  );
-  return [...plans, working];
+/** Plans of the same batch size for a later trial: larger, smaller, and at last as it was. */
+export function variationsOf(plan: SizePlan, trial: number): SizePlan[] {
+  const lengths = [{ growth: trial }, { base: Math.ceil(plan.base / 2) }, {}];
+  const styles = plan.style === "distinct" ? [plan.style] : [plan.style, "batch" as const, "one" as const];
+  return lengths.flatMap((length) => styles.map((style) => ({ ...plan, ...length, style })));
 }
 
 /** The value of a symbol such as "2*frames + 1", if all its terms are known. */

@@ -6,7 +6,7 @@ import { shapesText } from "../messages.js";
 import { elementCount, isFloat } from "../tensors.js";
 import type { Feeds } from "../tensors.js";
 import type { InputOptions } from "./options.js";
-import { firstPlans, laterPlans, shapesFor } from "./sizes.js";
+import { firstPlans, variationsOf, shapesFor } from "./sizes.js";
 import type { InputShapes, KnownSizes, SizePlan } from "./sizes.js";
 import { generateInput } from "./values.js";
 import type { ValueStyle } from "./values.js";
@@ -96,9 +96,10 @@ export class TrialSearch<Result> {
   #candidates(): Candidate[] {
     const inStyle = (style: ValueStyle, plans: SizePlan[]) => plans.map((plan) => ({ plan, style }));
     if (this.#working) {
-      const plans = laterPlans(this.#working.plan, this.#trial);
-      const { style } = this.#working;
-      return plans.flatMap((plan) => [...inStyle("wide", [plan]), { plan, style }]);
+      const { plan, style } = this.#working;
+      const wideFirst = (plans: SizePlan[]) => [...inStyle("wide", plans), ...inStyle(style, plans)];
+      const atBatch = (batch: number) => wideFirst(variationsOf({ ...plan, batch }, this.#trial));
+      return [...atBatch(this.#trial + 1), ...atBatch(plan.batch), this.#working];
     }
     const plans = firstPlans(this.#setting.inputs);
     if (!this.varies) return inStyle("usual", plans.slice(0, 1));
