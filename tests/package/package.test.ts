@@ -5,7 +5,7 @@ import { type Browser, chromium } from "playwright-core";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { floats, runInOrt } from "../support/judges.js";
 import { modelFrom, weight } from "../support/models.js";
-import { chromiumPath } from "../web/programs.js";
+import { chromiumPath } from "../../scripts/lib/browsers.mjs";
 import { serveSite } from "../web/site-server.js";
 import { installPackage, type Project, root } from "./installed.js";
 
