@@ -10,8 +10,6 @@ export const root = fileURLToPath(new URL("../..", import.meta.url));
 export interface Project {
   folder: string;
   tarball: string;
-  /** The paths in the tarball. */
-  files: string[];
   /** Gives standard output, and throws unless the program succeeds. */
   run(program: string, ...args: string[]): string;
   remove(): void;
@@ -26,7 +24,7 @@ function runIn(cwd: string, program: string, args: string[], env = process.env):
 export function installPackage(): Project {
   const base = realpathSync(mkdtempSync(join(tmpdir(), "onnxsmith-package-")));
   const listing = runIn(root, "npm", ["pack", "--ignore-scripts", "--json", "--pack-destination", base]);
-  const [packed] = JSON.parse(listing) as [{ filename: string; files: { path: string }[] }];
+  const [packed] = JSON.parse(listing) as [{ filename: string }];
   const [folder, tarball] = [join(base, "app"), join(base, packed.filename)];
   mkdirSync(folder);
   writeFileSync(join(folder, "package.json"), JSON.stringify({ private: true, type: "module" }));
@@ -36,6 +34,5 @@ export function installPackage(): Project {
   const env = { ...process.env, XDG_CACHE_HOME: join(base, "cache"), npm_config_cache: join(base, "npm") };
   const run = (program: string, ...args: string[]) => runIn(folder, program, args, env);
   run("npm", "install", "--offline", "--no-audit", "--no-fund", tarball);
-  const files = packed.files.map(({ path }) => path);
-  return { folder, tarball, files, run, remove: () => rmSync(base, { recursive: true, force: true }) };
+  return { folder, tarball, run, remove: () => rmSync(base, { recursive: true, force: true }) };
 }

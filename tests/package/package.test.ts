@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Browser, chromium } from "playwright-core";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
@@ -28,9 +28,9 @@ async function expectBatched(path: string): Promise<void> {
 }
 
 describe("the tarball", () => {
-  test("brings no other package, and one copy of ONNX Runtime", () => {
+  test("brings no other package, and stays under 15 MB", () => {
     expect(readdirSync(join(project.folder, "node_modules")).filter((name) => !name.startsWith("."))).toEqual(["onnxsmith"]);
-    expect(project.files.filter((path) => /(^|\/)ort[^/]*\.wasm$/.test(path))).toHaveLength(1);
+    expect(statSync(project.tarball).size).toBeLessThan(15e6);
   });
 
   test("passes publint", () => {

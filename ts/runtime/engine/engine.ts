@@ -19,7 +19,7 @@ export class Engine {
   readonly #sessions = new Map<Program, number>();
   #connection: RuntimeConnection;
   #residentBytes = 0;
-  #runs = 0;
+  #loads = 0;
 
   private constructor(connection: RuntimeConnection, options: CallOptions) {
     this.#connection = connection;
@@ -50,7 +50,7 @@ export class Engine {
       this.#connection = await RuntimeConnection.open();
     }
     const session = this.#sessions.get(program) ?? (await this.#load(program));
-    this.options.onProgress?.({ activity: "Running in ONNX Runtime", done: this.#runs++, total: 0 });
+    this.options.onProgress?.({ activity: "Running in ONNX Runtime", done: 0, total: 0 });
     return this.#ask({ kind: "run", session, feeds });
   }
 
@@ -60,7 +60,7 @@ export class Engine {
     const compiled = await program.compile();
     const pieces = [compiled.model, ...compiled.files.map((file) => file.data)];
     const bytes = pieces.reduce((sum, piece) => sum + piece.length, 0);
-    const session = this.#runs;
+    const session = this.#loads++;
     await this.#ask(
       { kind: "load", session, ...compiled },
       pieces.map((piece) => piece.buffer as ArrayBuffer),
