@@ -37,6 +37,10 @@ shared_precompiled_header(precompiled ${build_flags})
 # An object library, since nothing refers to an operation's file by name and an archive would drop it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/tensor/*_kernels.cpp)
+if(ONNXSMITH_UNITS)  # See scripts/lib/units.mjs.
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_BINARY_DIR}/units/*.cpp)
+  list(APPEND sources ${kernels})
+endif()
 add_library(onnxsmith_core OBJECT ${sources})
 target_include_directories(onnxsmith_core PUBLIC src PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_compile_features(onnxsmith_core PUBLIC cxx_std_20)

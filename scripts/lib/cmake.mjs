@@ -4,9 +4,10 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { root, run, step } from "./shell.mjs";
 import { ensureToolchain, toolchain } from "./toolchain.mjs";
+import { writeUnits } from "./units.mjs";
 
 const wasm = [`-DCMAKE_TOOLCHAIN_FILE=${toolchain.emscriptenFile}`];
-const native = [`-DCMAKE_CXX_COMPILER=${toolchain.tool("clang++")}`];
+const native = [`-DCMAKE_CXX_COMPILER=${toolchain.tool("clang++")}`, "-DONNXSMITH_UNITS=ON"];
 
 const configurations = {
   wasm,
@@ -25,6 +26,7 @@ export async function cmakeBuild(configuration, targets) {
   const cmake = toolchain.tool("cmake");
   const { env } = toolchain;
   step(`Building ${targets.join(", ")} (${configuration})`);
+  if (configuration !== "wasm") writeUnits(join(folder, "units"));
   if (!existsSync(join(folder, "build.ninja"))) {
     const common = [
       "-DCMAKE_BUILD_TYPE=None",

@@ -1,5 +1,4 @@
-// Runs clang-tidy. Most of its time goes to the third-party headers, so files are checked many to a unit, and a unit
-// that passed is not checked again until something that it may read has changed.
+// Runs clang-tidy. A unit that passed is not checked again until something that it may read has changed.
 import { execFile, execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
@@ -8,36 +7,9 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { root, stop, writeIfChanged } from "./shell.mjs";
 import { cache, toolchain } from "./toolchain.mjs";
+import { unitsOf } from "./units.mjs";
 
 const contentOf = (/** @type {string} */ file) => readFileSync(join(root, file), "utf8");
-
-/**
- * The names that a file defines at namespace scope.
- * @param {string} file
- */
-function definedNames(file) {
-  const definition =
-    /^(?:(?:class|struct|enum class|enum|using) (\w+)|\w[^(={\n]*[ &*](\w+)(?:\[\w*\])?(?:\(| =|\{|;))/gm;
-  return [...contentOf(file).matchAll(definition)].map((match) => match[1] ?? match[2] ?? "");
-}
-
-/**
- * Groups files by their first two folders, keeping apart those whose private names would clash.
- * @param {string[]} sources
- */
-function unitsOf(sources) {
-  /** @type {{ area: string, files: string[], names: Set<string> }[]} */
-  const units = [];
-  for (const file of sources) {
-    const area = file.startsWith("src/") || file.startsWith("tests/") ? file.split("/", 2).join("/") : "programs";
-    const names = definedNames(file);
-    let unit = units.find((other) => other.area === area && !names.some((name) => other.names.has(name)));
-    if (!unit) units.push((unit = { area, files: [], names: new Set() }));
-    unit.files.push(file);
-    for (const name of names) unit.names.add(name);
-  }
-  return units.map(({ files }) => files).sort((left, right) => right.length - left.length);
-}
 
 /** The wasm build's flags, without its precompiled header. */
 function compilerFlags() {
@@ -57,7 +29,9 @@ function compilerFlags() {
 export async function runTidy(files) {
   const flags = compilerFlags();
   const shared = [toolchain.folder, ...[".clang-tidy", ...files.filter((file) => file.endsWith(".h"))].map(contentOf)];
-  const pending = unitsOf(files.filter((file) => file.endsWith(".cpp")));
+  const pending = unitsOf(files.filter((file) => file.endsWith(".cpp"))).sort(
+    (left, right) => right.length - left.length,
+  );
   let failed = false;
   const work = async () => {
     for (let unit = pending.shift(); unit; unit = pending.shift()) {
