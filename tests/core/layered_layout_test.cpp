@@ -87,6 +87,14 @@ TEST(LayeredLayout, CrossingsThatCanGoDo) {
   EXPECT_EQ(x(0) < x(2), x(3) < x(4));
 }
 
+TEST(LayeredLayout, LooseBoxesGoUnderTheRest) {
+  Diagram diagram = DiagramOf(100, {{40, 60}});
+  LayOut(diagram);
+  EXPECT_LE(diagram.width, 600);
+  EXPECT_GT(diagram.boxes[0].corner.y, diagram.boxes[60].corner.y);
+  ExpectClearRoute(diagram, diagram.nets[0].sinks[0]);
+}
+
 TEST(LayeredLayout, ALinkBackwardsBecomesAStub) {
   Diagram diagram = DiagramOf(2, {{0, 1}, {1, 0, 1}});
   LayOut(diagram);

@@ -16,6 +16,9 @@ import { Stage, type Content } from "./stage.js";
 /** Where the camera last was, by document and graph. */
 const lastViews = new Map<string, Transform>();
 
+/** So that the arrow keys work, with no ring around the whole graph. */
+const focusQuietly = (element: HTMLElement) => element.focus({ focusVisible: false } as FocusOptions);
+
 /** Keeps the view steady when the picture is replaced. */
 function useSteadyCamera(camera: Camera | undefined, picture: Picture) {
   const { id, view } = useDoc();
@@ -42,6 +45,7 @@ function useFocus(camera: Camera | undefined, picture: Picture, current: boolean
     const edge = picture.edgeNamed.get(doc.focus.value ?? "");
     const target = edge ? around(edge.start, 60) : picture.itemOfNode(doc.focus.node ?? -1);
     if (target) camera.bringIntoView(target);
+    if (!document.activeElement?.matches("input, textarea")) focusQuietly(camera.element);
     updateDoc(doc, { focus: undefined });
   }, [camera, picture, current, doc]);
 }
@@ -100,7 +104,7 @@ export function GraphCanvas({ content, current }: { content: Content; current: b
         aria-activedescendant={selected && outlineId(selected)}
         tabIndex={0}
         onKeyDown={onKeyDown}
-        onPointerDown={({ currentTarget }) => currentTarget.focus({ focusVisible: false } as FocusOptions)}
+        onPointerDown={({ currentTarget }) => focusQuietly(currentTarget)}
         onDrop={onDrop}
       >
         <canvas ref={canvas} aria-hidden />

@@ -22,8 +22,8 @@ function paintWhole(canvas: HTMLCanvasElement, content: Pick<Content, "picture" 
   const context = prepareCanvas(whole, canvas.clientWidth, canvas.clientHeight);
   context.transform(across, 0, 0, down, x, y);
   const { items } = content.picture;
-  paintBlocks(context, content, items, 0.7 / Math.max(across, down));
-  paintBlocks(context, content, [...content.tints.keys()], 2 / down);
+  paintBlocks(context, content, items, { width: 2 / across, height: 0.6 / down });
+  paintBlocks(context, content, [...content.tints.keys()], { width: 4 / across, height: 2 / down });
   return whole;
 }
 

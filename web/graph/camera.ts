@@ -29,7 +29,7 @@ export class Camera {
 
   /** `mayPan` says whether a press starts a pan, or belongs to another gesture. */
   constructor(
-    private readonly element: HTMLElement,
+    readonly element: HTMLElement,
     mayPan: (event: MouseEvent) => boolean,
   ) {
     this.#surface = select(element);

@@ -9,7 +9,7 @@ import { useQuery } from "../state/queries.js";
 import { Button } from "../widgets/Button.js";
 import { Section } from "../widgets/Section.js";
 
-const PAGE_LENGTH = 24;
+const PAGE_LENGTH = 18;
 
 function ValuesEditor({ value, text }: { value: ViewValue; text: string }) {
   const [draft, setDraft] = useState(text);

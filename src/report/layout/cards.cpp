@@ -62,6 +62,8 @@ Card Measured(Card card) {
 }
 
 std::string ElementLabel(ElementType type, const Json& element) {
+  // How a Slice says "to the end".
+  if (element == INT64_MAX) return "max";
   if (!IsFloat(type) || !element.is_number()) return element.is_string() ? element.get<std::string>() : DumpJson(element);
   char digits[32];
   std::snprintf(digits, sizeof digits, "%.4g", element.get<double>());

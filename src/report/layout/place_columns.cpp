@@ -11,7 +11,7 @@ namespace {
 constexpr float kGapBetweenBoxes = 26;
 constexpr float kGapBesideLane = 18;
 constexpr float kGapBetweenLanes = 12;
-constexpr int kSlidingSweeps = 24;
+constexpr int kSlidingSweeps = 40;
 constexpr float kFar = std::numeric_limits<float>::max();
 
 // Another column, and a distance from it.
@@ -70,7 +70,7 @@ class ColumnPlacer {
     FormColumns();
     Relate();
     SortLeftToRight();
-    Pack();
+    PackLeft();
     for (int sweep = 0; sweep < kSlidingSweeps; ++sweep) {
       for (const int column : order_) Slide(columns_[column]);
       std::reverse(order_.begin(), order_.end());
@@ -139,20 +139,11 @@ class ColumnPlacer {
     }
   }
 
-  // Midway between packing to the left and packing to the right, which keeps every gap.
-  void Pack() {
-    std::vector<float> leftmost(columns_.size());
-    std::vector<float> rightmost(columns_.size());
-    for (const int column : order_) {
-      for (const Relation& left : columns_[column].left) {
-        leftmost[column] = std::max(leftmost[column], leftmost[left.column] + left.distance);
-      }
-    }
-    for (auto column = order_.rbegin(); column != order_.rend(); ++column) {
-      for (const Relation& right : columns_[*column].right) {
-        rightmost[*column] = std::min(rightmost[*column], rightmost[right.column] - right.distance);
-      }
-      columns_[*column].x = (leftmost[*column] + rightmost[*column]) / 2;
+  // The main path is mostly leftmost, so this starts its side branches close beside it.
+  void PackLeft() {
+    for (const int index : order_) {
+      Column& column = columns_[index];
+      for (const Relation& left : column.left) column.x = std::max(column.x, columns_[left.column].x + left.distance);
     }
   }
 
