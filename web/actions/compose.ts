@@ -3,7 +3,7 @@ import { mergeModels, stringifyJson, type CallOptions, type Model } from "onnxsm
 import { download } from "../files/download.js";
 import { zip } from "../files/zip.js";
 import { counted, stemOf } from "../format.js";
-import { notify } from "../state/notices.js";
+import { inform } from "../state/notices.js";
 import { activeDoc, type Doc } from "../state/store.js";
 import { attempt } from "../state/tasks.js";
 import { activate, addDoc } from "./documents.js";
@@ -22,14 +22,17 @@ export async function adopt(model: Model, name: string, options: CallOptions): P
 }
 
 /** Shows the first. */
-export async function adoptAll(models: Model[], options: CallOptions): Promise<void> {
+export async function adoptAll(models: Model[], warnings: string[], options: CallOptions): Promise<void> {
   const ids = await Promise.all(models.map((model) => adopt(model, model.name, options)));
   activate(ids[0]);
-  notify("good", `Opened ${counted(ids.length, "model")}`);
+  inform(`Opened ${counted(ids.length, "model")}`, warnings);
 }
 
 export const openParts = (how: SplitArguments) =>
-  attempt("Splitting", async (options) => adoptAll(await activeDoc().model.split(how, options), options));
+  attempt("Splitting", async (options) => {
+    const parts = await activeDoc().model.split(how, options);
+    await adoptAll(parts, parts.warnings, options);
+  });
 
 export function downloadParts(how: SplitArguments) {
   const { model, name } = activeDoc();
@@ -39,6 +42,7 @@ export function downloadParts(how: SplitArguments) {
       const files = await Promise.all(parts.map((part) => part.toFiles(options)));
       const manifest = new File([`${stringifyJson(parts.manifest, 2)}\n`], "split.json");
       download(await zip([...files.flat(), manifest], options), `${stemOf(name)}-parts.zip`);
+      inform(`Split into ${counted(parts.length, "part")}`, parts.warnings);
     } finally {
       for (const part of parts) part.close();
     }
@@ -47,7 +51,8 @@ export function downloadParts(how: SplitArguments) {
 
 export const mergeDocs = (first: Doc, second: Doc, connect: [string, string][]) =>
   attempt("Merging", async (options) => {
-    const merged = await mergeModels([first.model, second.model], { connect, ...options });
+    const how = connect.length > 0 ? { connect } : { sideBySide: true };
+    const merged = await mergeModels([first.model, second.model], { ...how, ...options });
     activate(await adopt(merged, "merged.onnx", options));
-    notify("good", `Merged ${first.name} and ${second.name}`);
+    inform(`Merged ${first.name} and ${second.name}`, merged.mergeReport.warnings);
   });

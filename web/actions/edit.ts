@@ -1,7 +1,7 @@
 // Every change to a model passes through here, so that the page's copy of its history stays true.
 import type { EditReport, Recipe } from "onnxsmith";
 import { inWords } from "../format.js";
-import { notify } from "../state/notices.js";
+import { inform } from "../state/notices.js";
 import { activeDoc, getState, updateDoc, type Doc } from "../state/store.js";
 import { attempt, reported, track } from "../state/tasks.js";
 
@@ -15,8 +15,7 @@ export async function refresh({ id, model }: Pick<Doc, "id" | "model">): Promise
 function announce(title: string, reports: EditReport[]): void {
   const changes = reports.flatMap((report) => report.changes);
   const warnings = reports.flatMap((report) => report.warnings);
-  if (warnings.length > 0) notify("warning", title, [...warnings, ...changes]);
-  else notify("good", title, changes.length > 0 ? changes : ["There was nothing to change."]);
+  inform(title, warnings, changes.length > 0 ? changes : ["There was nothing to change."]);
 }
 
 async function apply(doc: Doc, title: string, recipe: Recipe | string, files: File[]): Promise<EditReport[]> {

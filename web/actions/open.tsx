@@ -3,7 +3,7 @@ import type { CallOptions } from "onnxsmith";
 import { besideModel, chooseFiles } from "../files/choose.js";
 import { sortFiles } from "../files/sort-files.js";
 import { byteSize, stemOf } from "../format.js";
-import { notify } from "../state/notices.js";
+import { inform, notify } from "../state/notices.js";
 import { activeIn, getState, openDialog, setState, type Doc, type Source } from "../state/store.js";
 import { attempt, reported } from "../state/tasks.js";
 import { ListPicker } from "../widgets/Picker.js";
@@ -24,7 +24,7 @@ async function openDoc(source: Source, options: CallOptions): Promise<number> {
   const { fromTensorFlow } = await import("onnxsmith/tensorflow");
   const warnings: string[] = [];
   const model = await fromTensorFlow(source.file, { ...options, onWarning: (text) => void warnings.push(text) });
-  notify(warnings.length > 0 ? "warning" : "good", `Converted ${source.file.name} to ONNX`, warnings);
+  inform(`Converted ${source.file.name} to ONNX`, warnings);
   return adopt(model, `${stemOf(source.file.name)}.onnx`, options);
 }
 

@@ -13,8 +13,8 @@ export async function runOperation({ name, kind }: OperationDeclaration, args: o
   return track(inWords(name), async (options) => {
     const written: Blob[] = [];
     const write = (bytes: Uint8Array<ArrayBuffer>) => void written.push(new Blob([bytes]));
-    const { result, models } = await doc.model.produce(name, args, { ...options, write });
-    if (models.length > 0) return void (await adoptAll(models, options));
+    const { result, models, warnings } = await doc.model.produce(name, args, { ...options, write });
+    if (models.length > 0) return void (await adoptAll(models, warnings, options));
     if (written.length > 0) return void download(new Blob(written), `${stemOf(doc.name)}-${name}`);
     const { text } = result as { text?: unknown };
     return typeof text === "string" ? text : stringifyJson(result, 2);

@@ -16,3 +16,8 @@ export function notify(tone: Notice["tone"], title: string, lines: readonly stri
   setState({ notices: [...kept, { id, tone, title, lines }].slice(-MOST_NOTICES) });
   if (tone === "good") setTimeout(() => dismiss(id), SUCCESS_MILLISECONDS);
 }
+
+/** Says that something was done, as a warning if it came with any. */
+export function inform(title: string, warnings: readonly string[], details: readonly string[] = []): void {
+  notify(warnings.length > 0 ? "warning" : "good", title, [...warnings, ...details]);
+}
