@@ -39,7 +39,8 @@ async function withServer(starting, use) {
 /** Runs in the page: notes when the frame that first holds the picture has been drawn. */
 function watchForPicture(selector) {
   globalThis.firstPicture = new Promise((resolve) => {
-    const look = () => (document.querySelector(selector) ? setTimeout(() => resolve(performance.now())) : requestAnimationFrame(look));
+    const look = () =>
+      document.querySelector(selector) ? setTimeout(() => resolve(performance.now())) : requestAnimationFrame(look);
     look();
   });
 }
@@ -127,19 +128,39 @@ function report(what, figure, target, met) {
 
 try {
   const given = process.argv.slice(2).map((path) => resolve(path));
-  const [small, large] = given.length === 2 ? given : [await makeTransformer(folder, 66), await makeTransformer(folder, 635)];
+  const [small, large] =
+    given.length === 2 ? given : [await makeTransformer(folder, 66), await makeTransformer(folder, 635)];
   const runs = [];
   for (let run = 0; run < RUNS; run++) {
-    runs.push([await timeFirstPicture(netron, small), await timeFirstPicture(onnxsmith, small), await timeFirstPicture(onnxsmith, large)]);
+    runs.push([
+      await timeFirstPicture(netron, small),
+      await timeFirstPicture(onnxsmith, small),
+      await timeFirstPicture(onnxsmith, large),
+    ]);
   }
   const [theirs, ours, oursLarge] = [0, 1, 2].map((column) => Math.round(median(runs.map((times) => times[column]))));
   console.log("| Work | Measured | Target | |\n|---|---|---|---|");
   const lead = theirs / ours;
-  report(`First picture of ${basename(small)}`, `${ours} ms, Netron ${theirs} ms: ${lead.toFixed(1)} times sooner`, "8 times", lead >= 8);
+  report(
+    `First picture of ${basename(small)}`,
+    `${ours} ms, Netron ${theirs} ms: ${lead.toFixed(1)} times sooner`,
+    "8 times",
+    lead >= 8,
+  );
   const growth = oursLarge / ours;
-  report(`First picture of ${basename(large)}`, `${oursLarge} ms: ${growth.toFixed(1)} times the small one's`, "at most 3 times", growth <= 3);
+  report(
+    `First picture of ${basename(large)}`,
+    `${oursLarge} ms: ${growth.toFixed(1)} times the small one's`,
+    "at most 3 times",
+    growth <= 3,
+  );
   const rates = await timePanning(large);
-  report("Panning it, all groups open, at three scales", `${rates.map(Math.round).join(", ")} frames a second`, "30", Math.min(...rates) >= 30);
+  report(
+    "Panning it, all groups open, at three scales",
+    `${rates.map(Math.round).join(", ")} frames a second`,
+    "30",
+    Math.min(...rates) >= 30,
+  );
   const { downloaded, heap } = await editHugeModel();
   const figure = `${Math.round(heap / 1e6)} MB of wasm heap, ${(downloaded / 2 ** 30).toFixed(2)} GiB downloaded`;
   report("Open, edit and download 5 GiB", figure, "under 200 MB", heap > 0 && heap < 200e6 && downloaded > 5 * 2 ** 30);

@@ -19,7 +19,10 @@ function layer(index) {
   const value = heads(linear("attention/value", `x${index}`), "<perm = [0, 2, 1, 3]>");
   const scores = node("attention", "Add", [node("attention", "MatMul", [query, key]), "mask"]);
   const mixed = node("attention", "MatMul", [node("attention", "Softmax", [scores]), value]);
-  const joined = node("attention", "Reshape", [node("attention", "Transpose", [mixed], "<perm = [0, 2, 1, 3]>"), "join"]);
+  const joined = node("attention", "Reshape", [
+    node("attention", "Transpose", [mixed], "<perm = [0, 2, 1, 3]>"),
+    "join",
+  ]);
   const attended = node("output", "LayerNormalization", [node("output", "Add", [joined, `x${index}`]), "b"]);
   const fed = node("feed", "Add", [node("feed", "Relu", [linear("feed", attended)]), attended]);
   return `${lines.join("\n")}\n["/encoder/layer.${index}/norm"] x${index + 1} = LayerNormalization(${fed}, b)`;

@@ -26,10 +26,12 @@ Diagram RandomDiagram(unsigned seed) {
   std::vector<std::vector<int>> nets;
   for (int source = 0; source + 1 < count; ++source) {
     nets.push_back({source});
-    for (int sinks = 1 + below(3); sinks > 0; --sinks) nets.back().push_back(source + 1 + below(std::min(9, count - source - 1)));
+    for (int sinks = 1 + below(3); sinks > 0; --sinks)
+      nets.back().push_back(source + 1 + below(std::min(9, count - source - 1)));
   }
   Diagram diagram = DiagramOf(count, nets);
-  for (Box& box : diagram.boxes) box = {.width = static_cast<float>(60 + below(140)), .height = static_cast<float>(26 + below(70))};
+  for (Box& box : diagram.boxes)
+    box = {.width = static_cast<float>(60 + below(140)), .height = static_cast<float>(26 + below(70))};
   return diagram;
 }
 

@@ -12,7 +12,10 @@ const openEditor = useEditor();
 async function expectResults(editor: Editor, expected: Record<string, number[]>, feeds = {}): Promise<void> {
   const results = await runInOrt((await editor.download()).bytes, { ...forkInput, ...feeds });
   expect(Object.keys(results).sort()).toEqual(Object.keys(expected).sort());
-  expectSameResults(results, Object.fromEntries(Object.entries(expected).map(([name, row]) => [name, floats([4], row)])));
+  expectSameResults(
+    results,
+    Object.fromEntries(Object.entries(expected).map(([name, row]) => [name, floats([4], row)])),
+  );
 }
 
 test("a node is bypassed or deleted, and an edge becomes an output", async () => {
@@ -170,6 +173,9 @@ test("Verify passes a harmless edit and names the first difference of another, w
   expect(await editor.page.locator("dt:text('First difference') + dd").textContent()).toBe("flat");
 
   await editor.button("Compare").click();
-  const removed = editor.page.getByRole("region", { name: "Nodes" }).getByRole("listitem").filter({ hasText: "removed" });
+  const removed = editor.page
+    .getByRole("region", { name: "Nodes" })
+    .getByRole("listitem")
+    .filter({ hasText: "removed" });
   expect(await removed.textContent()).toContain("Relu relu");
 });

@@ -146,7 +146,10 @@ export function useEditor() {
     const faults: string[] = [];
     context.on("console", (message) => message.type() === "error" && faults.push(message.text()));
     context.on("weberror", (error) => faults.push(error.error().message));
-    context.on("request", (request) => new URL(request.url()).origin === new URL(address).origin || faults.push(request.url()));
+    context.on(
+      "request",
+      (request) => new URL(request.url()).origin === new URL(address).origin || faults.push(request.url()),
+    );
     onTestFinished(async () => {
       await context.close();
       expect(faults).toEqual([]);

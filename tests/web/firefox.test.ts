@@ -63,6 +63,9 @@ test("the main flow works in Firefox", async () => {
   const path = join(downloads, "merged.onnx");
   await expect.poll(() => existsSync(path) && readFileSync(path).length > 0, patience).toBe(true);
   const reference = await modelFrom(classifier("-3.0").replaceAll("float[1,", "float[3,").replace("{1, 8}", "{3, 8}"));
-  expectSameResults(await runInOrt(new Uint8Array(readFileSync(path)), images(3)), await runInOrt(reference, images(3)));
+  expectSameResults(
+    await runInOrt(new Uint8Array(readFileSync(path)), images(3)),
+    await runInOrt(reference, images(3)),
+  );
   expect(faults).toEqual([]);
 });

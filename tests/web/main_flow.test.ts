@@ -47,7 +47,10 @@ test("a model gets a dynamic batch and a new constant, is split and merged, and 
   }
   const expected = { y: floats([3, 3], rows) };
   expectSameResults(await runInOrt(bytes, images(3)), expected);
-  expectSameResults(await runInOrt(zipped["part-2.onnx"]!, await runInOrt(zipped["part-1.onnx"]!, images(3))), expected);
+  expectSameResults(
+    await runInOrt(zipped["part-2.onnx"]!, await runInOrt(zipped["part-1.onnx"]!, images(3))),
+    expected,
+  );
 });
 
 test("the example cleans and simplifies, and undo gives back its bytes", async () => {
@@ -132,14 +135,21 @@ test("a frozen TensorFlow graph is converted", async () => {
   const attribute = (name: string, value: number[]) => field(5, [...text(1, name), ...field(2, value)]);
   const [float, fourLong] = [[0x30, 1], field(7, field(2, [0x08, 4]))];
   const graph = [
-    ...field(1, [...text(1, "x"), ...text(2, "Placeholder"), ...attribute("dtype", float), ...attribute("shape", fourLong)]),
+    ...field(1, [
+      ...text(1, "x"),
+      ...text(2, "Placeholder"),
+      ...attribute("dtype", float),
+      ...attribute("shape", fourLong),
+    ]),
     ...field(1, [...text(1, "y"), ...text(2, "Relu"), ...text(3, "x"), ...attribute("T", float)]),
   ];
   await editor.drop([editor.file("frozen.pb", Uint8Array.from(graph))]);
   await editor.drawn();
   const { name, bytes } = await editor.download();
   expect(name).toBe("frozen.onnx");
-  expectSameResults(await runInOrt(bytes, { "x:0": floats([4], [-2, -1, 1, 3]) }), { "y:0": floats([4], [0, 0, 1, 3]) });
+  expectSameResults(await runInOrt(bytes, { "x:0": floats([4], [-2, -1, 1, 3]) }), {
+    "y:0": floats([4], [0, 0, 1, 3]),
+  });
 });
 
 test("JSON, text, SVG and PNG download, and the SVG is the command's", async () => {
@@ -151,7 +161,9 @@ test("JSON, text, SVG and PNG download, and the SVG is the command's", async () 
     expectSameResults(await runInOrt(reopened, images()), await runInOrt(bytes, images()), 0);
   }
   expect(cli(editor.folder, "draw", "model.onnx", "drawn.svg").status).toBe(0);
-  expect((await editor.downloadAs("SVG")).bytes).toEqual(new Uint8Array(readFileSync(join(editor.folder, "drawn.svg"))));
+  expect((await editor.downloadAs("SVG")).bytes).toEqual(
+    new Uint8Array(readFileSync(join(editor.folder, "drawn.svg"))),
+  );
   const png = Buffer.from((await editor.downloadAs("PNG")).bytes);
   expect(png.toString("latin1", 1, 4)).toBe("PNG");
   expect(png.readUInt32BE(20)).toBeGreaterThan(800);

@@ -35,11 +35,14 @@ Twice (value) => (doubled) { [sum] doubled = Add(value, value) }`;
 
 /** Each block has four nodes under one name scope, and reads the mask. */
 export function blocks(count: number): string {
-  const nodes = Array.from({ length: count }, (_, at) => `
+  const nodes = Array.from(
+    { length: count },
+    (_, at) => `
     ["/net/block.${at}/Mul"] scaled${at} = Mul(x${at}, gain${at})
     ["/net/block.${at}/Add"] masked${at} = Add(scaled${at}, mask)
     ["/net/block.${at}/Tanh"] bent${at} = Tanh(masked${at})
-    ["/net/block.${at}/Add_1"] x${at + 1} = Add(bent${at}, x${at})`);
+    ["/net/block.${at}/Add_1"] x${at + 1} = Add(bent${at}, x${at})`,
+  );
   const gains = Array.from({ length: count }, (_, at) => `float gain${at} = {${at}.5}`);
   return `blocks (float[4] x0, float[4] mask) => (float[4] x${count}) <${gains.join(", ")}> {${nodes.join("")}\n}`;
 }

@@ -20,7 +20,10 @@ export async function serveSite(folder = SITE, headers: Record<string, string> =
     const path = new URL(url, "http://host").pathname;
     const file = path.slice(SUB_PATH.length) || "index.html";
     (path.startsWith(SUB_PATH) ? readFile(join(folder, file)) : Promise.reject(new Error("outside"))).then(
-      (bytes) => response.writeHead(200, { ...headers, "content-type": TYPES[extname(file)] ?? "application/octet-stream" }).end(bytes),
+      (bytes) =>
+        response
+          .writeHead(200, { ...headers, "content-type": TYPES[extname(file)] ?? "application/octet-stream" })
+          .end(bytes),
       () => response.writeHead(404).end(),
     );
   });

@@ -74,7 +74,9 @@ test("a constant shows its statistics, the overview its costs, and the theme swi
   expect(opacities).toEqual([0, 255]);
 
   await editor.showTab("Overview");
-  expect(await page.getByRole("figure", { name: "Multiply-accumulates by operator" }).textContent()).toMatch(/MatMul20$/);
+  expect(await page.getByRole("figure", { name: "Multiply-accumulates by operator" }).textContent()).toMatch(
+    /MatMul20$/,
+  );
   await editor.button("Switch theme").click();
   await page.reload();
   await page.locator("html[data-theme=dark]").waitFor();
@@ -122,7 +124,8 @@ test("it warns before edits are lost, and works offline after one visit", async 
 
 test("when the file changes on disk, the page says so and replays the edits on the new one", async () => {
   const editor = await openEditor();
-  const wide = (seed: number) => `g (float[1,32] x) => (float[1,32] y) <${weight("w", [32, 32], seed)}> { y = MatMul(x, w) }`;
+  const wide = (seed: number) =>
+    `g (float[1,32] x) => (float[1,32] y) <${weight("w", [32, 32], seed)}> { y = MatMul(x, w) }`;
   await editor.open(wide(1));
   await editor.type("Axis 0 of x", "N");
   await editor.edited(1);

@@ -42,7 +42,10 @@ export const edit = (op: string, args: object) => reported(inWords(op), applyEdi
 /** `files` are those that the recipe may refer to. */
 export async function replay(doc: Doc, recipe: File, files: File[]): Promise<void> {
   const title = `Replaying ${recipe.name}`;
-  await reported(title, recipe.text().then((text) => apply(doc, title, text, files)));
+  await reported(
+    title,
+    recipe.text().then((text) => apply(doc, title, text, files)),
+  );
 }
 
 let travelling: Promise<unknown> = Promise.resolve();

@@ -70,7 +70,9 @@ export async function connectTo(value: string, target: Item, input?: number): Pr
   if (target.kind === "output") return edit("connectOutput", { name: target.name, value, ...shownScope() });
   if (target.kind !== "node" || target.edgesOut.some(({ name }) => name === value)) return;
   const { model } = activeDoc();
-  const node = await attempt("Reading the node", (options) => ask(model, "describeNode", { id: target.nodeId }, options));
+  const node = await attempt("Reading the node", (options) =>
+    ask(model, "describeNode", { id: target.nodeId }, options),
+  );
   if (!node) return;
   const connect = (toInput: number) => edit("connect", { value, to: node.reference, toInput, ...shownScope() });
   if (input !== undefined) return connect(input);

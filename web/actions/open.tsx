@@ -49,7 +49,8 @@ async function giveToOpenModel(doc: Doc, files: File[], array: File | undefined)
     return notify("warning", `Nothing to do with ${array.name}`, ["Drop it on a constant, or select one first."]);
   }
   const { problems } = await doc.model.check();
-  const isMissed = ({ name }: File) => problems.some(({ code, message }) => code === "MISSING_DATA" && message.includes(name.replace(/^.*\//, "")));
+  const isMissed = ({ name }: File) =>
+    problems.some(({ code, message }) => code === "MISSING_DATA" && message.includes(name.replace(/^.*\//, "")));
   return files.some(isMissed) ? addDataFiles(doc, files) : openAmong(files[0] as File, files);
 }
 
@@ -58,17 +59,27 @@ export async function openFiles(files: File[]): Promise<unknown> {
   const { models, recipe, array } = await sortFiles(files);
   const doc = activeIn(getState());
   const others = files.filter((file) => file !== recipe);
-  if (doc?.sourceChanged && files.some(({ name }) => name === doc.source.file.name)) return replayOnNewFiles(doc, files);
+  if (doc?.sourceChanged && files.some(({ name }) => name === doc.source.file.name))
+    return replayOnNewFiles(doc, files);
   if (recipe) {
     // Models that the recipe names are its attachments, and any other is its subject.
     const text = await recipe.text();
     const subject = models.find(({ name }) => !text.includes(JSON.stringify(name)));
     const target = subject ? await openAmong(subject, others) : doc;
-    if (target) return replay(target, recipe, others.filter(({ name }) => text.includes(name)));
+    if (target)
+      return replay(
+        target,
+        recipe,
+        others.filter(({ name }) => text.includes(name)),
+      );
     return subject ?? notify("warning", `${recipe.name} is a recipe`, ["Open a model first, or drop both together."]);
   }
   if (models.length > 1 && models.some(({ name }) => name.includes("/"))) {
-    const choices = models.map((model) => ({ title: model.name, tag: byteSize(model.size), choose: () => openAmong(model, files) }));
+    const choices = models.map((model) => ({
+      title: model.name,
+      tag: byteSize(model.size),
+      choose: () => openAmong(model, files),
+    }));
     return openDialog(<ListPicker title="Which model of this folder?" choices={choices} />);
   }
   for (const model of models) await openAmong(model, files);
@@ -91,15 +102,22 @@ async function fetchFile(address: string | URL, name: string, { signal }: CallOp
 
 export const openExample = () =>
   show("Opening the example", async (options) =>
-    openDoc({ file: await fetchFile(new URL("./example.onnx", import.meta.url), "example.onnx", options), dataFiles: [] }, options),
+    openDoc(
+      { file: await fetchFile(new URL("./example.onnx", import.meta.url), "example.onnx", options), dataFiles: [] },
+      options,
+    ),
   );
 
 /** `onnxsmith edit MODEL` lists the names of the model and its data files in the page's head. */
 export async function openServedModel(): Promise<void> {
-  const names = [...document.querySelectorAll<HTMLMetaElement>("meta[name=served-file]")].map(({ content }) => decodeURIComponent(content));
+  const names = [...document.querySelectorAll<HTMLMetaElement>("meta[name=served-file]")].map(({ content }) =>
+    decodeURIComponent(content),
+  );
   if (names.length === 0) return;
   await show(`Opening ${names[0]}`, async (options) => {
-    const [file, ...dataFiles] = await Promise.all(names.map((name, index) => fetchFile(`./served/${index}`, name, options)));
+    const [file, ...dataFiles] = await Promise.all(
+      names.map((name, index) => fetchFile(`./served/${index}`, name, options)),
+    );
     return openDoc({ file: file as File, dataFiles }, options);
   });
 }

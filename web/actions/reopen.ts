@@ -34,7 +34,8 @@ async function moveToSource(doc: Doc, source: Source): Promise<void> {
   await attempt(`Reopening ${doc.name}`, async (options) => {
     const model = await openSource(source, options);
     try {
-      for (const { steps } of edits) await model.apply({ version: 1, steps }, { ...options, attachments: doc.attachments });
+      for (const { steps } of edits)
+        await model.apply({ version: 1, steps }, { ...options, attachments: doc.attachments });
     } catch (error) {
       model.close();
       throw error;
@@ -57,7 +58,8 @@ export async function addDataFiles(doc: Doc, files: File[]): Promise<void> {
 
 /** `files` replace those of the same name; a model of another name replaces the model. */
 export async function replayOnNewFiles(doc: Doc, files: File[]): Promise<void> {
-  const model = files.find(({ name }) => name === doc.source.file.name) ?? files.find(({ name }) => /\.onnx$/i.test(name));
+  const model =
+    files.find(({ name }) => name === doc.source.file.name) ?? files.find(({ name }) => /\.onnx$/i.test(name));
   if (!model) return addDataFiles(doc, files);
   const { file, dataFiles } = besideModel(model, files);
   await moveToSource(doc, { file, dataFiles: withNewer(doc.source.dataFiles, dataFiles) });

@@ -101,6 +101,9 @@ export function OperatorPicker() {
     tag: `${operator.domain || "ai.onnx"} ${operator.sinceVersion}`,
     choose: () => openDialog(<AddNodeDialog {...operator} />),
   }));
-  const custom = { title: "An operator of a custom domain", choose: () => openDialog(<OperationDialog name="addNode" />) };
+  const custom = {
+    title: "An operator of a custom domain",
+    choose: () => openDialog(<OperationDialog name="addNode" />),
+  };
   return <ListPicker title="Add a node" choices={data ? [...choices, custom] : undefined} />;
 }

@@ -15,7 +15,8 @@ type Entries = Record<string, Entry>;
 
 /** The selection goes to the first parameter that can take it, if that is required or the operation's first. */
 function fromSelection({ parameters }: OperationDeclaration, nodes: ViewScope[], value: string | undefined): Entries {
-  const names = value === undefined ? nodes.map((node) => (typeof node === "string" ? node : stringifyJson(node))) : [value];
+  const names =
+    value === undefined ? nodes.map((node) => (typeof node === "string" ? node : stringifyJson(node))) : [value];
   const [one, many] = value === undefined ? ["node", "nodes"] : ["value", "values"];
   const parameter = parameters.find(
     ({ kind, required }, index) => (required || index === 0) && (kind === many || (kind === one && names.length === 1)),
@@ -54,7 +55,12 @@ function OperationForm({ operation, initial }: { operation: OperationDeclaration
         </Field>
       ))}
       {answer !== undefined && (
-        <pre key={answer} className="export-text" role="status" ref={(element) => element?.scrollIntoView({ block: "nearest" })}>
+        <pre
+          key={answer}
+          className="export-text"
+          role="status"
+          ref={(element) => element?.scrollIntoView({ block: "nearest" })}
+        >
           {answer}
         </pre>
       )}
@@ -65,9 +71,16 @@ function OperationForm({ operation, initial }: { operation: OperationDeclaration
 /** A form for any operation, derived from the registry. */
 export function OperationDialog({ name }: { name: string }) {
   const { selection } = useDoc();
-  const { data: region, loading } = useQuery("describeRegion", selection?.kind === "nodes" ? { ids: selection.ids } : undefined);
+  const { data: region, loading } = useQuery(
+    "describeRegion",
+    selection?.kind === "nodes" ? { ids: selection.ids } : undefined,
+  );
   const operation = operations.find((each) => each.name === name);
   if (!operation || (loading && !region)) return null;
-  const initial = fromSelection(operation, region?.references ?? [], selection?.kind === "value" ? selection.name : undefined);
+  const initial = fromSelection(
+    operation,
+    region?.references ?? [],
+    selection?.kind === "value" ? selection.name : undefined,
+  );
   return <OperationForm operation={operation} initial={initial} />;
 }

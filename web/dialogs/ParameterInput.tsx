@@ -107,7 +107,9 @@ export function ParameterInput(props: ControlProps) {
       return <ScopeSelect {...props} />;
     case "node":
     case "value":
-      return <NameInput id={id} among={`${kind}s`} text={textOf(entry)} placeholder="Type to search" onChange={onChange} />;
+      return (
+        <NameInput id={id} among={`${kind}s`} text={textOf(entry)} placeholder="Type to search" onChange={onChange} />
+      );
     case "nodes":
     case "values":
       return <NameList {...props} />;
@@ -115,7 +117,14 @@ export function ParameterInput(props: ControlProps) {
     case "model":
     case "models": {
       const choose = (files: File[]) => onChange(kind === "models" ? files : (files[0] ?? ""));
-      return <input id={id} type="file" multiple={kind === "models"} onChange={({ target }) => choose([...(target.files ?? [])])} />;
+      return (
+        <input
+          id={id}
+          type="file"
+          multiple={kind === "models"}
+          onChange={({ target }) => choose([...(target.files ?? [])])}
+        />
+      );
     }
     default:
       return (

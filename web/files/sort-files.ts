@@ -11,7 +11,9 @@ export interface SortedFiles {
 async function jsonKind(file: File): Promise<"recipe" | "model" | undefined> {
   const start = await file.slice(0, LOOKED_AT_BYTES).text();
   if (/"steps"\s*:|^\s*\[\s*\{\s*"op"/.test(start)) return "recipe";
-  return /"(irVersion|ir_version|graph)"\s*:\s*["{\d]/.test(start) && !start.includes("onnxsmith-split") ? "model" : undefined;
+  return /"(irVersion|ir_version|graph)"\s*:\s*["{\d]/.test(start) && !start.includes("onnxsmith-split")
+    ? "model"
+    : undefined;
 }
 
 export async function sortFiles(files: File[]): Promise<SortedFiles> {

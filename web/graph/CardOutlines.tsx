@@ -22,7 +22,10 @@ export function CardOutlines({ camera, content }: { camera: Camera; content: Con
     const wait = () => {
       clearTimeout(timer);
       setView(undefined);
-      timer = window.setTimeout(() => setView({ size: camera.size, transform: camera.transform }), SETTLING_MILLISECONDS);
+      timer = window.setTimeout(
+        () => setView({ size: camera.size, transform: camera.transform }),
+        SETTLING_MILLISECONDS,
+      );
     };
     wait();
     const stop = camera.onMove(wait);

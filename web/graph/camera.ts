@@ -88,7 +88,9 @@ export class Camera {
     const { view, items } = picture;
     if (this.#scaleToFit(view) >= READABLE_SCALE || !items[0]) return this.fit(picture);
     const { width, height } = this.size;
-    const opening = picture.itemsIn({ x: 0, y: 0, width: view.width, height }).filter(({ kind }) => kind !== "openGroup");
+    const opening = picture
+      .itemsIn({ x: 0, y: 0, width: view.width, height })
+      .filter(({ kind }) => kind !== "openGroup");
     const left = opening.reduce((least, item) => Math.min(least, item.x), view.width);
     const right = opening.reduce((most, item) => Math.max(most, item.x + item.width), 0);
     const k = Math.max(READABLE_SCALE, Math.min(1, (width - 4 * MARGIN) / Math.abs(right - left)));

@@ -112,14 +112,16 @@ export function paintFrames(context: Context, { palette, transform }: Frame, ite
 export function paintBlocks(context: Context, frame: Pick<Frame, "palette" | "tints">, items: Item[], pixel: Size) {
   for (const item of items) {
     if (item.kind === "openGroup") continue;
-    context.fillStyle = frame.tints.get(item) ?? (item.kind === "node" || item.kind === "closedGroup" ? item.color : frame.palette.wire);
+    context.fillStyle =
+      frame.tints.get(item) ?? (item.kind === "node" || item.kind === "closedGroup" ? item.color : frame.palette.wire);
     context.fillRect(item.x, item.y, Math.max(item.width, pixel.width), Math.max(item.height, pixel.height));
   }
 }
 
 export function paintCards(context: Context, frame: Frame, items: Item[]): void {
   const { transform, palette, hover, tints, selectedItems } = frame;
-  if (transform.k < SMALLEST_SCALE.outlines) paintBlocks(context, frame, items, { width: 1 / transform.k, height: 1 / transform.k });
+  if (transform.k < SMALLEST_SCALE.outlines)
+    paintBlocks(context, frame, items, { width: 1 / transform.k, height: 1 / transform.k });
   else for (const item of items) if (item.kind !== "openGroup") paintBody(context, frame, item);
   if (transform.k >= SMALLEST_SCALE.titles) paintTitles(context, frame, items);
   if (transform.k >= SMALLEST_SCALE.rows) paintRows(context, frame, items);

@@ -83,6 +83,11 @@ export function paintStubNames(context: Context, frame: Frame, wires: Wire[]): v
   for (const { stub, edge, points, target } of wires) {
     if (!stub) continue;
     const place = { x: (points[0] as number) + GAP, y: (points[1] as number) - HEIGHT / 2, height: HEIGHT };
-    paintLabel(context, frame, { text: edge.name, ...place, width: context.measureText(edge.name).width }, target?.parent);
+    paintLabel(
+      context,
+      frame,
+      { text: edge.name, ...place, width: context.measureText(edge.name).width },
+      target?.parent,
+    );
   }
 }

@@ -53,7 +53,12 @@ export class Stage {
       this.#pendingFrame = undefined;
       const { size, transform } = this.camera;
       if (size.width === 0) return;
-      paint(prepareCanvas(this.canvas, size.width, size.height), { ...this.content, ...this.#pointer, size, transform });
+      paint(prepareCanvas(this.canvas, size.width, size.height), {
+        ...this.content,
+        ...this.#pointer,
+        size,
+        transform,
+      });
       this.canvas.dataset.painted = "true";
     });
   }

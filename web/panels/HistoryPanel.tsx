@@ -22,7 +22,11 @@ export function HistoryPanel() {
     <>
       <Section>
         <div className="row flowing">
-          <Button icon="download" disabled={recipe.steps.length === 0} onClick={() => openDialog(<ExportEditsDialog />)}>
+          <Button
+            icon="download"
+            disabled={recipe.steps.length === 0}
+            onClick={() => openDialog(<ExportEditsDialog />)}
+          >
             Export the edits
           </Button>
           <Button icon="file" title="Or drop one on the page" onClick={() => chooseAndOpen()}>

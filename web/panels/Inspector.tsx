@@ -8,7 +8,9 @@ export function Inspector() {
   const { selection } = useDoc();
   if (!selection) return <ModelInspector />;
   if (selection.kind === "value") {
-    return <ValueInspector key={`${selection.graph} ${selection.name}`} name={selection.name} graph={selection.graph} />;
+    return (
+      <ValueInspector key={`${selection.graph} ${selection.name}`} name={selection.name} graph={selection.graph} />
+    );
   }
   const [id, ...others] = selection.ids;
   if (id !== undefined && others.length === 0) return <NodeInspector key={id} id={id} />;

@@ -36,7 +36,11 @@ function Metadata({ info }: { info: ModelInfo }) {
     <Section title="Metadata" action={<IconButton icon="add" label="Add metadata" onClick={add} />}>
       <dl className="facts">
         <Fact name="Description">
-          <EditableText label="Description" value={info.docString} onCommit={(text) => edit("setDocString", { text })} />
+          <EditableText
+            label="Description"
+            value={info.docString}
+            onCommit={(text) => edit("setDocString", { text })}
+          />
         </Fact>
         {info.metadata.map(({ key, value }, index) => (
           <Fact key={index} name={key}>

@@ -21,7 +21,9 @@ function GraphLink({ graph, nodeCount }: ViewGraphLink) {
 function Slots({ node, side }: { node: ViewNode; side: "inputs" | "outputs" }) {
   const reconnect = ({ slot }: ViewSlot, toInput: number) => {
     const connect = (value: string) => edit("connect", { value, to: node.reference, toInput });
-    openDialog(<SearchPicker title={`The value to feed to ${slot}`} among="values" onPick={({ name }) => connect(name)} />);
+    openDialog(
+      <SearchPicker title={`The value to feed to ${slot}`} among="values" onPick={({ name }) => connect(name)} />,
+    );
   };
   return (
     <dl className="facts">

@@ -49,7 +49,11 @@ export function TopBar() {
             <kbd>/</kbd>
           </button>
           <CommandButton icon="undo" command={commands.undo} disabled={active.history.position === 0} />
-          <CommandButton icon="redo" command={commands.redo} disabled={active.history.position === active.history.entries.length} />
+          <CommandButton
+            icon="redo"
+            command={commands.redo}
+            disabled={active.history.position === active.history.entries.length}
+          />
           <Button look="primary" icon="download" title={hintOf(commands.download)} onClick={commands.download.run}>
             Download
           </Button>

@@ -6,8 +6,7 @@ import type { Picture } from "../graph/picture.js";
 
 /** `card` is the key of the card that was clicked, where several could stand for the same thing. */
 export type Selection =
-  | { kind: "nodes"; ids: number[]; card?: string }
-  | { kind: "value"; name: string; graph?: number; card?: string };
+  { kind: "nodes"; ids: number[]; card?: string } | { kind: "value"; name: string; graph?: number; card?: string };
 
 /** The arguments of the core's graphView, and the key of a card that should not move. */
 export interface ViewRequest {

@@ -30,7 +30,8 @@ function InitializerTable({ info }: { info: ModelInfo }) {
 function CostTable({ title }: { title: "Nodes" | "Operators" }) {
   const { data, error } = useLoaded("Counting costs", loadCosts);
   if (!data) return <p className="section error">{error}</p>;
-  if (title === "Operators") return <DataTable title={title} columns={columns.OPERATOR_COLUMNS} rows={data.operators} />;
+  if (title === "Operators")
+    return <DataTable title={title} columns={columns.OPERATOR_COLUMNS} rows={data.operators} />;
   return <DataTable title={title} columns={columns.NODE_COLUMNS} rows={data.costs?.nodes ?? []} />;
 }
 

@@ -83,7 +83,9 @@ export function ComparePanel() {
   const otherModel = other?.model;
   const load = useCallback<Loader<DiffResult>>(
     (model, options) =>
-      withCounterpart({ source }, otherModel && { model: otherModel }, options, (before) => diff(before, model, options)),
+      withCounterpart({ source }, otherModel && { model: otherModel }, options, (before) =>
+        diff(before, model, options),
+      ),
     [source, otherModel],
   );
   const { data, error, loading } = useLoaded("Comparing", load);

@@ -62,7 +62,9 @@ export function SplitPanel() {
         </Button>
         {cuts.length === 0 && (
           <Field label="Or a number of parts" help="They are balanced by weight, and cut where little crosses.">
-            {(id) => <input id={id} type="number" min={2} value={count} onChange={({ target }) => setCount(target.value)} />}
+            {(id) => (
+              <input id={id} type="number" min={2} value={count} onChange={({ target }) => setCount(target.value)} />
+            )}
           </Field>
         )}
         {how && error && <p className="error wrap">{error}</p>}

@@ -100,7 +100,9 @@ function narrow(choices: Choice[], text: string): Choice[] {
   const words = wanted.split(/\s+/);
   const rank = (choice: Choice) => {
     const title = choice.title.toLowerCase();
-    return [title === wanted, title.startsWith(wanted), words.every((word) => title.includes(word)), true].indexOf(true);
+    return [title === wanted, title.startsWith(wanted), words.every((word) => title.includes(word)), true].indexOf(
+      true,
+    );
   };
   const matches = ({ title, detail = "", tag = "" }: Choice) => {
     const all = `${title} ${title.replaceAll(" ", "")} ${detail} ${tag}`.toLowerCase();

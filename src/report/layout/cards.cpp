@@ -64,7 +64,8 @@ Card Measured(Card card) {
 std::string ElementLabel(ElementType type, const Json& element) {
   // How a Slice says "to the end".
   if (element == INT64_MAX) return "max";
-  if (!IsFloat(type) || !element.is_number()) return element.is_string() ? element.get<std::string>() : DumpJson(element);
+  if (!IsFloat(type) || !element.is_number())
+    return element.is_string() ? element.get<std::string>() : DumpJson(element);
   char digits[32];
   std::snprintf(digits, sizeof digits, "%.4g", element.get<double>());
   return digits;
@@ -94,8 +95,8 @@ std::vector<std::string> NotableOperators(const Group& group) {
   }
   std::vector<std::string> names;
   while (names.size() < 3 && !scores.empty()) {
-    const auto best =
-        std::max_element(scores.begin(), scores.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
+    const auto best = std::max_element(scores.begin(), scores.end(),
+                                       [](const auto& a, const auto& b) { return a.second < b.second; });
     if (!names.empty() && Join(names).size() + best->first.size() > kLongestCardText - 6) break;
     names.emplace_back(best->first);
     scores.erase(best);

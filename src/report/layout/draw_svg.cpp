@@ -106,7 +106,8 @@ class SvgWriter {
   }
 
   void AddBox(std::string_view style, float width, float height, float radius) {
-    Add("<rect ", style, " width=\"", Tenths(width), "\" height=\"", Tenths(height), "\" rx=\"", Tenths(radius), "\"/>");
+    Add("<rect ", style, " width=\"", Tenths(width), "\" height=\"", Tenths(height), "\" rx=\"", Tenths(radius),
+        "\"/>");
   }
 
   void AddItem(const Scene::Item& item) {

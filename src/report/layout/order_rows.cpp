@@ -41,7 +41,8 @@ void FillRowsDepthFirst(Layers& layers) {
 double EndPlace(const Layers& layers, int index, bool upper) {
   const Segment& segment = layers.segments[index];
   const Vertex& vertex = layers.vertices[upper ? segment.upper : segment.lower];
-  return vertex.position + static_cast<double>((upper ? segment.upper_offset : segment.lower_offset) / (vertex.width + 1));
+  return vertex.position +
+         static_cast<double>((upper ? segment.upper_offset : segment.lower_offset) / (vertex.width + 1));
 }
 
 // Vertices with no neighbour on that side keep their places.
@@ -99,7 +100,9 @@ int64_t CountCrossings(const Layers& layers) {
   for (size_t layer = 0; layer + 1 < layers.rows.size(); ++layer) {
     const int size = static_cast<int>(layers.rows[layer + 1].size());
     tree.assign(static_cast<size_t>(size) + 1, 0);
-    const auto from_right = [&](int segment) { return size - layers.vertices[layers.segments[segment].lower].position; };
+    const auto from_right = [&](int segment) {
+      return size - layers.vertices[layers.segments[segment].lower].position;
+    };
     for (const int index : layers.rows[layer]) {
       for (const int segment : layers.vertices[index].below) {
         for (int at = from_right(segment) - 1; at > 0; at -= at & -at) crossings += tree[at];

@@ -84,7 +84,8 @@ class ColumnPlacer {
   // Until Run ends, a vertex's x is measured from its column's.
   void FormColumns() {
     std::vector<int> chosen_above(layers_.vertices.size(), -1);
-    for (size_t layer = 0; layer + 1 < layers_.rows.size(); ++layer) ChooseVerticalSegments(layers_, layer, chosen_above);
+    for (size_t layer = 0; layer + 1 < layers_.rows.size(); ++layer)
+      ChooseVerticalSegments(layers_, layer, chosen_above);
     for (const auto& row : layers_.rows) {
       for (const int index : row) {
         if (chosen_above[index] < 0) {

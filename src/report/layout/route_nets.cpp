@@ -23,7 +23,8 @@ struct FreePort {
 // The line that is nearest to straight keeps the centre, and the others line up on either side of it.
 void SpreadPorts(const Box& box, std::vector<FreePort>& ports) {
   if (ports.empty()) return;
-  std::stable_sort(ports.begin(), ports.end(), [](const FreePort& a, const FreePort& b) { return a.heading < b.heading; });
+  std::stable_sort(ports.begin(), ports.end(),
+                   [](const FreePort& a, const FreePort& b) { return a.heading < b.heading; });
   const float centre = box.corner.x + box.width / 2;
   const auto straightest = std::min_element(ports.begin(), ports.end(), [&](const FreePort& a, const FreePort& b) {
     return std::abs(a.heading - centre) < std::abs(b.heading - centre);

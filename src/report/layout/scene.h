@@ -12,7 +12,9 @@ namespace onnxsmith {
 
 enum class Direction : uint8_t { kDown, kUp, kRight, kLeft };
 
-inline bool IsHorizontal(Direction direction) { return direction == Direction::kRight || direction == Direction::kLeft; }
+inline bool IsHorizontal(Direction direction) {
+  return direction == Direction::kRight || direction == Direction::kLeft;
+}
 
 struct Scene {
   struct Item {

@@ -144,7 +144,8 @@ void DescribeRegion(Call& call) {
 const Registration kDescribeNode(ViewQuery("describeNode", "A node, for the inspector.",
                                            {Required("id", Kind::kInteger, "The node's id.")}, DescribeNode));
 
-const Registration kDescribeRegion(ViewQuery("describeRegion", "How to name some nodes, and what enters and leaves them.",
+const Registration kDescribeRegion(ViewQuery("describeRegion",
+                                             "How to name some nodes, and what enters and leaves them.",
                                              {Required("ids", Kind::kIntegers, "The nodes' ids.")}, DescribeRegion));
 
 }  // namespace

@@ -44,7 +44,8 @@ std::vector<bool> OpenGroups(const Call& call, const std::vector<Group>& groups)
   for (size_t index = 1; index < groups.size(); ++index) {
     const std::vector<Node*>& nodes = groups[index].nodes;
     if (call.Has("open")) open[index] = keys.contains(groups[index].key);
-    if (call.Boolean("openAll") || std::any_of(nodes.begin(), nodes.end(), [&](Node* node) { return revealed.contains(node); })) {
+    if (call.Boolean("openAll") ||
+        std::any_of(nodes.begin(), nodes.end(), [&](Node* node) { return revealed.contains(node); })) {
       open[index] = true;
     }
   }
@@ -69,7 +70,8 @@ void AddItemColumns(const Scene& scene, Json& result) {
                                card.node != nullptr ? static_cast<int32_t>(card.node->id()) : -1,
                                static_cast<int32_t>(card.rows.size())});
     texts.push_back(card.title);
-    texts.push_back(card.node != nullptr ? card.node->name() : (card.value != nullptr ? card.value->name() : card.group_key));
+    texts.push_back(card.node != nullptr ? card.node->name()
+                                         : (card.value != nullptr ? card.value->name() : card.group_key));
     for (const CardRow& row : card.rows) {
       row_texts.push_back(row.label);
       row_texts.push_back(row.text);

@@ -19,7 +19,8 @@ void HeatMap(Call& call) {
     Refuse(Code::kBadArgument, Quoted(call.String("name")), " is not a constant of real numbers.");
   }
   const uint64_t count = tensor->element_count();
-  const auto first_axis = std::find_if(tensor->shape().begin(), tensor->shape().end(), [](int64_t size) { return size > 1; });
+  const auto first_axis =
+      std::find_if(tensor->shape().begin(), tensor->shape().end(), [](int64_t size) { return size > 1; });
   uint64_t rows = first_axis == tensor->shape().end() ? 1 : static_cast<uint64_t>(*first_axis);
   if (rows == count) rows = 1;
   const uint64_t columns = count / rows;
@@ -29,7 +30,8 @@ void HeatMap(Call& call) {
   std::vector<float> cells(static_cast<size_t>(width * height));
   for (uint64_t first = 0; first < count; first += kHeatMapPiece) {
     ReportProgress("Reading the constant", static_cast<double>(first), static_cast<double>(count));
-    const std::vector<double> numbers = tensor->Doubles(first, static_cast<size_t>(std::min(kHeatMapPiece, count - first)));
+    const std::vector<double> numbers =
+        tensor->Doubles(first, static_cast<size_t>(std::min(kHeatMapPiece, count - first)));
     for (size_t at = 0; at < numbers.size();) {
       const uint64_t column = (first + at) % columns;
       const uint64_t x = column * width / columns;

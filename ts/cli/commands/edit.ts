@@ -36,7 +36,10 @@ async function serve(path: string | undefined, port: number | undefined): Promis
   const listen = (at: number) => once(server.listen(at, "127.0.0.1"), "listening");
   await listen(port ?? usualPort).catch((error: NodeJS.ErrnoException) => {
     if (port === undefined) return listen(0);
-    throw new OnnxsmithError("IO", `Cannot listen on port ${port} (${error.code}). Choose another, or leave out --port.`);
+    throw new OnnxsmithError(
+      "IO",
+      `Cannot listen on port ${port} (${error.code}). Choose another, or leave out --port.`,
+    );
   });
   printResult(`http://127.0.0.1:${(server.address() as AddressInfo).port}/`);
   printMessage("The editor is at that address. Press Ctrl+C to stop.");
@@ -47,7 +50,9 @@ export function register(program: Command): void {
     .command("edit")
     .helpGroup("Model:")
     .summary("Serves the editor to your browser.")
-    .description("Serves the editor on loopback and prints its address. It changes no file: download the result from the page.")
+    .description(
+      "Serves the editor on loopback and prints its address. It changes no file: download the result from the page.",
+    )
     .argument("[model]", "The model to open.")
     .option("--port <number>", `The port. By default ${usualPort}, or a free one if that is taken.`, parsePort)
     .action((path: string | undefined, { port }: { port?: number }) => serve(path, port));
