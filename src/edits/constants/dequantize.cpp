@@ -171,7 +171,7 @@ Tensor UnpackNBits(const Node& node, const Value& weight) {
 
 }  // namespace
 
-Tensor Dequantized(const Value& value) {
+Tensor DequantizedWeight(const Value& value) {
   if (Node* producer = value.producer(); producer != nullptr && producer->op_type() == "DequantizeLinear") {
     const std::optional<Quantization> own = QuantizationAt({producer, 0});
     if (own && producer->input(0) != nullptr) return ApplyQuantization(*producer->input(0), *own);

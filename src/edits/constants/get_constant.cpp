@@ -32,7 +32,7 @@ Tensor FlatPart(const Tensor& tensor, int64_t first, int64_t most) {
 
 Tensor RequestedConstant(const Call& call) {
   const Value& value = call.GetValue("name");
-  Tensor tensor = call.Boolean("dequantize") ? Dequantized(value) : RequireReadableConstant(value);
+  Tensor tensor = call.Boolean("dequantize") ? DequantizedWeight(value) : RequireReadableConstant(value);
   if (!call.Has("first") && !call.Has("count")) return tensor;
   return FlatPart(tensor, call.Has("first") ? call.Integer("first") : 0,
                   call.Has("count") ? call.Integer("count") : INT64_MAX);

@@ -53,14 +53,11 @@ Tensor TensorFromBase64(std::string_view text, ElementType type, const std::opti
 Tensor FilledTensor(const Tensor& scalar, const Shape& shape) {
   if (scalar.type() == kString) Refuse(Code::kShapeMismatch, "One string cannot fill the shape ", ListText(shape), ".");
   const ElementType type = scalar.type();
-  const bool packed = TraitsOf(type).bits < 8;
-  // A unit is one element, or as many of a packed type as make whole bytes.
-  const std::string unit = packed ? EncodeDoubles(type, std::vector<double>(8, scalar.Doubles()[0])) : scalar.Bytes();
-  return DeriveTensor(type, shape, [type, unit](uint64_t, size_t count) {
+  return DeriveTensor(type, shape, [type, scalar](uint64_t, size_t count) {
+    if (TraitsOf(type).bits < 8) return EncodeDoubles(type, std::vector<double>(count, scalar.Doubles()[0]));
+    const std::string element = scalar.Bytes();
     std::string bytes;
-    const auto size = static_cast<size_t>(PackedSize(type, count));
-    while (bytes.size() < size) bytes += unit;
-    bytes.resize(size);
+    for (size_t index = 0; index < count; ++index) bytes += element;
     return bytes;
   });
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "edits/nodes/parameters.h"
+#include "edits/nodes/staleness.h"
 #include "graph/constants.h"
 #include "graph/types.h"
 #include "support/limits.h"
@@ -68,8 +69,8 @@ void StoreConstant(Call& call, Value& value, const Tensor& tensor) {
     call.Note("Changed ", Quoted(value.name()),
               was == now ? Text(" (", now, ").") : Text(" from ", was, " to ", now, "."));
   }
-  // A few numbers may be a target shape, axes or scales, on which other shapes depend.
-  if (was != now || tensor.element_count() <= uint64_t{2} * limits::kRank) changed->MarkStale();
+  const bool is_short = tensor.element_count() <= uint64_t{2} * limits::kRank;  // As long as a Pad's list.
+  if (was != now || (is_short && MayDecideShapes(*changed))) changed->MarkStale();
   if (old.type() != tensor.type()) {
     for (const Node* reader : changed->Consumers()) WarnOfTypeConflict(call, *reader);
   }

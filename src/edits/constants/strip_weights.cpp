@@ -99,7 +99,8 @@ class WeightStripper {
   }
 
   Value& Uniform(NodeBuilder& builder, Value& shape, ElementType type) const {
-    if (Makes(builder.graph(), "ConstantOfShape", type)) {
+    // ONNX Runtime casts to the packed types, but does not fill with them.
+    if (TraitsOf(type).bits >= 8 && Makes(builder.graph(), "ConstantOfShape", type)) {
       return builder.Add("ConstantOfShape", {&shape}, {FillAttribute(type)});
     }
     return builder.Cast(builder.Add("ConstantOfShape", {&shape}, {FillAttribute(kFloat32)}), type);

@@ -3,6 +3,7 @@
 #include "edits/nodes/node_builder.h"
 #include "edits/nodes/node_rules.h"
 #include "edits/nodes/parameters.h"
+#include "edits/nodes/staleness.h"
 #include "edits/nodes/wiring.h"
 #include "operation/selection.h"
 

@@ -5,6 +5,7 @@
 #include "edits/nodes/node_builder.h"
 #include "edits/nodes/node_description.h"
 #include "edits/nodes/parameters.h"
+#include "edits/nodes/staleness.h"
 #include "edits/nodes/wiring.h"
 
 namespace onnxsmith {
@@ -22,9 +23,10 @@ Value& AddOnEdge(Call& call, const Value& edge, Value& source, Graph& graph, Nod
 }
 
 void InsertForAllReaders(Call& call, Value& value) {
-  const Value& result = Interpose(value, [&](Value& source, Node* position) -> Value& {
+  Value& result = Interpose(value, [&](Value& source, Node* position) -> Value& {
     return AddOnEdge(call, value, source, value.graph(), position);
   });
+  if (!KeepsTypeAndShape(*result.producer())) result.MarkStale();
   if (&result != &value)
     return call.Note("What read ", Quoted(value.name()), " now reads ", Quoted(result.name()), ".");
   call.result()["outputs"][0] = value.name();
@@ -35,7 +37,7 @@ void InsertForOneReader(Call& call, Node& reader, const std::vector<size_t>& slo
   Value& edge = *reader.input(slots[0]);
   Value& result = AddOnEdge(call, edge, edge, reader.graph(), &reader);
   for (const size_t slot : slots) reader.SetInput(slot, &result);
-  MarkResultsStale(reader);
+  if (!KeepsTypeAndShape(*result.producer())) MarkResultsStale(reader);
   call.Note(Describe(reader), " now reads ", Quoted(result.name()), " in place of ", Quoted(edge.name()), ".");
 }
 

@@ -7,6 +7,7 @@
 #include "edits/interface/ports.h"
 #include "edits/nodes/node_rules.h"
 #include "edits/nodes/parameters.h"
+#include "edits/nodes/staleness.h"
 #include "edits/nodes/wiring.h"
 #include "graph/constants.h"
 #include "graph/rewiring.h"
@@ -44,7 +45,9 @@ void Reconnect(Call& call, Node& node) {
     call.Warn(Quoted(result.name()), " was ", NameOf(result_type), ", but ", Quoted(data.name()), " is ",
               NameOf(data_type), ".");
   }
+  const bool keeps_shape = KeepsTypeAndShape(node) && &data == node.input(0);
   Bypass(result, data);
+  if (keeps_shape) return;
   if (was_output) result.MarkStale();
   for (const Node* reader : readers) MarkResultsStale(*reader);
 }

@@ -6,6 +6,7 @@
 #include "edits/nodes/node_description.h"
 #include "edits/nodes/node_rules.h"
 #include "edits/nodes/parameters.h"
+#include "edits/nodes/staleness.h"
 #include "edits/nodes/wiring.h"
 
 namespace onnxsmith {
@@ -71,7 +72,8 @@ void RunReplaceNode(Call& call) {
   }
   const std::vector<Value*> reads = old.Reads();
   old.Remove();
-  MarkResultsStale(*added.back());
+  const bool alike = added.size() == 1 && added[0]->input(0) == old.input(0);
+  if (!alike || !KeepsTypeAndShape(old) || !KeepsTypeAndShape(*added[0])) MarkResultsStale(*added.back());
   PruneOrReport(call, reads);
   ReportNodes(call.result(), added);
 }

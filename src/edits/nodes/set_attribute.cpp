@@ -3,10 +3,17 @@
 #include "edits/nodes/attribute_parser.h"
 #include "edits/nodes/node_rules.h"
 #include "edits/nodes/parameters.h"
-#include "edits/nodes/wiring.h"
+#include "edits/nodes/staleness.h"
 
 namespace onnxsmith {
 namespace {
+
+// A single float, such as an epsilon, is never a size unless a Constant or a function makes it one.
+bool MayChangeShapes(const Node& node, const Attribute& attribute) {
+  const bool is_coefficient =
+      attribute.proto.type() == onnx::AttributeProto::FLOAT && SchemaOf(node) != nullptr && !node.Is("Constant");
+  return !is_coefficient && !KeepsTypeAndShape(node);
+}
 
 void RunRemoveAttribute(Call& call) {
   Node& node = call.GetNode("node");
@@ -23,8 +30,8 @@ void RunRemoveAttribute(Call& call) {
       Refuse(Code::kBadArgument, Describe(node), " needs its attribute ", Quoted(name), ".");
     }
   }
+  if (MayChangeShapes(node, *node.attribute(name))) MarkResultsStale(node);
   node.RemoveAttribute(name);
-  MarkResultsStale(node);
   call.Note("Removed the attribute ", Quoted(name), " of ", Describe(node), ".");
 }
 
@@ -41,11 +48,15 @@ void RunSetAttribute(Call& call) {
   Node& node = call.GetNode("node");
   const std::string name = call.String("name");
   Attribute attribute = ParseAttribute(node, name, call.Argument("value"), call.Has("type") ? call.String("type") : "");
-  call.Note(node.attribute(name) != nullptr ? "Changed the " : "Added the ", AttributeTypeName(attribute.proto.type()),
-            " attribute ", Quoted(name), " of ", Describe(node), ".");
+  const Attribute* old = node.attribute(name);
+  const bool is_plain = attribute.tensors.empty() && attribute.sparse_tensors.empty() && attribute.graphs.empty();
+  if (old != nullptr && is_plain && old->proto.SerializeAsString() == attribute.proto.SerializeAsString()) return;
+  const bool may_change_shapes = MayChangeShapes(node, attribute);
+  call.Note(old != nullptr ? "Changed the " : "Added the ", AttributeTypeName(attribute.proto.type()), " attribute ",
+            Quoted(name), " of ", Describe(node), ".");
   node.SetAttribute(std::move(attribute));
   if (node.Is("Constant")) RemoveOtherAttributes(node, name);
-  MarkResultsStale(node);
+  if (may_change_shapes) MarkResultsStale(node);
 }
 
 const Registration kSetAttribute({

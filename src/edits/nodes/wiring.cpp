@@ -38,7 +38,6 @@ Value& Interpose(Value& value, const std::function<Value&(Value& source, Node* p
     const std::set<Use> readers = value.uses();
     Value& result = build(value, position);
     for (const Use& use : readers) use.node->SetInput(use.index, &result);
-    result.MarkStale();
     return result;
   }
   if (producer == nullptr) {
@@ -48,20 +47,10 @@ Value& Interpose(Value& value, const std::function<Value&(Value& source, Node* p
   Value& source = value.graph().NewValue(value.name() + "_inner");
   producer->SetOutput(value.output_index(), &source);
   HandOver(build(source, position), value);
-  value.MarkStale();
   return value;
 }
 
 void HandOver(Value& result, Value& value) { result.producer()->SetOutput(result.output_index(), &value); }
-
-void MarkResultsStale(const Node& node) {
-  for (Value* output : node.outputs()) {
-    if (output != nullptr) output->MarkStale();
-  }
-  for (const Graph* body : node.Subgraphs()) {
-    for (const Port& input : body->inputs()) input.value->MarkStale();
-  }
-}
 
 std::vector<size_t> SlotsBetween(const Node& producer, const Node& reader) {
   std::vector<size_t> slots;

@@ -25,9 +25,6 @@ Value& Interpose(Value& value, const std::function<Value&(Value& source, Node* p
 // The node that makes `result`, a fresh value, makes `value` instead.
 void HandOver(Value& result, Value& value);
 
-// Marks the node's results stale, and the inputs of its subgraphs, whose types follow the node's own inputs.
-void MarkResultsStale(const Node& node);
-
 // The input slots of `reader` that hold a result of `producer`. Refuses unless they all hold the same one.
 std::vector<size_t> SlotsBetween(const Node& producer, const Node& reader);
 

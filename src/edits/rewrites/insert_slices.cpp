@@ -4,6 +4,7 @@
 #include "edits/nodes/node_builder.h"
 #include "edits/nodes/node_rules.h"
 #include "edits/nodes/parameters.h"
+#include "edits/nodes/staleness.h"
 #include "edits/nodes/wiring.h"
 #include "edits/rewrites/rewrite.h"
 #include "graph/types.h"
@@ -58,9 +59,13 @@ std::vector<Value*> AddSlices(Call& call, NodeBuilder& builder, Value& data, int
   return slices;
 }
 
-void FeedConcat(Call& call, Value& joined, Node& reader, const std::vector<size_t>& slots) {
+void FeedConcat(Call& call, Value& joined, Node& reader, const std::vector<size_t>& slots, ShapesInCalls& shapes) {
+  const std::optional<Dims> dims = shapes.DimsOf(joined);
+  // Sizes, axes and scales are lists, so the elements of anything larger decide no shapes.
+  const bool is_alike = dims && dims->size() > 1 && dims == shapes.DimsOf(*reader.input(slots[0])) &&
+                        shapes.ElementTypeOf(joined) == shapes.ElementTypeOf(*reader.input(slots[0]));
   for (const size_t slot : slots) reader.SetInput(slot, &joined);
-  MarkResultsStale(reader);
+  if (!is_alike) MarkResultsStale(reader);
   call.Note(Describe(reader), " now reads the result of ", Describe(*joined.producer()), ".");
   WarnOfShapeConflict(call, reader);
   ReportNodes(call.result(), {joined.producer()});
@@ -106,7 +111,7 @@ void RunInsertConcat(Call& call) {
     RequireJoinable(*parts[0], *part, axis, shapes);
   }
   Value& joined = NodeBuilder(reader).Concat(parts, axis);
-  FeedConcat(call, joined, reader, {slot});
+  FeedConcat(call, joined, reader, {slot}, shapes);
   WarnOfTypeConflict(call, reader);
 }
 
@@ -119,7 +124,8 @@ void RunInsertSlicesConcat(Call& call) {
   const int64_t slice_axis = AxisOf(call, "sliceAxis", data, shapes);
   const int64_t concat_axis = call.Has("concatAxis") ? AxisOf(call, "concatAxis", data, shapes) : slice_axis;
   NodeBuilder builder(reader.graph(), &reader, StemOf(producer));
-  FeedConcat(call, builder.Concat(AddSlices(call, builder, data, slice_axis, shapes), concat_axis), reader, slots);
+  FeedConcat(call, builder.Concat(AddSlices(call, builder, data, slice_axis, shapes), concat_axis), reader, slots,
+             shapes);
 }
 
 Parameter SliceCountParameter() { return Required("count", Kind::kInteger, "How many slices."); }

@@ -3,6 +3,7 @@
 #include "edits/constants/layouts.h"
 #include "edits/nodes/node_builder.h"
 #include "edits/nodes/parameters.h"
+#include "edits/nodes/staleness.h"
 #include "edits/nodes/wiring.h"
 #include "edits/rewrites/rewrite.h"
 #include "graph/types.h"
@@ -30,17 +31,21 @@ void RunInsertTransposePair(Call& call) {
   const std::vector<int64_t> after = call.Has("permAfter") ? call.Integers("permAfter") : InversePermutation(before);
   RequireRankOf(after, "permAfter", output, shapes);
 
+  const std::string old_type = TypeText(shapes.TypeOf(output));
   NodeBuilder builder(node);
-  const std::string stem = StemOf(node);
   Value& transposed = builder.Transpose(data, before);
   // A node such as Mul(x, x) reads its data twice.
   for (size_t index = 0; index < node.inputs().size(); ++index) {
     if (index == slot || (node.input(index) == &data && !call.Has("input"))) node.SetInput(index, &transposed);
   }
-  Node& second = *Interpose(output, [&](Value& source, Node* position) -> Value& {
-                    return NodeBuilder(node.graph(), position, stem).Transpose(source, after);
-                  }).producer();
-  MarkResultsStale(node);
+  // The output's name stays with the data in the old layout.
+  Value& inner = node.graph().NewValue(output.name() + "_transposed");
+  node.SetOutput(0, &inner);
+  HandOver(NodeBuilder(node.graph(), node.next(), StemOf(node)).Transpose(inner, after), output);
+  Node& second = *output.producer();
+  const bool is_restored = after == InversePermutation(before) && node.outputs().size() == 1 &&
+                           TypeText(ShapesInCalls(call.model()).TypeOf(output)) == old_type;
+  if (!is_restored) MarkResultsStale(node);
   call.Note("Put ", Describe(*transposed.producer()), " before ", Describe(node), " and ", Describe(second),
             " after it.");
   WarnOfShapeConflict(call, node);

@@ -42,7 +42,7 @@ Obstacle MatMulAsConv(Call& call, Node& node, ShapesInCalls& shapes, DerivedWeig
   const size_t rank = bare ? 4 : shapes.DimsOf(data).value_or(Dims()).size();
   if ((rank < 1 || rank > 4) && node.graph().Opset() < 5) return "below opset 5 the rank of its data must be 1 to 4";
 
-  Value& weight = weights.Get(*node.input(1), "", [&](const Tensor& old) {
+  Value& weight = weights.Get(*node.input(1), node.graph(), "", [&](const Tensor& old) {
     return TransposeTensor(old, Shape{1, 0}).WithShape({channels, depth, 1, 1});
   });
   NodeBuilder builder(node);

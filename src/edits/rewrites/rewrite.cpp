@@ -44,6 +44,14 @@ std::optional<Tensor> WeightWithin(const Value* value, int steps) {
   return TransposeTensor(*source, node->Ints("perm").value_or(reversed)).Replacing(*source);
 }
 
+// Beside its source, unless a custom operator lies between: ONNX Runtime passes no types into its subgraph.
+Graph& HomeForWeight(const Value& source, Graph& reader) {
+  for (Graph* graph = &reader; graph != &source.graph() && graph->owner() != nullptr; graph = graph->parent()) {
+    if (!IsDefaultDomain(graph->owner()->domain())) return *graph;
+  }
+  return source.graph();
+}
+
 }  // namespace
 
 void RewriteNodes(Call& call, std::string_view op_type, const std::function<Obstacle(Node& node)>& rewrite) {
@@ -99,12 +107,14 @@ Obstacle ConvTypeObstacle(const Call& call, const Graph& graph, ElementType type
 
 std::optional<Tensor> WeightOf(const Value* value) { return WeightWithin(value, kNodesOverWeight); }
 
-Value& DerivedWeights::Get(Value& source, std::string_view form, const std::function<Tensor(const Tensor&)>& derive) {
-  Value*& made = made_[{source.id(), std::string(form)}];
+Value& DerivedWeights::Get(Value& source, Graph& reader, std::string_view form,
+                           const std::function<Tensor(const Tensor&)>& derive) {
+  Graph& home = HomeForWeight(source, reader);
+  Value*& made = made_[{source.id(), home.id(), std::string(form)}];
   if (made != nullptr && made->is_defined()) return *made;
   const Tensor weight = *WeightOf(&source);
   try {
-    made = &AddConstant(source.graph(), source.name() + "_conv", derive(weight).Replacing(weight));
+    made = &AddConstant(home, source.name() + "_conv", derive(weight).Replacing(weight));
   } catch (const Error& error) {
     Refuse(error.code(), "Cannot convert the weight ", Quoted(source.name()), ". ", error.what());
   }

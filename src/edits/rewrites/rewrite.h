@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 #include "edits/nodes/node_builder.h"
 #include "edits/nodes/shapes_in_calls.h"
@@ -39,12 +40,13 @@ std::optional<Tensor> WeightOf(const Value* value);
 class DerivedWeights {
  public:
   // `form` tells different derivations of one source apart.
-  Value& Get(Value& source, std::string_view form, const std::function<Tensor(const Tensor& weight)>& derive);
+  Value& Get(Value& source, Graph& reader, std::string_view form,
+             const std::function<Tensor(const Tensor& weight)>& derive);
   // Each new constant takes its source's name if nothing needs the source any more.
   void InheritNames();
 
  private:
-  std::map<std::pair<Id, std::string>, Value*> made_;
+  std::map<std::tuple<Id, Id, std::string>, Value*> made_;
   std::vector<std::pair<const Value*, Value*>> in_order_;
 };
 
