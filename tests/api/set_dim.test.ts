@@ -111,6 +111,14 @@ const batches: Record<string, Case> = {
       y = Unsqueeze(t, axes)
     }`,
   },
+  "a Transpose that an optimizer wrote as a Reshape": {
+    text: `g (float[1,3,2] x) => (float[1,3,2] y)
+      <${weight("w", [1, 2, 2])}, ${weight("r", [1, 2, 2], 2)}, ${ints("steps", [3, 1, 2])}, ${ints("back", [1, 3, 2])}> {
+      t = Reshape(x, steps)
+      all = RNN<hidden_size = 2>(t, w, r)
+      y = Reshape(all, back)
+    }`,
+  },
   "a folded index table": {
     text: `g (float[1,3] x) => (float[1,2] y) <${ints("table", [0, 2, -1, 0], [1, 2, 2])}> { y = GatherND(x, table) }`,
   },
@@ -247,7 +255,7 @@ test("random chains of Reshape, Transpose and Softmax are right or refused", asy
   const numbers = randomNumbers(2000, 11).values();
   const pick = (count: number) => Math.floor(((numbers.next().value! + 1) / 2.001) * count);
   let accepted = 0;
-  for (let round = 0; round < 40; round++) {
+  for (let round = 0; round < 60; round++) {
     const constants = [ints("last", [1, 24])];
     const nodes = ["v0 = Identity(x)"];
     for (let step = 0; step < 3; step++) {

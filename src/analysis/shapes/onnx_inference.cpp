@@ -129,9 +129,10 @@ void InferWithOnnx(Inference& node) {
   }
   std::vector<onnx::TypeProto> from_schema(node.outputs.size());
   for (size_t i = 0; i < from_schema.size(); ++i) from_schema[i].Swap(context.getOutputType(i));
-  bool failed = false;
+  // ONNX would see the subgraphs as empty.
+  bool failed = !node.node().Subgraphs().empty();
   try {
-    schema->GetTypeAndShapeInferenceFunction()(context);
+    if (!failed) schema->GetTypeAndShapeInferenceFunction()(context);
   } catch (const std::exception& error) {
     failed = true;
     constexpr std::string_view kPrefix = "[ShapeInferenceError] ";

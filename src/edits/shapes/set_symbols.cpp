@@ -86,7 +86,8 @@ void CheckOutputSizes(const Model& model, const std::vector<Port>& outputs_befor
       const auto given = values.find(declared[axis].dim_param());
       if (given == values.end() || !given->second.constant() || given->second == inferred[axis]) continue;
       // Exporters reuse an input's symbol for other sizes, and then the graph is right.
-      if (!inferred[axis].is_expressible() || std::count(fed.begin(), fed.end(), given->first) > 0) continue;
+      const bool unknown = !inferred[axis].is_expressible() && inferred[axis].Symbols().empty();
+      if (unknown || std::count(fed.begin(), fed.end(), given->first) > 0) continue;
       Refuse(Code::kShapeMismatch, Quoted(given->first), " cannot be ", given->second.ToString(),
              ": the graph makes output ", Quoted(port.value->name()), ' ', DimsText(inferred),
              ". Set the inputs' symbols.");

@@ -83,16 +83,17 @@ class Grower {
   std::vector<Demand> Plan(size_t index, size_t axis) {
     Push(visit_.node, index, axis);
     while (!pending_.empty()) {
-      const auto [reader, slot, read_axis] = pending_.back();
+      const Demand next = std::move(pending_.back());
       pending_.pop_back();
-      Follow(*reader, slot, read_axis);
+      factors_ = next.factors;
+      Follow(*next.node, next.slot, next.axis);
     }
     return demands_;
   }
 
  private:
   void Push(const Node& reader, size_t slot, size_t axis) {
-    if (pushed_.emplace(reader.id(), slot, axis).second) pending_.emplace_back(&reader, slot, axis);
+    if (pushed_.emplace(reader.id(), slot, axis).second) pending_.push_back({&reader, slot, axis, factors_});
   }
 
   [[noreturn]] void StopAt(std::string_view kind, const Value& value, std::string_view advice = "") const {
@@ -112,6 +113,11 @@ class Grower {
     const bool single_item = trace_.is_batch() && trace_.old_batch() == 1;
     if (producer != nullptr && (!single_item || value.SoleConsumer() != nullptr) && CanBeToldSize(*producer, axis)) {
       return demands_.push_back({producer, Demand::kOutput, axis, factors_});
+    }
+    if (const Node* loop = value.is_input() ? value.graph().owner() : nullptr; loop != nullptr && !single_item) {
+      const std::vector<Value*> formals = value.graph().FedInputs();
+      const auto index = static_cast<size_t>(std::find(formals.begin(), formals.end(), &value) - formals.begin());
+      if (OriginalDims(loop->input(index)) == traced.fact.dims) return Push(*loop, index, axis);
     }
     if (single_item || (producer == nullptr && !traced.fact.constant)) {
       if (const Value* fed = FedSourceOf(value, false); fed != nullptr && !traced.FirstVaryingAxis()) {
@@ -162,6 +168,14 @@ class Grower {
       Push(node, 0, source);
       return true;
     }
+    // Or the batch had an axis of its own there, which the node merges.
+    for (size_t source = 0; trace_.is_batch() && source < input.size(); ++source) {
+      const Dim outer = PlaceOfBatch(visit_.sizes, factors_).outer;
+      if (input[source] != trace_.old_batch() || before(input, source) != before(result, axis) * outer) continue;
+      factors_ = {trace_.batch()};
+      Push(node, 0, source);
+      return true;
+    }
     return false;
   }
 
@@ -201,8 +215,8 @@ class Grower {
 
   Visit& visit_;
   Trace& trace_;
-  Dims factors_;
-  std::vector<std::tuple<const Node*, size_t, size_t>> pending_;
+  Dims factors_;  // Of the axis in hand.
+  std::vector<Demand> pending_;
   std::set<std::tuple<Id, size_t, size_t>> pushed_;
   std::vector<Demand> demands_;
 };

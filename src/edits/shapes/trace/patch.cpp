@@ -20,7 +20,8 @@ class Patcher {
     subject_ = Describe(*node_);
     if (!patch.op_type.empty()) ReplaceOperator(patch.op_type);
     for (const auto& [index, input] : patch.inputs) WidenInput(index, input);
-    for (const auto& [index, list] : patch.lists) RewriteList(patch, index, list);
+    if (patch.exchange) Exchange(patch.data_dims.value(), *patch.exchange);
+ for (const auto& [index, list] : patch.lists) RewriteList(patch, index, list);
   }
 
   std::vector<std::string> Finish() {
@@ -164,10 +165,16 @@ class Patcher {
                           " for ", subject_, "."));
   }
 
+  void Exchange(const Dims& dims, const Dims& view) {
+    Value& split = Reshaped(*node_->input(0), sizes_.New(dims), sizes_.New(view));
+    node_->SetInput(0, &Add("Transpose", {&split}, {IntsAttribute("perm", std::vector<int64_t>{0, 2, 1, 3})}));
+    notes_.push_back(Text("Put a Transpose before ", subject_, ", which moved the batch axis while its size was 1."));
+  }
+
   void RewriteList(const Patch& patch, size_t index, const ListPatch& list) {
     Dims entries = sizes_.New(list.after);
     if (node_->Is("Reshape") && patch.data_dims && patch.result_dims && !ConstantsOf(entries)) {
-      if (const auto target = ConstantTarget(sizes_.New(*patch.data_dims), sizes_.New(*patch.result_dims))) {
+      if (const auto target = ConstantTarget(patch.exchange ? Dims() : sizes_.New(*patch.data_dims), sizes_.New(*patch.result_dims))) {
         entries = *target;
         if (std::count(entries.begin(), entries.end(), Dim(0)) > 0) node_->RemoveAttribute("allowzero");
       }

@@ -42,6 +42,8 @@ struct Patch {
   std::string op_type;  // Another operator, which keeps only the first input.
   std::map<size_t, ListPatch> lists;
   std::map<size_t, InputPatch> inputs;
+  // For a Reshape that must move the batch past other elements: its data as four axes, whose middle two change places.
+  std::optional<Dims> exchange;
   std::optional<Dims> data_dims;    // Of the first input,
   std::optional<Dims> result_dims;  // and of the first output.
 

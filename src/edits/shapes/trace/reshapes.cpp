@@ -51,12 +51,23 @@ class FactorPlacer {
   // Whether the model itself computes this entry from the size.
   bool IsComputed(size_t axis) const { return !IsOpen(axis) && sizes_.Varies(unchanged_[axis]); }
 
+  static constexpr int kByTranspose = 7;
+
   // Lower is likelier.
   int RankOfPlace(size_t axis, const Dim& before, size_t from_axis) const {
     if (IsComputed(axis)) return 0;
     if (target_[axis] == 1) return IsOpen(axis) ? 1 : axis == from_axis ? 2 : 3;
     if (IsOpen(axis)) return 4;
     return starts_[axis] == before ? 5 : 6;
+  }
+
+  // Optimizers write a Transpose that moves only axes of size 1 as a Reshape. See Patch::exchange.
+  std::optional<Dims> ViewForMove(const Dim& batch, const Dim& from, const Dim& to) const {
+    const auto forward = DivideExactly(to, from);
+    const auto back = DivideExactly(from, to);
+    const auto rest = DivideExactly(starts_.back(), forward ? to : from);
+    if (!rest || (!forward && !back)) return std::nullopt;
+    return forward ? Dims{from, batch, *forward, *rest} : Dims{to, *back, batch, *rest};
   }
 
   void Append(size_t axis, const Dim& before, const Dim& factor, const Dim& old_size) {
@@ -74,10 +85,16 @@ class FactorPlacer {
       if (!DivideExactly(before, starts_[axis]) || !DivideExactly(starts_[axis + 1], before * old_size)) continue;
       places.emplace_back(RankOfPlace(axis, before, from_axis), axis);
     }
+    const bool movable = visit_.trace.is_batch() && old_size == 1;
+    for (size_t axis = 0; movable && axis < target_.size(); ++axis) {
+      if (target_[axis] == 1 && starts_[axis] != before && ViewForMove(factor, before, starts_[axis])) places.emplace_back(kByTranspose, axis);
+    }
     if (places.empty()) return Cut(factor, before);
     std::sort(places.begin(), places.end());
     const bool guess = !visit_.trace.is_batch() && places.front().first > 0;
-    Append(places[visit_.trace.Choose(places.size(), guess)].second, before, factor, old_size);
+    const auto [rank, axis] = places[visit_.trace.Choose(places.size(), guess)];
+    if (rank == kByTranspose) visit_.patch.exchange = ViewForMove(factor, before, starts_[axis]);
+    Append(axis, rank == kByTranspose ? starts_[axis] : before, factor, old_size);
   }
 
   // The factor spans several axes, as when a height is cut into windows. One of the pieces follows the change.
@@ -210,7 +227,8 @@ void RewriteTarget(Visit& visit, const Dims& written, const Dims& unchanged, con
     target[axis] = wanted[axis];
     fits = false;
   }
-  if (fits) return;
+  if (visit.patch.exchange) target = wanted;
+  if (fits && !visit.patch.exchange) return;
   if (visit.node.Is("Reshape")) return visit.SetList("shape", 1, target);
   visit.patch.op_type = "Reshape";
   visit.patch.lists[1] = {.attribute = "shape", .after = wanted};

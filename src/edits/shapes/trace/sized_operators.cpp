@@ -61,12 +61,15 @@ void FollowRange(Visit& visit) {
   visit.inputs.at(1).fact.contents = visit.ListIn("", 1);
 }
 
-// The sizes seen so far that follow the same variables as `like` and used to be `old_size`.
-Dims EarlierSizes(const Visit& visit, const Dim& old_size, const std::optional<Dim>& like) {
-  Dims found;
+// The sizes seen so far that follow only variables of `like` and used to be `old_size`.
+Dims EarlierSizes(const Visit& visit, const Dim& old_size, const Dim& like) {
+ const std::vector<std::string> allowed = like.Symbols();
+ const auto foreign = [&allowed](const std::string& name) { return std::find(allowed.begin(), allowed.end(), name) == allowed.end(); };
+ Dims found;
   for (const Dims& factors : visit.trace.SeenFactors()) {
     const Dim size = Product(factors);
-    if (visit.sizes.Old(size) != old_size || (like && size.Symbols() != like->Symbols())) continue;
+    const std::vector<std::string> names = size.Symbols();
+ if (visit.sizes.Old(size) != old_size || std::any_of(names.begin(), names.end(), foreign)) continue;
     if (std::find(found.begin(), found.end(), size) == found.end()) found.push_back(size);
   }
   return found;
@@ -146,7 +149,7 @@ Dim FollowBound(Visit& visit, const Dim& bound, const Dim& size, bool is_end) {
                                        : size,
                    FloorDivide(size * index, *old_size)};
   // The end of the first of several joined parts.
-  if (const Dims earlier = EarlierSizes(visit, index, std::nullopt); !earlier.empty())
+  if (const Dims earlier = EarlierSizes(visit, index, size); !earlier.empty())
     readings.push_back(earlier.back());
   return readings[visit.trace.Choose(readings.size(), true)];
 }
@@ -180,7 +183,7 @@ void FollowSlice(Visit& visit) {
 Dims SplitExtents(Visit& visit, const Dim& whole, const Dims& written) {
   Dims joined = written;
   for (Dim& size : joined) {
-    if (const Dims earlier = EarlierSizes(visit, size, std::nullopt); !earlier.empty()) size = earlier.back();
+    if (const Dims earlier = EarlierSizes(visit, size, whole); !earlier.empty()) size = earlier.back();
   }
   if (std::accumulate(joined.begin(), joined.end(), Dim(0)) == whole) return joined;
   const Dim old_whole = visit.sizes.Old(whole);

@@ -131,7 +131,7 @@ void Trace::TakeStep() {
   position_ = step.phase == Phase::kBranch && !MayRun(*this, *step.branch) ? step.end : position_ + 1;
 }
 
-// Whoever reads an output of a batch expects item after item, on an axis of their own if the original had one.
+// Whoever reads an output of a batch expects the items on an axis of their own, or one after another on the first.
 void Trace::CheckOutputs() {
   for (const Port& port : model_->graph().outputs()) {
     if (!is_batch() || !IsAffected(port.value) || port.value->producer() == nullptr) continue;
@@ -139,9 +139,7 @@ void Trace::CheckOutputs() {
     const auto axis = output.FirstVaryingAxis();
     if (!axis) continue;
     const Dims& factors = output.factors[*axis];
-    const bool could_stand_alone =
-        factors.size() > 1 && *axis > 0 && output.fact.dims.value()[*axis - 1] == 1 && old_batch() == 1;
-    if (factors.front() == batch() && !could_stand_alone && output.step.empty()) continue;
+    if (factors.front() == batch() && (factors.size() == 1 || *axis == 0) && output.step.empty()) continue;
     const Node& node = *port.value->producer();
     throw Obstacle(
         Code::kChangesResult, node,
