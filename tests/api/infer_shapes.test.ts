@@ -66,13 +66,16 @@ test("removeShapes takes back what inferShapes recorded, in subgraphs too", asyn
   expect(await model.toBytes()).toEqual(before);
 });
 
-test.each(["Transpose<perm = [5,0]>(x)", "Conv(x, x)", "Gather<axis = 9>(x, x)", "MaxPool<kernel_shape = [1], strides = [0]>(z)", "MatMul(x, x)"])(
-  "the malformed node %s is named in a warning",
-  async (node) => {
-    const model = await modelFrom(`g (float[2,3] x, float[1,1,4] z) => (float[] y) { [culprit] y = ${node} }`);
-    expect((await model.inferShapes()).warnings.join()).toContain("'culprit' cannot run");
-  },
-);
+test.each([
+  "Transpose<perm = [5,0]>(x)",
+  "Conv(x, x)",
+  "Gather<axis = 9>(x, x)",
+  "MaxPool<kernel_shape = [1], strides = [0]>(z)",
+  "MatMul(x, x)",
+])("the malformed node %s is named in a warning", async (node) => {
+  const model = await modelFrom(`g (float[2,3] x, float[1,1,4] z) => (float[] y) { [culprit] y = ${node} }`);
+  expect((await model.inferShapes()).warnings.join()).toContain("'culprit' cannot run");
+});
 
 test("inference agrees with the recorded results of ONNX's node tests", { timeout: 180_000 }, async () => {
   const folder = temporaryFolder();

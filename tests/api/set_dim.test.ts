@@ -9,7 +9,8 @@ interface Case {
   opset?: number;
 }
 
-const zeros = (name: string, shape: number[]) => `float[${shape}] ${name} = {${new Array(shape.reduce((a, b) => a * b)).fill(0)}}`;
+const zeros = (name: string, shape: number[]) =>
+  `float[${shape}] ${name} = {${new Array(shape.reduce((a, b) => a * b)).fill(0)}}`;
 
 /** Feeds for a model whose only input is the float tensor that its text declares first. */
 function feedsFor({ text, feeds }: Case): (seed: number) => Feeds {
@@ -202,7 +203,9 @@ const refusals: Record<string, string> = {
 };
 
 test.each(Object.entries(refusals))("%s is refused by name, and nothing changes", async (_, nodes) => {
-  const model = await modelFrom(`<ir_version: 9, opset_import: ["": 18, "custom": 1]> g (float[1,3] x) => (float[?,3] y) { ${nodes} }`);
+  const model = await modelFrom(
+    `<ir_version: 9, opset_import: ["": 18, "custom": 1]> g (float[1,3] x) => (float[?,3] y) { ${nodes} }`,
+  );
   const before = await model.toBytes();
   for (const dim of ["N", 3]) await expect(model.setDim({ dim })).rejects.toThrow("'culprit'");
   expect(await model.toBytes()).toEqual(before);
@@ -210,7 +213,10 @@ test.each(Object.entries(refusals))("%s is refused by name, and nothing changes"
 
 test("a weight pins a size, and force changes only the declaration", async () => {
   const model = await modelFrom(flattenAndProject);
-  await expect(model.setDim({ axis: 1, dim: 5 })).rejects.toMatchObject({ code: "SHAPE_MISMATCH", message: expect.stringMatching(/'project'.*'w'/) });
+  await expect(model.setDim({ axis: 1, dim: 5 })).rejects.toMatchObject({
+    code: "SHAPE_MISMATCH",
+    message: expect.stringMatching(/'project'.*'w'/),
+  });
   const { changes } = await model.setDim({ axis: 1, dim: 5, force: true });
   expect(changes).toEqual(["Input 'x' is now float32[1,5,3] (was float32[1,2,3])."]);
 });
@@ -238,7 +244,8 @@ test("only inputs with the same dimension change, unless they are listed", async
 });
 
 test("time steps may mix when that is asked for", async () => {
-  const text = (steps: number) => `g (float[${steps},2] x) => (float[${steps},2] y) <${ints("axis", [0], [])}> { y = CumSum(x, axis) }`;
+  const text = (steps: number) =>
+    `g (float[${steps},2] x) => (float[${steps},2] y) <${ints("axis", [0], [])}> { y = CumSum(x, axis) }`;
   const model = await modelFrom(text(1));
   await expect(model.setDim({ dim: 4 })).rejects.toThrow("allowMixing");
   await model.setDim({ dim: 4, allowMixing: true });
@@ -260,14 +267,22 @@ test("random chains of Reshape, Transpose and Softmax are right or refused", asy
     const nodes = ["v0 = Identity(x)"];
     for (let step = 0; step < 3; step++) {
       const layout = layouts[pick(layouts.length)]!;
-      const perm = [...layout.keys()].map((axis) => [pick(100), axis]).sort(([a], [b]) => a! - b!).map(([, axis]) => axis);
+      const perm = [...layout.keys()]
+        .map((axis) => [pick(100), axis])
+        .sort(([a], [b]) => a! - b!)
+        .map(([, axis]) => axis);
       constants.push(ints(`s${step}`, layout));
       nodes.push(`r${step} = Reshape(v${step}, s${step})`, `t${step} = Transpose<perm = [${perm}]>(r${step})`);
       nodes.push(`v${step + 1} = Softmax<axis = ${pick(layout.length)}>(t${step})`);
     }
-    const model = await modelFrom(`g (float[1,24] x) => (float[1,24] y) <${constants}> { ${nodes.join("\n")} \n y = Reshape(v3, last) }`);
+    const model = await modelFrom(
+      `g (float[1,24] x) => (float[1,24] y) <${constants}> { ${nodes.join("\n")} \n y = Reshape(v3, last) }`,
+    );
     const original = await model.toBytes();
-    const failure: unknown = await model.setDim({}).then(() => undefined, (error: unknown) => error);
+    const failure: unknown = await model.setDim({}).then(
+      () => undefined,
+      (error: unknown) => error,
+    );
     if (failure) expect(failure).toMatchObject({ code: "CHANGES_RESULT" });
     else await expectRunsAsBatch(model, original, (seed) => ({ x: floats([1, 24], undefined, seed) }), 3);
     if (!failure) accepted++;

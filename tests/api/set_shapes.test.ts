@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { expectSameResults, expectValid, floats, runInOrt } from "../support/judges.js";
+import { expectSameResults, expectValid, floats, ort, runInOrt } from "../support/judges.js";
 import { modelFrom, weight } from "../support/models.js";
 import { declaredShapes, ints } from "../support/shapes.js";
 
@@ -42,7 +42,10 @@ const exports: Record<string, (h: number, w: number) => string> = {
     a = Add(x, rows)
     y = Add(a, learned)
   }`,
-  "a Split of joined levels": (h, w) => `g (float[1,2,${h},${w}] x) => (float[1,2,${h / 2},${w}] y) <${ints("sizes", [h, h / 2])}> {
+  "a Split of joined levels": (
+    h,
+    w,
+  ) => `g (float[1,2,${h},${w}] x) => (float[1,2,${h / 2},${w}] y) <${ints("sizes", [h, h / 2])}> {
     small = MaxPool<kernel_shape = [2,1], strides = [2,1]>(x)
     all = Concat<axis = 2>(x, small)
     e = Softmax<axis = 2>(all)
@@ -67,7 +70,10 @@ describe.each(Object.entries(exports))("%s", (_, exportAt) => {
   test("matches exports at several sizes once every axis is dynamic", async () => {
     const model = await modelFrom(exportAt(8, 8));
     await model.setShapes({ inputs: { x: ["N", 2, "H", "W"] } });
-    for (const [h, w] of [[8, 8], [16, 6]] as const) {
+    for (const [h, w] of [
+      [8, 8],
+      [16, 6],
+    ] as const) {
       const feeds = { x: floats([1, 2, h, w]) };
       expectSameResults(await runInOrt(model, feeds), await runInOrt(await modelFrom(exportAt(h, w)), feeds));
     }
@@ -105,7 +111,9 @@ test("recorded shapes follow the input", async () => {
 });
 
 test("maps may be partial, lists short, and shapeless values get a rank", async () => {
-  const model = await modelFrom(`g (float[] x, float[2,3] z) => (float[] y, float[2,3] v) { y = Relu(x) \n v = Relu(z) }`);
+  const model = await modelFrom(
+    `g (float[] x, float[2,3] z) => (float[] y, float[2,3] v) { y = Relu(x) \n v = Relu(z) }`,
+  );
   await model.setShapes({ inputs: { x: ["N", -1] }, outputs: { v: ["rows"] } });
   expect(await declaredShapes(model)).toEqual({ x: ["N", "x_1"], z: [2, 3], y: ["N", "x_1"], v: ["rows", 3] });
   await expect(model.setShapes({ inputs: { z: [2, 3, 4] } })).rejects.toThrow("2 dimensions");
@@ -117,6 +125,21 @@ test("an output size that contradicts the graph needs force", async () => {
   await expect(model.setShapes({ outputs: { y: [2, 4] } })).rejects.toThrow("'last'");
   await model.setShapes({ outputs: { y: [2, 4] }, force: true });
   expect((await declaredShapes(model)).y).toEqual([2, 4]);
+});
+
+test("a branch that was written for other sizes does not stop the model from loading", async () => {
+  const model = await modelFrom(`g (float[1,?] x, bool flag) => (float[1,?] y) <${weight("w", [3, 2])}> {
+    y = If(flag) <then_branch = t () => (float[] a) { a = Relu(x) }, else_branch = e () => (float[] b) {
+      s = Shape(x)
+      n = Abs(s)
+      r = Reshape(x, n)
+      b = MatMul(r, w)
+    }>
+  }`);
+  await model.setShapes({ inputs: { x: [1, 4] } });
+  await model.inferShapes();
+  const feeds = { x: floats([1, 4], [1, -2, 3, 4]), flag: new ort.Tensor("bool", [true], []) };
+  expectSameResults(await runInOrt(model, feeds), { y: floats([1, 4], [1, 0, 3, 4]) });
 });
 
 const cached = `g (float[batch,seq,2] x, float[batch,past,2] cache, float[batch,total,1] mask) => (float[batch,length,2] y, float[batch,"past+seq",2] kept) {

@@ -6,7 +6,9 @@ import { modelFrom, temporaryFolder, weight } from "../support/models.js";
 
 test("setdim takes OnnxSharp's flags, and writes nothing when it refuses", async () => {
   const folder = temporaryFolder();
-  const model = await modelFrom(`g (float[1,3] x) => (float[1,2] y) <${weight("w", [3, 2])}> { [project] y = MatMul(x, w) }`);
+  const model = await modelFrom(
+    `g (float[1,3] x) => (float[1,2] y) <${weight("w", [3, 2])}> { [project] y = MatMul(x, w) }`,
+  );
   await model.save(join(folder, "in.onnx"));
 
   const dynamic = cli(folder, "setdim", "in.onnx", "dynamic.onnx");

@@ -68,7 +68,29 @@ size_t ChangeDeclarations(Graph& graph, const std::function<void(Value&, Declara
   return count;
 }
 
+std::set<const Graph*> ImpossibleBranches(const Model& model) {
+  Frame frame(model);
+  std::set<const Graph*> impossible;
+  for (const Graph* graph : model.AllGraphs()) {
+    const Node* owner = graph->owner();
+    if (owner == nullptr) continue;
+    bool fails = impossible.contains(graph->parent());
+    if (!fails && owner->Is("If") && owner->input(0) != nullptr) {
+      const auto& condition = frame.Of(*owner->input(0)).contents;
+      const Attribute* skipped = owner->attribute(condition == Dims{1}   ? "else_branch"
+                                                  : condition == Dims{0} ? "then_branch"
+                                                                         : "");
+      fails = skipped != nullptr && !skipped->graphs.empty() && skipped->graphs.front() == graph;
+      for (const Node* node = graph->first_node(); node != nullptr && !fails; node = node->next())
+        fails = !frame.ConflictOf(*node).empty();
+    }
+    if (fails) impossible.insert(graph);
+  }
+  return impossible;
+}
+
 size_t ReviseDeclarations(Model& model, Revision revision) {
+  const std::set<const Graph*> impossible = ImpossibleBranches(model);
   Frame frame(model);
   size_t count = 0;
   for (Graph* graph : model.AllGraphs()) {
@@ -76,7 +98,8 @@ size_t ReviseDeclarations(Model& model, Revision revision) {
       // The inputs of the model, and of a custom operator's subgraph, are where facts start.
       const Node* owner = graph->owner();
       if (kind == Declaration::kInput && (owner == nullptr || !IsDefaultDomain(owner->domain()))) return;
-      const Fact& fact = frame.Of(value);
+      Fact fact = frame.Of(value);
+      if (impossible.contains(graph)) fact.dims.reset();
       if (revision == Revision::kStale && (!fact.stale || (IsUnset(type) && !graph->is_main()))) return;
       if (kind == Declaration::kValueInfo && fact.stale && fact.type == kUndefined && !fact.container)
         return type.Clear();

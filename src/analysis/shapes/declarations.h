@@ -4,6 +4,7 @@
 #include <onnx/onnx_pb.h>
 
 #include <functional>
+#include <set>
 
 #include "analysis/shapes/fact.h"
 #include "graph/model.h"
@@ -14,6 +15,10 @@ namespace onnxsmith {
 // it altered. An entry whose type is cleared is dropped. Gives how many changed.
 enum class Declaration { kInput, kOutput, kValueInfo };
 size_t ChangeDeclarations(Graph& graph, const std::function<void(Value&, Declaration, onnx::TypeProto&)>& change);
+
+// The branches of Ifs that cannot be taken at these sizes, and the graphs within them. ONNX Runtime infers them all the
+// same, and will not load a model in which recorded shapes show it that one of them fails.
+std::set<const Graph*> ImpossibleBranches(const Model& model);
 
 enum class Revision {
   kStale,              // Only what depends on a marked value.

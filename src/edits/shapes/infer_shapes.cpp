@@ -51,8 +51,10 @@ const Registration kInferShapes({
 InferredCounts InferShapes(Model& model) {
   InferredCounts counts{.revised = ReviseDeclarations(model, Revision::kAll)};
   Shapes shapes(model);
+  const std::set<const Graph*> impossible = ImpossibleBranches(model);
   // A function's values have other shapes in each call, so none are recorded.
   for (Graph* graph : GraphsWithin(model.graph())) {
+    if (impossible.contains(graph)) continue;
     for (Value* value : graph->Values()) {
       if (value->producer() == nullptr) continue;
       const onnx::TypeProto type = shapes.TypeOf(*value);

@@ -21,6 +21,6 @@ export function register(program: Command): void {
   finishEditingCommand(command, async (model) => {
     const { index, dim, force, allowMixing } = command.opts<SetdimFlags>();
     printMessage(`Setting dimension at ${index} to ${quoted(dim)}`);
-    return [await model.setDim({ axis: index, dim, force, allowMixing })];
+    return model.apply({ version: 1, steps: [{ op: "setDim", axis: index, dim, force, allowMixing }] });
   });
 }

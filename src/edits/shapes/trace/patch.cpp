@@ -21,7 +21,7 @@ class Patcher {
     if (!patch.op_type.empty()) ReplaceOperator(patch.op_type);
     for (const auto& [index, input] : patch.inputs) WidenInput(index, input);
     if (patch.exchange) Exchange(patch.data_dims.value(), *patch.exchange);
- for (const auto& [index, list] : patch.lists) RewriteList(patch, index, list);
+    for (const auto& [index, list] : patch.lists) RewriteList(patch, index, list);
   }
 
   std::vector<std::string> Finish() {
@@ -174,7 +174,8 @@ class Patcher {
   void RewriteList(const Patch& patch, size_t index, const ListPatch& list) {
     Dims entries = sizes_.New(list.after);
     if (node_->Is("Reshape") && patch.data_dims && patch.result_dims && !ConstantsOf(entries)) {
-      if (const auto target = ConstantTarget(patch.exchange ? Dims() : sizes_.New(*patch.data_dims), sizes_.New(*patch.result_dims))) {
+      if (const auto target =
+              ConstantTarget(patch.exchange ? Dims() : sizes_.New(*patch.data_dims), sizes_.New(*patch.result_dims))) {
         entries = *target;
         if (std::count(entries.begin(), entries.end(), Dim(0)) > 0) node_->RemoveAttribute("allowzero");
       }

@@ -87,7 +87,8 @@ class FactorPlacer {
     }
     const bool movable = visit_.trace.is_batch() && old_size == 1;
     for (size_t axis = 0; movable && axis < target_.size(); ++axis) {
-      if (target_[axis] == 1 && starts_[axis] != before && ViewForMove(factor, before, starts_[axis])) places.emplace_back(kByTranspose, axis);
+      if (target_[axis] == 1 && starts_[axis] != before && ViewForMove(factor, before, starts_[axis]))
+        places.emplace_back(kByTranspose, axis);
     }
     if (places.empty()) return Cut(factor, before);
     std::sort(places.begin(), places.end());

@@ -63,13 +63,15 @@ void FollowRange(Visit& visit) {
 
 // The sizes seen so far that follow only variables of `like` and used to be `old_size`.
 Dims EarlierSizes(const Visit& visit, const Dim& old_size, const Dim& like) {
- const std::vector<std::string> allowed = like.Symbols();
- const auto foreign = [&allowed](const std::string& name) { return std::find(allowed.begin(), allowed.end(), name) == allowed.end(); };
- Dims found;
+  const std::vector<std::string> allowed = like.Symbols();
+  const auto foreign = [&allowed](const std::string& name) {
+    return std::find(allowed.begin(), allowed.end(), name) == allowed.end();
+  };
+  Dims found;
   for (const Dims& factors : visit.trace.SeenFactors()) {
     const Dim size = Product(factors);
     const std::vector<std::string> names = size.Symbols();
- if (visit.sizes.Old(size) != old_size || std::any_of(names.begin(), names.end(), foreign)) continue;
+    if (visit.sizes.Old(size) != old_size || std::any_of(names.begin(), names.end(), foreign)) continue;
     if (std::find(found.begin(), found.end(), size) == found.end()) found.push_back(size);
   }
   return found;
@@ -149,8 +151,7 @@ Dim FollowBound(Visit& visit, const Dim& bound, const Dim& size, bool is_end) {
                                        : size,
                    FloorDivide(size * index, *old_size)};
   // The end of the first of several joined parts.
-  if (const Dims earlier = EarlierSizes(visit, index, size); !earlier.empty())
-    readings.push_back(earlier.back());
+  if (const Dims earlier = EarlierSizes(visit, index, size); !earlier.empty()) readings.push_back(earlier.back());
   return readings[visit.trace.Choose(readings.size(), true)];
 }
 

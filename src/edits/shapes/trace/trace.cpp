@@ -139,7 +139,10 @@ void Trace::CheckOutputs() {
     const auto axis = output.FirstVaryingAxis();
     if (!axis) continue;
     const Dims& factors = output.factors[*axis];
-    if (factors.front() == batch() && (factors.size() == 1 || *axis == 0) && output.step.empty()) continue;
+    const Dims& dims = output.fact.dims.value();
+    const bool passes_over_own_axis = output.lifted && dims.size() > 1 && dims[1] == 1;
+    const bool in_order = factors.front() == batch() && (factors.size() == 1 || *axis == 0);
+    if (in_order && !passes_over_own_axis && output.step.empty()) continue;
     const Node& node = *port.value->producer();
     throw Obstacle(
         Code::kChangesResult, node,
@@ -187,11 +190,10 @@ std::optional<Trace::Failure> Trace::Advance(size_t last) {
 
 std::vector<Trace::ChoiceKey> Trace::ChoicesLeadingTo(const Node& node, std::optional<ChoiceKey> locked) const {
   std::vector<ChoiceKey> keys;
-  std::set<size_t> pending = {positions_.at(&node)};
-  if (position_ < steps_.size()) pending.insert(position_);
-  for (size_t count = 0; !pending.empty() && keys.size() < kNearestChoices && count < kFarthestSearch; ++count) {
-    const size_t position = *pending.rbegin();
-    pending.erase(position);
+  std::vector<size_t> queue = {position_ < steps_.size() ? position_ : positions_.at(&node)};
+  std::set<size_t> queued = {queue.front()};
+  for (size_t next = 0; next < std::min(queue.size(), kFarthestSearch) && keys.size() < kNearestChoices; ++next) {
+    const size_t position = queue[next];
     for (auto point = points_.lower_bound({position, 0}); point != points_.end() && point->first.first == position;
          ++point) {
       if (point->first != locked) keys.push_back(point->first);
@@ -203,10 +205,11 @@ std::vector<Trace::ChoiceKey> Trace::ChoicesLeadingTo(const Node& node, std::opt
       }
     }
     for (const Value* source : sources) {
-      if (source == nullptr) continue;
+      if (!IsAffected(source)) continue;
       const Node* producer = source->producer() != nullptr ? source->producer() : source->graph().owner();
-      if (const auto found = positions_.find(producer); found != positions_.end() && found->second < position)
-        pending.insert(found->second);
+      const auto found = positions_.find(producer);
+      if (found == positions_.end() || found->second >= position || !queued.insert(found->second).second) continue;
+      queue.push_back(found->second);
     }
   }
   return keys;
