@@ -1,0 +1,1 @@
+export { fromTensorFlow, type TensorFlowOptions } from "../tensorflow/convert.js";
