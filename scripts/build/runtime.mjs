@@ -8,12 +8,13 @@ import { root, writeIfChanged } from "../lib/shell.mjs";
 
 const dist = join(root, "dist");
 const wasm = "ort-wasm-simd-threaded.wasm";
+const scriptName = "ort.wasm.bundle.min.mjs";
 const source = dirname(fileURLToPath(import.meta.resolve(`onnxruntime-web/${wasm}`)));
 
 copyFileSync(join(source, wasm), join(dist, wasm));
-// Some hosts serve .mjs with the wrong type. The source map is not shipped.
-const script = readFileSync(join(source, "ort.wasm.bundle.min.mjs"), "utf8");
-writeIfChanged(join(dist, "ort.js"), script.replace(/^\/\/# sourceMappingURL=.*$/m, ""));
+// Some hosts serve .mjs with the wrong type. The script names itself, and bundlers follow that name.
+const script = readFileSync(join(source, scriptName), "utf8");
+writeIfChanged(join(dist, "ort.js"), script.replace(/^\/\/# sourceMappingURL=.*$/m, "").replaceAll(scriptName, "ort.js"));
 
 for (const platform of /** @type {const} */ (["node", "browser"])) {
   await build({

@@ -89,3 +89,13 @@ test("--verify lets a harmless edit through, and writes nothing after a harmful 
   expect([changed.status, changed.stderr]).toEqual([1, expect.stringMatching(/'product'.*Nothing was written/s)]);
   expect(readFileSync(join(cwd, "a.onnx"))).toEqual(before);
 });
+
+test("verify takes a split's split.json, and a map", async () => {
+  const cwd = await folderWith({
+    "a.onnx": "g (float[2,3] x) => (float[2,3] y) { e = Exp(x) y = Softmax<axis = 1>(e) }",
+    "turned.onnx": "g (float[3,2] t) => (float[3,2] y) { e = Exp(t) y = Softmax<axis = 0>(e) }",
+  });
+  expect(cli(cwd, "split", "a.onnx", "parts", "--at", "e").status).toBe(0);
+  expect(cli(cwd, "verify", "a.onnx", "parts/split.json", "--exact").stdout).toContain("Verified");
+  expect(cli(cwd, "verify", "a.onnx", "turned.onnx", "--map", "x=t[1,0]", "y=[1,0]").stdout).toContain("Verified");
+});

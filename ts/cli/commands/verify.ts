@@ -4,6 +4,7 @@ import { printJson, printMessage, printResult, showProgress } from "../output.js
 import { addInputFlags, comparisonOptions, type InputFlags, parseNumber } from "../running/flags.js";
 import { readInputFiles } from "../running/input_files.js";
 import { reportText, verdictText } from "../running/tables.js";
+import { partPaths } from "../split_files.js";
 
 type VerifyCommandFlags = Omit<VerifyOptions, "inputs"> & InputFlags & { json?: boolean };
 
@@ -11,7 +12,7 @@ async function verifyFiles(originalPath: string, editedPaths: string[], flags: V
   const opened: Model[] = [];
   const openChain = async (paths: string[]): Promise<Model[]> => {
     const first = opened.length;
-    for (const path of paths) opened.push(await openModel(path, { onProgress: showProgress }));
+    for (const path of partPaths(paths).paths) opened.push(await openModel(path, { onProgress: showProgress }));
     return opened.slice(first);
   };
   try {
