@@ -10,4 +10,6 @@ await batched.setDim({ axis: 0, dim: "batch" });
 const report = await verify(original, batched, { sizes: { batch: [1, 4] } });
 if (!report.ok) throw new Error(report.reason);
 await batched.save(output);
-console.log(`Saved ${output}. The largest error was ${Math.max(...report.outputs.map((row) => row.maxAbsoluteError))}.`);
+console.log(
+  `Saved ${output}. The largest error was ${Math.max(...report.outputs.map((row) => row.maxAbsoluteError))}.`,
+);

@@ -14,7 +14,10 @@ const source = dirname(fileURLToPath(import.meta.resolve(`onnxruntime-web/${wasm
 copyFileSync(join(source, wasm), join(dist, wasm));
 // Some hosts serve .mjs with the wrong type. The script names itself, and bundlers follow that name.
 const script = readFileSync(join(source, scriptName), "utf8");
-writeIfChanged(join(dist, "ort.js"), script.replace(/^\/\/# sourceMappingURL=.*$/m, "").replaceAll(scriptName, "ort.js"));
+writeIfChanged(
+  join(dist, "ort.js"),
+  script.replace(/^\/\/# sourceMappingURL=.*$/m, "").replaceAll(scriptName, "ort.js"),
+);
 
 for (const platform of /** @type {const} */ (["node", "browser"])) {
   await build({

@@ -43,7 +43,10 @@ test("add_preprocessing", async () => {
   expect(example("add_preprocessing", "in.onnx", "out.onnx")).toEqual(succeeded);
   const rgb = new ort.Tensor("uint8", new Uint8Array(48).fill(200), [1, 4, 4, 3]);
   const planes = [(200 - 123.675) / 58.395, (200 - 116.28) / 57.12, (200 - 103.53) / 57.375];
-  const normalized = floats([1, 3, 4, 4], planes.flatMap((value) => Array<number>(16).fill(value)));
+  const normalized = floats(
+    [1, 3, 4, 4],
+    planes.flatMap((value) => Array<number>(16).fill(value)),
+  );
   expectSameResults(await runFile("out.onnx", { rgb }), await runFile("in.onnx", { image: normalized }));
 });
 
@@ -52,7 +55,10 @@ test("build_step", async () => {
     writeFileSync(join(folder, "recipe.json"), JSON.stringify({ version: 1, steps: [step] }));
     return example("build_step", "recipe.json", "in.onnx", "out.onnx");
   };
-  expect(build({ op: "setConstant", name: "gain", values: 3 })).toEqual({ status: 1, stderr: expect.stringContaining("scores") as string });
+  expect(build({ op: "setConstant", name: "gain", values: 3 })).toEqual({
+    status: 1,
+    stderr: expect.stringContaining("scores") as string,
+  });
   expect(existsSync(join(folder, "out.onnx"))).toBe(false);
   expect(build({ op: "renameValue", from: "image", to: "pixels" })).toEqual(succeeded);
   expectSameResults(await runFile("out.onnx", { pixels: image }), await runFile("in.onnx", { image }));

@@ -29,7 +29,9 @@ async function expectBatched(path: string): Promise<void> {
 
 describe("the tarball", () => {
   test("brings no other package, and stays under 15 MB", () => {
-    expect(readdirSync(join(project.folder, "node_modules")).filter((name) => !name.startsWith("."))).toEqual(["onnxsmith"]);
+    expect(readdirSync(join(project.folder, "node_modules")).filter((name) => !name.startsWith("."))).toEqual([
+      "onnxsmith",
+    ]);
     expect(statSync(project.tarball).size).toBeLessThan(15e6);
   });
 
@@ -38,7 +40,9 @@ describe("the tarball", () => {
   });
 
   test("passes are-the-types-wrong", () => {
-    expect(project.run(tool("attw"), project.tarball, "--profile", "esm-only", "--no-definitely-typed")).toContain("No problems found");
+    expect(project.run(tool("attw"), project.tarball, "--profile", "esm-only", "--no-definitely-typed")).toContain(
+      "No problems found",
+    );
   });
 
   test("has declarations that compile by themselves", () => {
@@ -48,7 +52,9 @@ describe("the tarball", () => {
       // @ts-expect-error: a typed package refuses a misspelt argument.
       await model.renameValue({ form: "x", to: "y" });`;
     writeFileSync(join(project.folder, "typed.ts"), program);
-    expect(project.run(tool("tsc"), "--noEmit", "--strict", "--module", "nodenext", "--target", "esnext", "typed.ts")).toBe("");
+    expect(
+      project.run(tool("tsc"), "--noEmit", "--strict", "--module", "nodenext", "--target", "esnext", "typed.ts"),
+    ).toBe("");
   });
 });
 
@@ -100,8 +106,13 @@ describe("in Chromium", () => {
   }
 
   test("a plain module page works", async () => {
-    const importMap = /"importmap">(.*?)<\/script>/s.exec(readFileSync(join(project.folder, "plain/index.html"), "utf8"))![1]!;
-    await expectServedPageWorks("plain/index.html", `'sha256-${createHash("sha256").update(importMap).digest("base64")}'`);
+    const importMap = /"importmap">(.*?)<\/script>/s.exec(
+      readFileSync(join(project.folder, "plain/index.html"), "utf8"),
+    )![1]!;
+    await expectServedPageWorks(
+      "plain/index.html",
+      `'sha256-${createHash("sha256").update(importMap).digest("base64")}'`,
+    );
   });
 
   test("a built Vite app works", async () => {
@@ -122,7 +133,9 @@ describe("in Chromium", () => {
     const { default: webpack } = await import("webpack");
     const config = (await import(join(project.folder, "webpack/webpack.config.js"))) as { default: object };
     const messages = await new Promise((resolve, reject) => {
-      webpack({ ...config.default, context: project.folder }, (error, stats) => (error ? reject(error) : resolve(stats!.toString("errors-warnings"))));
+      webpack({ ...config.default, context: project.folder }, (error, stats) =>
+        error ? reject(error) : resolve(stats!.toString("errors-warnings")),
+      );
     });
     expect(messages).toBe("");
     await expectServedPageWorks("webpack/index.html");

@@ -12,6 +12,8 @@ export interface ValueComparison {
   /** The elements compared, and those of them that are outside the tolerances. */
   elements: number;
   mismatches: number;
+  /** The original's largest finite magnitude, to set the errors against. Null if there are no numbers. */
+  maxMagnitude: number | null;
   maxAbsoluteError: number;
   maxRelativeError: number;
   /** Null if there are no numbers, or one side has only zeros. */

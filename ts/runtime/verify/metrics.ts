@@ -15,7 +15,7 @@ export interface Tolerances {
 
 export type Measures = Omit<ValueComparison, "name" | "editedName" | "opType">;
 
-const DEFAULT_ATOL = 1e-6;
+export const DEFAULT_ATOL = 1e-6;
 const DEFAULT_RTOL = 1e-4;
 const DEFAULT_FLOAT16_RTOL = 1e-2;
 const SCALE_SAMPLES = 4093;
@@ -26,6 +26,7 @@ export const NOTHING_COMPARED: Measures = {
   ok: true,
   elements: 0,
   mismatches: 0,
+  maxMagnitude: null,
   maxAbsoluteError: 0,
   maxRelativeError: 0,
   cosineSimilarity: null,
@@ -92,6 +93,7 @@ function compareNumbers(
     const error = Math.abs(
       typeof left === "bigint" && typeof right === "bigint" ? Number(left - right) : expected - actual,
     );
+    measures.maxMagnitude = Math.max(measures.maxMagnitude ?? 0, Math.abs(expected));
     signal += expected * expected;
     editedSignal += actual * actual;
     product += expected * actual;
@@ -121,19 +123,27 @@ function compareTensors(original: TensorData, edited: TensorData, tolerances: To
   return compareNumbers(elementsOf(original), elementsOf(edited), limitsFor(original, edited, tolerances));
 }
 
+function extreme(
+  pick: (left: number, right: number) => number,
+  left: number | null,
+  right: number | null,
+): number | null {
+  return left === null ? right : pick(left, right ?? left);
+}
+
 /** The worse of each measure. */
 export function combine(first: Measures, second: Measures): Measures {
-  const least = (left: number | null, right: number | null) => (left === null ? right : Math.min(left, right ?? left));
   const problem = first.problem ?? second.problem;
   return {
     ok: first.ok && second.ok,
     ...(problem === undefined ? {} : { problem }),
     elements: first.elements + second.elements,
     mismatches: first.mismatches + second.mismatches,
+    maxMagnitude: extreme(Math.max, first.maxMagnitude, second.maxMagnitude),
     maxAbsoluteError: Math.max(first.maxAbsoluteError, second.maxAbsoluteError),
     maxRelativeError: Math.max(first.maxRelativeError, second.maxRelativeError),
-    cosineSimilarity: least(first.cosineSimilarity, second.cosineSimilarity),
-    signalToNoise: least(first.signalToNoise, second.signalToNoise),
+    cosineSimilarity: extreme(Math.min, first.cosineSimilarity, second.cosineSimilarity),
+    signalToNoise: extreme(Math.min, first.signalToNoise, second.signalToNoise),
   };
 }
 

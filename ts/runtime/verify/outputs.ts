@@ -9,7 +9,7 @@ import { hasNaN, sameItems } from "../tensors.js";
 import type { Feeds } from "../tensors.js";
 import type { CommonInputs } from "./common_inputs.js";
 import type { Experiment, Runs } from "./experiment.js";
-import { BOTH_NAN, combine, failed, NOTHING_COMPARED } from "./metrics.js";
+import { BOTH_NAN, combine, DEFAULT_ATOL, failed, NOTHING_COMPARED } from "./metrics.js";
 import { trialCount } from "./options.js";
 import type { VerifyOptions } from "./options.js";
 import { otherSide, SIDE_NAMES } from "./pairing.js";
@@ -78,10 +78,19 @@ function judge({ outputs, trials }: Finding): Pick<Finding, "verdict" | "reason"
   return { verdict: "unverified", reason: "Every output was empty. Give inputs on which the model finds something." };
 }
 
-function coverageNotes({ experiment, outputs, trials }: Finding, inputs: RuntimePort[], given: Feeds): string[] {
-  const notes: string[] = [];
-  const empty = outputs.filter((output) => output.elements === 0).map((output) => output.name);
-  if (empty.length > 0) notes.push(`Empty in every trial: ${nameList(empty)}.`);
+/** Outputs whose agreement says little, as a detector's does on noise. */
+function weakOutputNotes({ outputs }: Finding, { atol = DEFAULT_ATOL, exact }: VerifyOptions): string[] {
+  const noteOn = (what: string, test: (output: ValueComparison) => boolean) => {
+    const names = outputs.filter(test).map((output) => output.name);
+    return names.length > 0 ? [`${what} in every trial, so real inputs would prove more: ${nameList(names)}.`] : [];
+  };
+  return [
+    ...noteOn("Empty", (output) => output.elements === 0),
+    ...noteOn("Zero or within atol of it", (output) => (output.maxMagnitude ?? Infinity) <= (exact ? 0 : atol)),
+  ];
+}
+
+function unvariedSizeNotes({ experiment, trials }: Finding, inputs: RuntimePort[], given: Feeds): string[] {
   const { leader, sharedInputs } = experiment.pairing;
   const editedNames = new Map(sharedInputs.map((link) => [link[leader], link.perm ? undefined : link.edited]));
   const unvaried = inputs.flatMap(({ name, dims }) => {
@@ -92,8 +101,7 @@ function coverageNotes({ experiment, outputs, trials }: Finding, inputs: Runtime
       return [`${size === null ? `axis ${axis} of ${quoted(name)}` : printable(size)} = ${[...sizes].join()}`];
     });
   });
-  if (unvaried.length > 0) notes.push(`Tried at one size only: ${[...new Set(unvaried)].join(", ")}.`);
-  return notes;
+  return unvaried.length > 0 ? [`Tried at one size only: ${[...new Set(unvaried)].join(", ")}.`] : [];
 }
 
 function blame(error: OnnxsmithError, side: Side): Pick<Finding, "verdict" | "reason" | "doubtful"> {
@@ -144,9 +152,7 @@ export async function compareOverTrials(
     return { experiment, verdict: "different", reason, outputs: [], trials: finding.trials, notes: [], doubtful: true };
   }
   const verdict = judge(finding);
-  return {
-    ...finding,
-    ...verdict,
-    notes: verdict.verdict === "same" ? coverageNotes(finding, common.inputs, given) : [],
-  };
+  if (verdict.verdict !== "same") return { ...finding, ...verdict };
+  const notes = [...weakOutputNotes(finding, options), ...unvariedSizeNotes(finding, common.inputs, given)];
+  return { ...finding, ...verdict, notes };
 }
