@@ -137,7 +137,7 @@ describe("in Chromium", () => {
         error ? reject(error) : resolve(stats!.toString("errors-warnings")),
       );
     });
-    expect(messages).toBe("");
+    expect(messages).toBe("webpack compiled successfully");
     await expectServedPageWorks("webpack/index.html");
   });
 });
