@@ -1,7 +1,7 @@
-import type { CheckResult, Model } from "onnxsmith";
+import { type CheckResult, type Model, openModel } from "onnxsmith";
 import { expect, test } from "vitest";
 import { floats, ort, runInOrt } from "../support/judges.js";
-import { modelFrom } from "../support/models.js";
+import { closeAfterTest, modelFrom } from "../support/models.js";
 
 const head = "g (float[2] x) => (float[2] y)";
 const branches = (first: string) =>
@@ -31,9 +31,9 @@ test.each([
   ["DUPLICATE_VALUE", `${head} { y = Relu(x) y = Neg(x) }`],
   ["DUPLICATE_VALUE", branches("(float[2] h) { h = Neg(x) }")],
   ["BAD_TENSOR", `${head} <float[2] w = {1}> { y = Add(x, w) }`],
-  ["MISSING_DATA", `${head} <float[2] w = ["location": "../secret.bin"]> { y = Add(x, w) }`],
   ["UNKNOWN_OPERATOR", `${head} { y = Rellu(x) }`],
   ["BAD_NODE", `${head} { y = Relu(x, x) }`],
+  ["BAD_NODE", `${head} { y = LeakyRelu<alpha = 0.1, alpha = 0.2>(x) }`],
   ["BAD_NODE", `${head} { y = LeakyRelu<alpha = 1>(x) }`],
   ["BAD_NODE", branches("(float[2] a, float[2] a2) { a = Neg(h) a2 = Neg(h) }")],
   ["TYPE_CONFLICT", `${head} <int64[2] w = {1, 2}> { y = Add(x, w) }`],
@@ -83,6 +83,34 @@ test.each([
   await model.apply({ version: 1, steps: [before.problems[0]!.repair!] });
   expect(codes(await model.check())).toEqual([]);
   expect((await run(model)).y?.dims).toEqual([2]);
+});
+
+test("a data file that is missing or forbidden is named once", async () => {
+  const weights =
+    'float[2] a = ["location": "w.bin"], float[2] b = ["location": "w.bin"], float[2] c = ["location": "../w.bin"]';
+  const text = `<ir_version: 9, opset_import: ["": 18]> ${head} <${weights}> { y = Sum(x, a, b, c) }`;
+  const { problems } = await closeAfterTest(await openModel(Buffer.from(text))).check();
+  expect(problems.map(({ code, value }) => [code, value])).toEqual([
+    ["MISSING_DATA", "c"],
+    ["MISSING_DATA", "a"],
+  ]);
+  expect(problems[0]?.message).toContain("'../w.bin' lies outside");
+  expect(problems[1]?.message).toContain("2 tensors");
+});
+
+test.each([
+  [[2], [1, 5], undefined],
+  [[2, 2], [0, 2, 1, 0], undefined],
+  [[2], [1, 6], "outside its shape"],
+  [[2, 2], [0, 3, 1, 0], "outside its shape"],
+  [[2, 2], [1, 0, 1, 0], "do not ascend"],
+  [[3], [1, 2, 3], "do not match"],
+])("sparse indices of shape %j: %j", async (dims, int64Data, fault) => {
+  const values = { name: "s", dims: [2], dataType: 1, floatData: [1, 2] };
+  const graph = { sparseInitializer: [{ values, indices: { dims, dataType: 7, int64Data }, dims: [2, 3] }] };
+  const { problems } = await closeAfterTest(await openModel(Buffer.from(JSON.stringify({ graph })))).check();
+  const found = problems.find(({ code }) => code === "BAD_TENSOR")?.message;
+  expect(found).toEqual(fault && expect.stringContaining(fault));
 });
 
 test("every faulty node is listed, up to a limit", async () => {

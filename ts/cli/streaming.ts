@@ -4,6 +4,7 @@ import type { Model } from "../index.js";
 import { writeAtomically } from "../platform/node/writing.js";
 import type { SavedFile } from "../types.js";
 import { printMessage, printWarnings, showProgress } from "./output.js";
+import { interruptibly } from "./saving.js";
 
 export function reportWritten(path: string): SavedFile {
   const { size } = statSync(path);
@@ -13,16 +14,10 @@ export function reportWritten(path: string): SavedFile {
 
 /** Writes what a query streams to `path`, whole or not at all. Ctrl-C ends it and removes what it had written. */
 export async function streamToFile(model: Model, query: string, args: object, path: string): Promise<SavedFile> {
-  const interruption = new AbortController();
-  const interrupt = (): void => interruption.abort();
-  process.once("SIGINT", interrupt).once("SIGTERM", interrupt);
-  try {
-    await writeAtomically(path, async (write) => {
-      const options = { write, onProgress: showProgress, signal: interruption.signal };
-      printWarnings((await model.produce(query, args, options)).warnings);
-    });
-  } finally {
-    process.off("SIGINT", interrupt).off("SIGTERM", interrupt);
-  }
+  await interruptibly((signal) =>
+    writeAtomically(path, async (write) => {
+      printWarnings((await model.produce(query, args, { write, signal, onProgress: showProgress })).warnings);
+    }),
+  );
   return reportWritten(path);
 }

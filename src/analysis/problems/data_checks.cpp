@@ -1,6 +1,4 @@
 // Whether every tensor's data is there and fits its shape. Only the indices of sparse tensors are read.
-#include <onnx/checker.h>
-
 #include <algorithm>
 #include <array>
 
@@ -19,24 +17,39 @@ std::string DenseDefect(const Tensor& tensor) {
   return std::count(places.begin(), places.end(), true) > 1 ? "it has data in more than one place" : tensor.Defect();
 }
 
-// ONNX's checker reads the indices, and only the shape of the values.
-std::string SparseDefect(const SparseTensor& sparse) {
-  constexpr uint64_t kMostIndexBytes = uint64_t{16} << 20;
-  if (sparse.indices.byte_size() > kMostIndexBytes) return "";
-  onnx::SparseTensorProto proto = sparse.header;
-  onnx::TensorProto& values = *proto.mutable_values();
-  *values.mutable_dims() = sparse.values.header().dims();
-  values.set_data_type(kFloat32);
-  if (sparse.values.element_count() > 0) values.add_float_data(0);
-  if (ElementCount(sparse.shape()) >= uint64_t{1} << 59) return "its shape is too large";
-  try {
-    if (proto.has_indices()) *proto.mutable_indices() = sparse.indices.ToHeldProto();
-    onnx::checker::check_sparse_tensor(proto, onnx::checker::CheckerContext());
-  } catch (const std::runtime_error& error) {
-    const std::string_view message = error.what();
-    return Printable(message.substr(0, message.find_last_not_of('.') + 1));
+// Indices are flat, or a row of coordinates for each value. Either way they ascend.
+std::string IndicesDefect(const std::vector<int64_t>& indices, const Shape& extents) {
+  for (auto row = indices.begin(); row != indices.end(); row += std::ssize(extents)) {
+    const auto row_end = row + std::ssize(extents);
+    if (!std::equal(row, row_end, extents.begin(),
+                    [](int64_t index, int64_t size) { return index >= 0 && index < size; })) {
+      return "an index lies outside its shape";
+    }
+    if (row != indices.begin() && !std::lexicographical_compare(row - std::ssize(extents), row, row, row_end)) {
+      return "its indices do not ascend";
+    }
   }
   return "";
+}
+
+std::string SparseDefect(const SparseTensor& sparse) {
+  constexpr uint64_t kMostIndexBytes = uint64_t{16} << 20;
+  const Shape shape = sparse.shape();
+  if (shape.empty() || ElementCount(shape) == 0) return Text("a sparse tensor cannot have the shape ", ListText(shape));
+  if (sparse.values.rank() != 1) return "its values are not a flat list";
+  const int64_t count = sparse.values.shape()[0];
+  if (!sparse.header.has_indices()) return count == 0 ? "" : "it has no indices";
+  const bool flat = sparse.indices.shape() == Shape{count};
+  if (sparse.indices.type() != kInt64 || (!flat && sparse.indices.shape() != Shape{count, std::ssize(shape)})) {
+    return "its indices do not match its values";
+  }
+  if (sparse.indices.byte_size() > kMostIndexBytes) return "";
+  try {
+    return IndicesDefect(sparse.indices.Ints(), flat ? Shape{static_cast<int64_t>(ElementCount(shape))} : shape);
+  } catch (const Error& error) {
+    if (error.code() != Code::kBadModel) throw;
+    return "its indices are too few or too many";
+  }
 }
 
 class DataChecker {

@@ -1,5 +1,5 @@
-// Each node against its operator's schema or its function. ONNX's checker stops at a model's first fault, so it is
-// shown one node at a time.
+// Each node against its operator's schema or its function. ONNX's checker stops at a model's first fault and links in
+// the file system, so only its schema check is called, for one node at a time.
 #include <onnx/checker.h>
 
 #include <algorithm>
@@ -7,24 +7,14 @@
 #include <set>
 
 #include "analysis/problems/checks.h"
+#include "graph/attribute_type.h"
 #include "graph/schemas.h"
 #include "operation/selection.h"
 
 namespace onnxsmith {
 namespace {
 
-void FillStandIn(onnx::TensorProto& tensor) {
-  tensor.set_data_type(kFloat32);
-  tensor.add_dims(0);
-}
-
-void FillStandIn(onnx::SparseTensorProto& sparse) {
-  sparse.Clear();
-  sparse.add_dims(1);
-  FillStandIn(*sparse.mutable_values());
-}
-
-// Its tensors and subgraphs are empty but valid: they have checks of their own.
+// Its tensors and subgraphs are empty: they have checks of their own.
 onnx::NodeProto ShallowMessage(const Node& node) {
   onnx::NodeProto proto;
   proto.set_name(node.name());
@@ -32,15 +22,7 @@ onnx::NodeProto ShallowMessage(const Node& node) {
   if (!IsDefaultDomain(node.domain())) proto.set_domain(node.domain());
   for (const Value* value : node.inputs()) proto.add_input(value != nullptr ? "x" : "");
   for (const Value* value : node.outputs()) proto.add_output(value != nullptr ? "y" : "");
-  for (const Attribute& attribute : node.attributes()) {
-    onnx::AttributeProto& copy = *proto.add_attribute() = attribute.proto;
-    if (copy.has_t()) FillStandIn(*copy.mutable_t());
-    for (onnx::TensorProto& tensor : *copy.mutable_tensors()) FillStandIn(tensor);
-    if (copy.has_sparse_tensor()) FillStandIn(*copy.mutable_sparse_tensor());
-    for (onnx::SparseTensorProto& sparse : *copy.mutable_sparse_tensors()) FillStandIn(sparse);
-    if (copy.has_g()) copy.mutable_g()->set_name("g");
-    for (onnx::GraphProto& graph : *copy.mutable_graphs()) graph.set_name("g");
-  }
+  for (const Attribute& attribute : node.attributes()) *proto.add_attribute() = attribute.proto;
   return proto;
 }
 
@@ -59,29 +41,36 @@ bool IsRuntimeExtension(const Node& node) {
 
 class NodeChecker {
  public:
-  NodeChecker(const Model& model, ProblemList& problems) : model_(&model), problems_(&problems) {
-    context_.set_ir_version(static_cast<int>(std::clamp<int64_t>(model.ir_version(), 0, onnx::IR_VERSION)));
-    context_.set_schema_registry(&LazySchemas());
-  }
+  NodeChecker(const Model& model, ProblemList& problems) : model_(&model), problems_(&problems) {}
 
   void Check(const Node& node) {
-    CheckReferences(node);
+    CheckForm(node);
     if (const Graph* function = model_->FunctionCalledBy(node)) return CheckCall(node, *function);
     const int64_t opset = node.graph().Opset(node.domain());
     const int64_t latest = LatestOpset(node.domain());
     if (latest > 0 && (opset == 0 || opset > latest)) return;
     const onnx::OpSchema* schema = SchemaOf(node);
     if (latest > 0 && (schema == nullptr || schema->Deprecated())) return ReportUnknown(node, opset, schema != nullptr);
-    if (!AskOnnx(node, schema, std::min(opset, latest))) return;
-    if (schema != nullptr) CheckFunctionOpset(node, *schema);
+    if (schema == nullptr || !FitsSchema(node, *schema)) return;
+    CheckFunctionOpset(node, *schema);
     CheckSubgraphPorts(node);
   }
 
  private:
-  void CheckReferences(const Node& node) {
-    if (node.graph().Root().is_function() || !node.HasAttributeReference()) return;
-    problems_->Error("BAD_NODE", {.node = &node}, Locate(node),
-                     " refers to a function's attribute, but is in no function.");
+  void CheckForm(const Node& node) {
+    if (node.op_type().empty()) problems_->Error("BAD_NODE", {.node = &node}, Locate(node), " has no operator.");
+    std::set<std::string_view> names;
+    for (const Attribute& attribute : node.attributes()) {
+      std::string_view fault;
+      if (attribute.is_reference() && !node.graph().Root().is_function())
+        fault = "refers to a function's, but is in none";
+      if (!ConsistentTypeOf(attribute.proto)) fault = "holds another kind of value than it declares";
+      if (!attribute.proto.has_type() && model_->ir_version() > 1) fault = "has no type";
+      if (attribute.name().empty() || !names.insert(attribute.name()).second) fault = "has no name of its own";
+      if (fault.empty()) continue;
+      problems_->Error("BAD_NODE", {.node = &node}, "Attribute ", Quoted(attribute.name()), " of ", Locate(node), " ",
+                       fault, ".");
+    }
   }
 
   void CheckCall(const Node& node, const Graph& function) {
@@ -106,11 +95,9 @@ class NodeChecker {
                      " does not have.", hint);
   }
 
-  bool AskOnnx(const Node& node, const onnx::OpSchema* schema, int64_t opset) {
-    const onnx::NodeProto proto = ShallowMessage(node);
-    context_.set_opset_imports({{proto.domain(), static_cast<int>(std::max<int64_t>(opset, 0))}});
+  bool FitsSchema(const Node& node, const onnx::OpSchema& schema) {
     try {
-      onnx::checker::check_node(proto, context_, {});
+      schema.Verify(ShallowMessage(node));
       return true;
     } catch (const onnx::checker::ValidationError& error) {
       const std::string_view message = error.what();
@@ -120,10 +107,9 @@ class NodeChecker {
     }
   }
 
-  static Json RepairFor(const Node& node, const onnx::OpSchema* schema) {
+  static Json RepairFor(const Node& node, const onnx::OpSchema& schema) {
     for (const Attribute& attribute : node.attributes()) {
-      if (schema == nullptr || schema->attributes().contains(attribute.name()) || attribute.name().starts_with("__"))
-        continue;
+      if (schema.attributes().contains(attribute.name()) || attribute.name().starts_with("__")) continue;
       Json repair = Step("removeAttribute");
       repair["node"] = ReferenceTo(node);
       repair["name"] = attribute.name();
@@ -157,7 +143,7 @@ class NodeChecker {
 
   const Model* model_;
   ProblemList* problems_;
-  onnx::checker::CheckerContext context_;
+
   std::set<std::string_view> reported_operators_;
 };
 

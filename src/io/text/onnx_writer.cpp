@@ -8,6 +8,7 @@
 #include <limits>
 #include <utility>
 
+#include "graph/attribute_type.h"
 #include "graph/types.h"
 #include "io/text/float_text.h"
 #include "io/text/message_walk.h"
@@ -60,35 +61,6 @@ std::string EntrySyntax(ElementType type, const char* bytes, std::string_view ow
   if (TraitsOf(type).kind != ElementClass::kSigned || TraitsOf(type).bits < 8) return std::to_string(bits);
   const size_t unused = 64 - 8 * width;
   return std::to_string(static_cast<int64_t>(bits << unused) >> unused);
-}
-
-// Old models leave the type out. Refuses an attribute that holds another kind of value than it says, or several.
-AttributeProto::AttributeType TypeOfAttribute(const AttributeProto& attribute) {
-  const std::array<std::pair<bool, AttributeProto::AttributeType>, 14> contents = {{
-      {attribute.has_f(), AttributeProto::FLOAT},
-      {attribute.has_i(), AttributeProto::INT},
-      {attribute.has_s(), AttributeProto::STRING},
-      {attribute.has_t(), AttributeProto::TENSOR},
-      {attribute.has_g(), AttributeProto::GRAPH},
-      {attribute.has_tp(), AttributeProto::TYPE_PROTO},
-      {attribute.has_sparse_tensor(), AttributeProto::SPARSE_TENSOR},
-      {attribute.floats_size() > 0, AttributeProto::FLOATS},
-      {attribute.ints_size() > 0, AttributeProto::INTS},
-      {attribute.strings_size() > 0, AttributeProto::STRINGS},
-      {attribute.tensors_size() > 0, AttributeProto::TENSORS},
-      {attribute.graphs_size() > 0, AttributeProto::GRAPHS},
-      {attribute.type_protos_size() > 0, AttributeProto::TYPE_PROTOS},
-      {attribute.sparse_tensors_size() > 0, AttributeProto::SPARSE_TENSORS},
-  }};
-  AttributeProto::AttributeType type = attribute.type();
-  for (const auto& [present, content] : contents) {
-    if (!present) continue;
-    if (type != AttributeProto::UNDEFINED && type != content) {
-      RefuseAsText("attribute ", Quoted(attribute.name()), ", whose type contradicts its value");
-    }
-    type = content;
-  }
-  return type;
 }
 
 bool HasDenotation(const onnx::TypeProto& type) {
@@ -297,11 +269,12 @@ class OnnxTextWriter {
     AttributeProto further;
     if (!attribute.doc_string().empty()) further.set_doc_string(attribute.doc_string());
     Annotate(further, kAttributeProtoTable);
-    const AttributeProto::AttributeType type = TypeOfAttribute(attribute);
+    const std::optional<AttributeProto::AttributeType> type = ConsistentTypeOf(attribute);
+    if (!type) RefuseAsText("attribute ", Quoted(attribute.name()), ", whose type contradicts its value");
     out_ << attribute.name();
-    if (type != AttributeProto::UNDEFINED) out_ << ": " << Lowercase(AttributeProto::AttributeType_Name(type));
+    if (*type != AttributeProto::UNDEFINED) out_ << ": " << Lowercase(AttributeProto::AttributeType_Name(*type));
     out_ << " = ";
-    if (attribute.ref_attr_name().empty()) return WriteAttributeValue(attribute, type);
+    if (attribute.ref_attr_name().empty()) return WriteAttributeValue(attribute, *type);
     out_ << "@" << NameSyntax(attribute.ref_attr_name());
   }
 
