@@ -113,6 +113,15 @@ test.each([
   expect(found).toEqual(fault && expect.stringContaining(fault));
 });
 
+test.each([
+  ["RELU", "Did you mean 'Relu'?"],
+  ["Gelu", "It came with opset 20."],
+  ["Upsample", "It was removed."],
+])("the unknown operator %s gets a hint", async (opType, hint) => {
+  const { problems } = await (await modelFrom(`${head} { y = ${opType}(x) }`)).check();
+  expect(problems[0]?.message).toContain(hint);
+});
+
 test("every faulty node is listed, up to a limit", async () => {
   const nodes = Array.from({ length: 60 }, (_, index) => `v${index + 1} = Relu(v${index}, v0)`).join("\n");
   const { problems } = await (await modelFrom(`g (float[2] v0) => (float[2] v60) { ${nodes} }`)).check();

@@ -31,7 +31,7 @@ void CheckOpsetVersions(const OpsetImports& imports, ProblemList& problems) {
     const int64_t first = versions.emplace(domain, opset.version()).first->second;
     const int64_t latest = LatestOpset(domain);
     if (first != opset.version()) {
-      problems.Warning("OPSET_VERSION", {.repair = Step("repairOpsetImports")}, "Domain ", Quoted(domain),
+      problems.Warning("OPSET_VERSION", {.repair = Step("repairHeader")}, "Domain ", Quoted(domain),
                        " is imported as both version ", first, " and ", opset.version(), ".");
     } else if (latest > 0 && opset.version() > latest) {
       problems.Warning("OPSET_VERSION", {}, "Opset ", opset.version(), " of ", Quoted(domain), " is newer than ",
@@ -44,7 +44,7 @@ void ReportUnimported(const Node& node, ProblemList& problems) {
   const std::string& domain = node.domain();
   const bool has_version = node.graph().Opset(domain) > 0;
   const bool repairable = node.model().ir_version() >= 3 && (has_version || LatestOpset(domain) == 0);
-  const Culprit culprit = {.node = &node, .repair = repairable ? Step("repairOpsetImports") : Json()};
+  const Culprit culprit = {.node = &node, .repair = repairable ? Step("repairHeader") : Json()};
   const std::string message =
       has_version && IsDefaultDomain(domain) && (!domain.empty() || !node.graph().Root().is_function())
           ? "The default domain is spelt 'ai.onnx' in place of ''."

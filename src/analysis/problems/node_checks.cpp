@@ -80,7 +80,9 @@ class NodeChecker {
   }
 
   void ReportUnknown(const Node& node, int64_t opset, bool deprecated) {
-    if (!reported_operators_.insert(node.op_type()).second) return;
+    // Looking for a hint is slow, and only so many problems are listed.
+    constexpr size_t kMostOperators = 100;
+    if (reported_operators_.size() == kMostOperators || !reported_operators_.insert(node.op_type()).second) return;
     if (IsRuntimeExtension(node)) {
       problems_->Warning("NONSTANDARD_OPERATOR", {.node = &node}, Printable(node.op_type()),
                          " is no operator of ONNX's opset ", opset,
@@ -90,6 +92,11 @@ class NodeChecker {
     std::string hint = deprecated ? " It was removed." : "";
     for (int64_t later = LatestOpset(node.domain()); later > std::max<int64_t>(opset, 0) && !deprecated; --later) {
       if (FindSchema(node.op_type(), node.domain(), later) != nullptr) hint = Text(" It came with opset ", later, ".");
+    }
+    if (hint.empty()) {
+      std::vector<std::string> known;
+      for (const onnx::OpSchema* schema : SchemasAt(node.domain(), opset)) known.push_back(schema->Name());
+      hint = Suggestion(node.op_type(), known);
     }
     problems_->Error("UNKNOWN_OPERATOR", {.node = &node}, Locate(node), " is of an operator that opset ", opset,
                      " does not have.", hint);

@@ -101,7 +101,8 @@ void CheckListedInitializers(const Graph& graph, ProblemList& problems) {
     if (value->is_input() != must_be_listed) names.push_back(value->name());
   }
   if (names.empty()) return;
-  Culprit culprit = {.repair = Step("removeInitializersFromInputs")};
+  const bool none_is_listed = must_be_listed && graph.FedInputs().size() == graph.inputs().size();
+  Culprit culprit = {.repair = Step(none_is_listed ? "repairHeader" : "removeInitializersFromInputs")};
   if (must_be_listed) {
     problems.Warning("UNLISTED_INITIALIZERS", culprit, "Below IR 4 initializers must be inputs too, and",
                      InScope(graph), " these are not: ", QuotedList(names, 3), ".", kOnlyTheCheckerMinds);

@@ -1,6 +1,7 @@
-// Before: the default domain is spelt "ai.onnx", or a domain is imported twice or not at all. ONNX Runtime overlooks
-// most of this, and ONNX's checker does not.
+// Before: the default domain is spelt "ai.onnx", a domain is imported twice or not at all, or an IR 3 model lists
+// none of its initializers as inputs. ONNX Runtime overlooks most of this, and ONNX's checker does not.
 // After: each domain that nodes use is imported once, at the version that was in force; a custom one at version 1.
+// Such an IR 3 model is IR 4.
 // Refused: a domain of ONNX's own with no import anywhere, since its version decides what the nodes mean.
 #include <map>
 #include <set>
@@ -66,11 +67,27 @@ ImportList RepairedImports(Call& call, Graph& root, const ImportList& imports) {
   return repaired;
 }
 
-void RunRepairOpsetImports(Call& call) {
+// Where some are listed, IR 4 would give those entries another meaning: removeInitializersFromInputs is for that.
+bool ListsNoneOfItsInitializers(const Model& model) {
+  bool has_any = false;
+  for (const Graph* graph : model.AllGraphs()) {
+    for (const Value* value : graph->Initializers()) {
+      if (value->is_input()) return false;
+      has_any = true;
+    }
+  }
+  return has_any;
+}
+
+void RunRepairHeader(Call& call) {
   Model& model = call.model();
   if (model.ir_version() < 3) Refuse(Code::kUnsupported, "IR version ", model.ir_version(), " has no opset imports.");
   onnx::ModelProto header = model.header();
   *header.mutable_opset_import() = RepairedImports(call, model.graph(), header.opset_import());
+  if (model.ir_version() == 3 && ListsNoneOfItsInitializers(model)) {
+    header.set_ir_version(4);
+    call.Note("Raised the IR version from 3 to 4, the first whose initializers need not be inputs.");
+  }
   if (!call.changes().empty()) model.SetHeader(std::move(header));
   for (Graph* function : model.functions()) {
     const size_t changes = call.changes().size();
@@ -80,11 +97,11 @@ void RunRepairOpsetImports(Call& call) {
   }
 }
 
-const Registration kRepairOpsetImports({
-    .name = "repairOpsetImports",
+const Registration kRepairHeader({
+    .name = "repairHeader",
     .group = "Model",
-    .help = "Imports each domain that nodes use once, spelt as ONNX's checker wants it.",
-    .run = RunRepairOpsetImports,
+    .help = "Makes the opset imports and the IR version fit the graph, as ONNX's checker demands.",
+    .run = RunRepairHeader,
     .details = "No node changes its meaning. A custom domain that was not imported gets version 1.",
 });
 
