@@ -39,7 +39,8 @@ Value* EndOfCut(Builder& b, Value* start, Value* length, Value* flag) {
   Value* end = b.Op("Add", {start, length});
   // Keeps the arithmetic simple enough for shapes to be traced through it.
   if (const auto known = b.Known(flag)) return known->Ints() == Ints{-1} ? b.Single(INT64_MAX) : end;
-  return Formula(b, "Where(Equal(x,-1),y,z)", {flag, b.Single(INT64_MAX), end}).value;
+  // Not Equal(x,-1): shape inference takes a difference such as N-3 for a size, and so never for -1.
+  return Formula(b, "Where(Equal(Add(x,1),0),y,z)", {flag, b.Single(INT64_MAX), end}).value;
 }
 
 bool MaskHas(const Site& node, std::string_view mask, int64_t entry) {
