@@ -12,9 +12,10 @@ const TYPES: Record<string, string> = {
   ".js": "text/javascript",
   ".css": "text/css",
   ".svg": "image/svg+xml",
+  ".wasm": "application/wasm",
 };
 
-/** Serves the site as a poor static host would: under a sub-path, by default with no special headers, and few media types. */
+/** Serves the site as a poor static host would: under a sub-path, by default with no special headers. */
 export async function serveSite(folder = SITE, headers: Record<string, string> = {}) {
   const server = createServer(({ url = "" }, response) => {
     const path = new URL(url, "http://host").pathname;

@@ -43,7 +43,7 @@ export function siteListener(site: string, files: ServedFile[]): RequestListener
   const tags = files.map(({ name }) => `<meta name="served-file" content="${encodeURIComponent(name)}" />`);
   const page = readFileSync(join(site, "index.html"), "utf8").replace("</head>", () => `${tags.join("")}</head>`);
   const siteFiles = readdirSync(site, { recursive: true, encoding: "utf8" }).filter((name) => extname(name) !== "");
-  const paths = new Map([
+  const paths = new Map<string, string>([
     ...siteFiles.map((name) => [`/${name.replaceAll("\\", "/")}`, join(site, name)] as const),
     ...files.map(({ path }, index) => [`/served/${index}`, path] as const),
   ]);
