@@ -38,7 +38,11 @@ const loaded = readdirSync(dist)
   .filter((name) => /\.wasm$|^(browser-worker|ort|ort-browser-worker)\.js$/.test(name))
   .map((name) => ({ name, contents: readFileSync(join(dist, name)) }));
 const assets = [...page, ...loaded, await exampleModel()];
-const html = readFileSync(join(root, "web/index.html"), "utf8");
+// Otherwise the browser learns of these only once the page's script has arrived.
+const hints = page
+  .filter(({ name }) => name.startsWith("chunk-"))
+  .map(({ name }) => `<link rel="modulepreload" href="assets/${name}" />`);
+const html = readFileSync(join(root, "web/index.html"), "utf8").replace("</head>", `${hints.join("")}</head>`);
 const hash = assets.reduce((sum, { contents }) => sum.update(contents), createHash("sha256").update(html));
 const folder = `assets-${hash.digest("hex").slice(0, 10)}`;
 

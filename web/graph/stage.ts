@@ -11,7 +11,7 @@ export class Stage {
   readonly camera: Camera;
   readonly gestures: Gestures;
   #pointer: Pick<Frame, "hover" | "drag"> = {};
-  #pendingFrame: number | undefined;
+  #repaintPending = false;
 
   constructor(
     private readonly surface: HTMLElement,
@@ -49,8 +49,10 @@ export class Stage {
   }
 
   #repaintSoon(): void {
-    this.#pendingFrame ??= requestAnimationFrame(() => {
-      this.#pendingFrame = undefined;
+    if (this.#repaintPending) return;
+    this.#repaintPending = true;
+    requestAnimationFrame(() => {
+      this.#repaintPending = false;
       const { size, transform } = this.camera;
       if (size.width === 0) return;
       paint(prepareCanvas(this.canvas, size.width, size.height), {

@@ -1,12 +1,4 @@
-import type {
-  CallOptions,
-  ConstantStatistics,
-  Model,
-  OperatorList,
-  OperatorSchema,
-  SplitPreview,
-  ViewQueries,
-} from "onnxsmith";
+import type { CallOptions, ConstantStatistics, Model, OperatorList, OperatorSchema, ViewQueries } from "onnxsmith";
 import { useEffect, useMemo, useState } from "react";
 import { messageOf } from "../format.js";
 import { useDoc } from "./context.js";
@@ -16,7 +8,6 @@ interface Queries extends ViewQueries {
   constantStatistics: ConstantStatistics;
   getOperator: OperatorSchema;
   listOperators: OperatorList;
-  previewSplit: SplitPreview;
 }
 
 export type Loader<T> = (model: Model, options: CallOptions) => Promise<T>;

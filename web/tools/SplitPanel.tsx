@@ -3,7 +3,7 @@ import { useMemo, useState } from "react";
 import { downloadParts, openParts } from "../actions/compose.js";
 import { SearchPicker } from "../dialogs/SearchPicker.js";
 import { byteSize, counted } from "../format.js";
-import { useQuery } from "../state/queries.js";
+import { useLoaded, type Loader } from "../state/queries.js";
 import { openDialog, setState, useStore } from "../state/store.js";
 import { Button } from "../widgets/Button.js";
 import { Chips } from "../widgets/Chips.js";
@@ -40,8 +40,15 @@ function Part({ part, color }: { part: SplitPreview["parts"][number]; color: str
 export function SplitPanel() {
   const cuts = useStore((state) => state.cuts);
   const [count, setCount] = useState("");
-  const how = cuts.length > 0 ? { at: cuts } : count === "" ? undefined : { parts: Number(count) };
-  const { data, error, loading } = useQuery("previewSplit", how);
+  const how = useMemo(() => {
+    if (cuts.length > 0) return { at: cuts };
+    return count === "" ? undefined : { parts: Number(count) };
+  }, [cuts, count]);
+  const preview = useMemo<Loader<SplitPreview> | undefined>(
+    () => how && ((model, options) => model.previewSplit(how, options)),
+    [how],
+  );
+  const { data, error, loading } = useLoaded("Planning the split", preview);
   const parts = how && data?.parts;
   useMarks(
     useMemo(() => {
