@@ -40,9 +40,9 @@ describe("the tarball", () => {
   });
 
   test("passes are-the-types-wrong", () => {
-    expect(project.run(tool("attw"), project.tarball, "--profile", "esm-only", "--no-definitely-typed")).toContain(
-      "No problems found",
-    );
+    expect(
+      project.run(tool("attw"), project.tarball, "--profile", "esm-only", "--format", "ascii", "--no-definitely-typed"),
+    ).toContain("node16 (from ESM): 🟢 (ESM)");
   });
 
   test("has declarations that compile by themselves", () => {
