@@ -245,6 +245,13 @@ describe("clean", () => {
     expect([await opTypes(model), (await model.listScopes()).scopes[0]!.inputs]).toEqual([nodes, inputs]);
   });
 
+  test("mends an IR 3 model that never listed its initializers", async () => {
+    const text = "g (float[2,3] x) => (float[2,3] y) <float w = {2}> { y = Mul(x, w) }";
+    const model = await modelFrom(text, { opset: 8, ir: 3 });
+    await model.removeInitializersFromInputs();
+    expect(numbers((await run(model, { x })).y)).toEqual([2, 2, 2, 2, 2, 2]);
+  });
+
   test("respects shared constants and outputs, in a branch too", async () => {
     const model = await modelFrom(`g (float[2,3] x, bool flag) => (float[2,3] y, float[2,3] direct, float[2,3,1] other)
       <${weight("w", [2, 3, 1])}, int64[2] to = {0, -1}> {

@@ -292,6 +292,14 @@ describe("names", () => {
     expectSameResults({ y: (await run(model, { p_x: x, p_flag: flag(true) })).p_y! }, expected);
   });
 
+  test("a prefix parts Constants that share a name, and their readers keep the last", async () => {
+    const model = await modelFrom(`g (float[3] x) => (float[3] y) {
+      c = Constant<value_float = 1.0>()  c = Constant<value_float = 2.0>()  y = Mul(x, c)
+    }`);
+    await model.prefixNames({ prefix: "p/", kinds: ["values"] });
+    expect(numbers((await run(model, { x })).y)).toEqual([2, -4, 6]);
+  });
+
   test("only the chosen kinds are prefixed", async () => {
     const model = await modelFrom(chain);
     await model.prefixNames({ prefix: "m/", kinds: ["initializers"] });

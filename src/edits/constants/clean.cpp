@@ -16,18 +16,19 @@ void RunRemoveInitializersFromInputs(Call& call) {
   Model& model = call.model();
   const bool must_be_listed = model.ir_version() < kIrWithUnlistedInitializers;
   size_t removed = 0;
+  bool has_initializers = false;
   // A subgraph's inputs go by position, and only the old rule put initializers after them.
   for (Graph* graph : must_be_listed ? GraphsWithin(model.graph()) : std::vector<Graph*>{&model.graph()}) {
+    has_initializers = has_initializers || !graph->Initializers().empty();
     for (size_t index = graph->inputs().size(); index-- > 0;) {
       if (!graph->inputs()[index].value->is_initializer()) continue;
       graph->RemoveInput(index);
       ++removed;
     }
   }
-  if (removed == 0) return;
-  call.Note("Removed ", Counted(removed, "initializer"), " from the inputs.");
-  if (!must_be_listed) return;
-  call.Note("Raised the IR version from ", model.ir_version(), " to 4, the first that allows this.");
+  if (removed > 0) call.Note("Removed ", Counted(removed, "initializer"), " from the inputs.");
+  if (!must_be_listed || !has_initializers) return;
+  call.Note("Raised the IR version from ", model.ir_version(), " to 4, from which on initializers need not be inputs.");
   model.SetIrVersion(kIrWithUnlistedInitializers);
 }
 

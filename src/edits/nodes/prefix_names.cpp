@@ -25,24 +25,34 @@ bool IsOfKind(const Value& value, const std::set<Id>& model_outputs, const NameK
   return !is_model_output && kinds.contains("values");
 }
 
+// It hides an outer value, or is a Constant that a later one of its name supersedes. The new name must be its own.
+bool RepeatsAName(const Value& value) {
+  const Graph* parent = value.graph().parent();
+  if (parent != nullptr && parent->Resolve(value.name()) != nullptr) return true;
+  return value.graph().Resolve(value.name()) != &value;
+}
+
 size_t PrefixValues(Model& model, const std::string& prefix, const NameKinds& kinds) {
   std::set<Id> model_outputs;
   for (const Port& port : model.graph().outputs()) model_outputs.insert(port.value->id());
   std::vector<Value*> values;
-  std::set<Id> hiding;
+  std::set<Id> repeating;
   for (const Graph* graph : model.AllGraphs()) {
     for (Value* value : graph->Values()) {
       if (!IsOfKind(*value, model_outputs, kinds)) continue;
       values.push_back(value);
-      if (graph->parent() != nullptr && graph->parent()->Resolve(value->name()) != nullptr) hiding.insert(value->id());
+      if (RepeatsAName(*value)) repeating.insert(value->id());
     }
   }
   // Longest first: "p/a" moves on to "p/p/a" before "a" needs its place.
+  const auto turn = [&repeating](const Value* value) {
+    return std::pair(-std::ssize(value->name()), repeating.contains(value->id()));
+  };
   std::stable_sort(values.begin(), values.end(),
-                   [](const Value* left, const Value* right) { return left->name().size() > right->name().size(); });
+                   [&turn](const Value* left, const Value* right) { return turn(left) < turn(right); });
   for (Value* value : values) {
     const std::string name = prefix + value->name();
-    value->Rename(hiding.contains(value->id()) ? model.FreshValueName(name) : name);
+    value->Rename(repeating.contains(value->id()) ? model.FreshValueName(name) : name);
   }
   return values.size();
 }
