@@ -14,7 +14,7 @@ function(shared_precompiled_header result)
   file(LOCK ${stem}.lock GUARD FUNCTION)
   if(NOT EXISTS ${stem}.pch)
     file(WRITE ${stem}.h "${header}")
-    execute_process(COMMAND ${CMAKE_CXX_COMPILER} ${flags} -fpch-instantiate-templates -x c++-header ${stem}.h -o ${stem}.pch
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} ${flags} -fpch-instantiate-templates -c -x c++-header ${stem}.h -o ${stem}.pch
                     COMMAND_ERROR_IS_FATAL ANY)
   endif()
   set(${result} -Xclang -include-pch -Xclang ${stem}.pch PARENT_SCOPE)

@@ -12,7 +12,7 @@ if(EMSCRIPTEN)
   set(module_flags -lembind --no-entry -sMODULARIZE -sEXPORT_ES6 -sDYNAMIC_EXECUTION=0 -sFILESYSTEM=0 -sENVIRONMENT=web
       -sINCOMING_MODULE_JS_API=instantiateWasm,locateFile,printErr -sINITIAL_HEAP=4MB)
   add_program(core wasm/bindings.cpp)
-  target_link_options(core PRIVATE ${module_flags} -Os)
+  target_link_options(core PRIVATE ${module_flags} -Oz)
   # The same objects without wasm-opt, which takes most of a rebuild's time.
   add_program(core_quick wasm/bindings.cpp)
   target_link_options(core_quick PRIVATE ${module_flags} -O1 -sERROR_ON_UNDEFINED_SYMBOLS=0 --profiling-funcs)
