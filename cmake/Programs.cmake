@@ -12,10 +12,11 @@ if(EMSCRIPTEN)
   set(module_flags -lembind --no-entry -sMODULARIZE -sEXPORT_ES6 -sDYNAMIC_EXECUTION=0 -sFILESYSTEM=0 -sENVIRONMENT=web
       -sINCOMING_MODULE_JS_API=instantiateWasm,locateFile,printErr -sINITIAL_HEAP=4MB)
   add_program(core wasm/bindings.cpp)
-  target_link_options(core PRIVATE ${module_flags} -Oz)
+  # Mangled names stay in, for scripts/lib/split.mjs.
+  target_link_options(core PRIVATE ${module_flags} -Oz --profiling-funcs -Wl,--no-demangle)
   # The same objects without wasm-opt, which takes most of a rebuild's time.
   add_program(core_quick wasm/bindings.cpp)
-  target_link_options(core_quick PRIVATE ${module_flags} -O1 -sERROR_ON_UNDEFINED_SYMBOLS=0 --profiling-funcs)
+  target_link_options(core_quick PRIVATE ${module_flags} -O1 --profiling-funcs)
 else()
   add_subdirectory(examples/cpp EXCLUDE_FROM_ALL)
   add_program(bench_native bench/native.cpp)
@@ -34,6 +35,6 @@ set_source_files_properties(${tests} PROPERTIES COMPILE_OPTIONS "${precompiled_t
 target_include_directories(core_tests PRIVATE tests/core)
 target_link_libraries(core_tests PRIVATE onnxsmith_gtest)
 if(EMSCRIPTEN)
-  target_link_options(core_tests PRIVATE -O1 -sNODERAWFS -sEXIT_RUNTIME -sENVIRONMENT=node -sERROR_ON_UNDEFINED_SYMBOLS=0)
+  target_link_options(core_tests PRIVATE -O1 -sNODERAWFS -sEXIT_RUNTIME -sENVIRONMENT=node)
   set_target_properties(core_tests PROPERTIES SUFFIX .cjs)
 endif()

@@ -93,3 +93,17 @@ test("1,000 models leak neither memory nor file handles", async () => {
   // Each model that stayed alive would hold several megabytes.
   expect(after.memory - before.memory).toBeLessThan(32 << 20);
 });
+
+test("the second part of the core is loaded only by an operation that needs it", async () => {
+  const bytes = await (await modelFrom("g (float[1,3] x) => (float[1,3] y) { a = Identity(x) y = Relu(a) }")).toBytes();
+  const loads = vi.spyOn(WebAssembly, "Instance");
+  onTestFinished(() => loads.mockRestore());
+  const model = closeAfterTest(await openModel(bytes));
+  await model.info();
+  await model.setDim();
+  await model.renameValue({ from: "x", to: "image" });
+  await model.toBytes();
+  expect(loads).not.toHaveBeenCalled();
+  await model.simplify();
+  expect(loads).toHaveBeenCalledOnce();
+});

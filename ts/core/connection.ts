@@ -1,5 +1,5 @@
 import { OnnxsmithError, toFailure } from "../errors.js";
-import type { Answer, Envelope, FromWorker, Listeners, ToWorker } from "./protocol.js";
+import type { Answer, Core, Envelope, FromWorker, Listeners, ToWorker } from "./protocol.js";
 
 /** The way to one instance of the core. It takes one request at a time. */
 export interface Connection {
@@ -32,13 +32,13 @@ export class WorkerConnection implements Connection {
   #pending: Pending | undefined;
   #endedBy: OnnxsmithError | undefined;
 
-  constructor(port: WorkerPort, module: WebAssembly.Module) {
+  constructor(port: WorkerPort, core: Core) {
     this.#port = port;
     port.listen(
       (message) => this.#receive(message),
       (cause) => this.end(new OnnxsmithError("CRASHED", `The core's worker died (${cause}). Nothing was changed.`)),
     );
-    port.post({ module });
+    port.post({ core });
   }
 
   get ended(): boolean {

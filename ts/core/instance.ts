@@ -2,7 +2,7 @@ import createModule from "#core";
 import { platform } from "#platform";
 import { type Failure, messageOf, OnnxsmithError, toFailure } from "../errors.js";
 import type { ElementType } from "../types.js";
-import type { Answer, Envelope, Listeners } from "./protocol.js";
+import type { Answer, Core, Envelope, Listeners } from "./protocol.js";
 import type { Source } from "./source.js";
 import { typedArrayOf } from "./typed_arrays.js";
 
@@ -43,14 +43,34 @@ function failureOf(action: () => void): Failure | undefined {
   }
 }
 
+/** See scripts/lib/split.mjs. Until the extras are loaded, a placeholder stands in the table for each of their functions. */
+async function instantiateParts({ module, extras }: Core, imports: WebAssembly.Imports): Promise<WebAssembly.Instance> {
+  let loaded = false;
+  const placeholder = new Proxy<WebAssembly.ModuleImports>(
+    {},
+    {
+      get:
+        (_, slot) =>
+        (...args: unknown[]): unknown => {
+          if (!loaded) new WebAssembly.Instance(platform.compileNow(extras), { primary: instance.exports });
+          loaded = true;
+          const table = Object.values(instance.exports).find((item) => item instanceof WebAssembly.Table);
+          return (table?.get(Number(slot)) as (...args: unknown[]) => unknown)(...args);
+        },
+    },
+  );
+  const instance = await WebAssembly.instantiate(module, { ...imports, placeholder });
+  return instance;
+}
+
 export type Instance = (envelope: Envelope, listeners: Listeners) => Answer;
 
 /** One wasm instance. After it throws CRASHED it must not be used again. */
-export async function instantiate(module: WebAssembly.Module): Promise<Instance> {
+export async function instantiate(core: Core): Promise<Instance> {
   const glue = await new Promise<Awaited<ReturnType<typeof createModule>>>((resolve, reject) => {
     createModule({
       instantiateWasm(imports, receive) {
-        WebAssembly.instantiate(module, imports).then(receive, reject);
+        instantiateParts(core, imports).then(receive, reject);
         return {};
       },
       locateFile: (name) => name,
@@ -60,7 +80,7 @@ export async function instantiate(module: WebAssembly.Module): Promise<Instance>
   const sources = new Map<number, Source>();
   let current: Listeners | undefined;
   let lastProgress = 0;
-  const core = new glue.Core({
+  const service = new glue.Core({
     read: (id, offset, target) =>
       failureOf(() => {
         const source = sources.get(id);
@@ -82,7 +102,7 @@ export async function instantiate(module: WebAssembly.Module): Promise<Instance>
     lastProgress = performance.now();
     let views: Uint8Array[];
     try {
-      views = core.handle(new TextEncoder().encode(request));
+      views = service.handle(new TextEncoder().encode(request));
     } catch (error) {
       throw new OnnxsmithError("CRASHED", `The core failed on this input (${messageOf(error)}). Nothing was changed.`, {
         cause: error,

@@ -70,6 +70,12 @@ export interface Answer {
   heapBytes: number;
 }
 
-export type ToWorker = { module: WebAssembly.Module } | { envelope: Envelope };
+/** The compiled core, and the address of the part that is loaded on demand. */
+export interface Core {
+  module: WebAssembly.Module;
+  extras: string;
+}
+
+export type ToWorker = { core: Core } | { envelope: Envelope };
 export type FromWorker =
   { answer: Answer } | { failure: Failure } | { bytes: Uint8Array<ArrayBuffer> } | { progress: Progress };

@@ -19,7 +19,7 @@ export function serve(post: (message: FromWorker) => void): (message: ToWorker) 
   }
 
   return (message) => {
-    if ("module" in message) instance = instantiate(message.module);
+    if ("core" in message) instance = instantiate(message.core);
     else void answer(message.envelope);
   };
 }

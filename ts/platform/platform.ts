@@ -12,6 +12,8 @@ import type { FileInput, SavedFile, SaveOptions } from "../types.js";
 export interface Platform {
   /** Starts what the first `connect` would otherwise wait for. */
   preload(): Promise<void>;
+  /** Loads wasm without waiting for the event loop. It is called where the core runs. */
+  compileNow(url: string): WebAssembly.Module;
   connect(interruptible: boolean): Promise<Connection>;
   /** Starts a worker that holds ONNX Runtime. */
   startRuntime(): Promise<WorkerPort<Request, Reply>>;

@@ -17,6 +17,16 @@ async function compileCore(): Promise<WebAssembly.Module> {
   }
 }
 
+// The core cannot wait for a fetch in the middle of a call, and a worker may block.
+export function compileNow(url: string): WebAssembly.Module {
+  const request = new XMLHttpRequest();
+  request.open("GET", url, false);
+  request.responseType = "arraybuffer";
+  request.send();
+  if (request.status !== 200) throw new Error(`cannot load ${url}: status ${request.status}`);
+  return new WebAssembly.Module(request.response as ArrayBuffer);
+}
+
 function portOf<Sent, Received>(worker: Worker): WorkerPort<Sent, Received> {
   return {
     post: (message, transfer = []) => worker.postMessage(message, transfer),
@@ -36,7 +46,7 @@ async function startWorker(): Promise<Connection> {
   const module = await (compiled ??= compileCore());
   // Bundlers look for exactly this expression.
   const worker = new Worker(new URL("./browser-worker.js", import.meta.url), { type: "module" });
-  return new WorkerConnection(portOf(worker), module);
+  return new WorkerConnection(portOf(worker), { module, extras: new URL("./extras.wasm", import.meta.url).href });
 }
 
 export async function preload(): Promise<void> {

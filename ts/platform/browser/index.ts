@@ -4,7 +4,7 @@ import type { Source } from "../../core/source.js";
 import { OnnxsmithError, quoted } from "../../errors.js";
 import type { FileInput } from "../../types.js";
 import type { Platform } from "../platform.js";
-import { connect, preload, startRuntime } from "./connect.js";
+import { compileNow, connect, preload, startRuntime } from "./connect.js";
 
 declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer };
 
@@ -65,6 +65,7 @@ function refusePath(): Promise<never> {
 
 export const platform: Platform = {
   preload,
+  compileNow,
   connect,
   startRuntime,
   openSource,

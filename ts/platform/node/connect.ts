@@ -1,13 +1,23 @@
 import { readFileSync } from "node:fs";
 import { type Connection, WorkerConnection, type WorkerPort } from "../../core/connection.js";
 import { instantiate } from "../../core/instance.js";
+import type { Core } from "../../core/protocol.js";
 import { messageOf } from "../../errors.js";
 import type { Platform } from "../platform.js";
 
-let compiled: WebAssembly.Module | undefined;
+const compiled = new Map<string, WebAssembly.Module>();
 
-export function compiledCore(): WebAssembly.Module {
-  return (compiled ??= new WebAssembly.Module(readFileSync(new URL("./core.wasm", import.meta.url))));
+export function compileNow(url: string): WebAssembly.Module {
+  const module = compiled.get(url) ?? new WebAssembly.Module(readFileSync(new URL(url)));
+  compiled.set(url, module);
+  return module;
+}
+
+export function compiledCore(): Core {
+  return {
+    module: compileNow(new URL("./core.wasm", import.meta.url).href),
+    extras: new URL("./extras.wasm", import.meta.url).href,
+  };
 }
 
 async function connectInThread(): Promise<Connection> {

@@ -4,7 +4,7 @@ import type { Source } from "../../core/source.js";
 import { OnnxsmithError } from "../../errors.js";
 import type { FileInput } from "../../types.js";
 import type { Platform } from "../platform.js";
-import { compiledCore, connect, startRuntime } from "./connect.js";
+import { compiledCore, compileNow, connect, startRuntime } from "./connect.js";
 import { openDataFile, openFile, piecesOf, read, release, retain } from "./files.js";
 import { freeze } from "./freeze.js";
 import { save } from "./save.js";
@@ -35,6 +35,7 @@ function toBytes(source: Source): Promise<Uint8Array<ArrayBuffer>> {
 
 export const platform: Platform = {
   preload: () => Promise.resolve().then(() => void compiledCore()),
+  compileNow,
   connect,
   startRuntime,
   openSource,
