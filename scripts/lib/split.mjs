@@ -7,9 +7,9 @@ import { run, step } from "./shell.mjs";
 import { toolchain } from "./toolchain.mjs";
 
 const extraSources =
-  /\/(tensorflow|compose|edits\/(simplify|model|rewrites)|analysis\/(evaluate|diff|runtime)|io\/text)\//;
-// ONNX's converter, inliner and printer, by their mangled namespaces.
-const extraOnnx = /4onnx(18version_conversion|7inliner|12ProtoPrinter)/;
+  /\/(tensorflow|compose|edits\/(simplify|model|rewrites)|analysis\/(evaluate|diff|runtime)|io\/text|report\/(dot|outline|write_text))[/.]/;
+// ONNX's converter, inliner, printer and expansions of operators, by their mangled names.
+const extraOnnx = /4onnx(18version_conversion|7inliner|12ProtoPrinter|L?\d+Build\w*(Body|Func))/;
 const features = [
   "exception-handling",
   "simd",
@@ -41,6 +41,28 @@ function functionsIn(files) {
 }
 
 /**
+ * Direct calls, and the functions that are exported or called through the table.
+ * @param {string} linked
+ */
+function callGraphOf(linked) {
+  const dot = outputOf(generator("wasm-opt"), [linked, ...featureFlags, "--print-call-graph", "--quiet"]);
+  /** @type {Map<string, string[]>} */
+  const callees = new Map();
+  for (const [, caller = "", callee = ""] of dot.matchAll(/"(.+)" -> "(.+)"; \/\/ call/g)) {
+    callees
+      .set(caller, callees.get(caller) ?? [])
+      .get(caller)
+      ?.push(callee);
+  }
+  const named = (/** @type {RegExp} */ pattern) => [...dot.matchAll(pattern)].map(([, name = ""]) => name);
+  return {
+    callees,
+    exported: named(/"([^"]+)" \[.*fillcolor="gray"/g),
+    indirect: named(/"([^"]+)" \[style="filled, rounded"/g),
+  };
+}
+
+/**
  * @param {string} folder
  * @param {string} linked
  */
@@ -49,33 +71,25 @@ function functionsToMove(folder, linked) {
   const objects = readdirSync(objectFolder, { recursive: true, encoding: "utf8" }).filter((file) =>
     file.endsWith(".o"),
   );
-  const extra = functionsIn(
-    objects.filter((file) => extraSources.test(`/${file}`)).map((file) => join(objectFolder, file)),
-  );
-  const all = functionsIn([linked]);
-  const mangled = (/** @type {string} */ name) => name.slice(Math.max(name.indexOf("_Z"), 0)).replace(/_\d+$/, "");
+  const definedIn = (/** @type {boolean} */ inExtras) =>
+    functionsIn(
+      objects.filter((file) => extraSources.test(`/${file}`) === inExtras).map((file) => join(objectFolder, file)),
+    );
+  const [extra, common, sizes] = [definedIn(true), definedIn(false), functionsIn([linked])];
   const isExtra = (/** @type {string} */ name) =>
-    name.includes("_Z") && (extra.has(name) || extra.has(mangled(name)) || extraOnnx.test(name));
-  const common = functionsIn(
-    objects.filter((file) => !extraSources.test(`/${file}`)).map((file) => join(objectFolder, file)),
-  );
-  const moved = new Set([...all.keys()].filter((name) => isExtra(name) && !common.has(mangled(name))));
+    (sizes.get(name) ?? 0) >= smallestMovedBytes && !common.has(name) && (extra.has(name) || extraOnnx.test(name));
 
-  // What the first part calls directly stays in it. Operations are called through the registry, so they can go.
-  const graph = outputOf(generator("wasm-opt"), [linked, ...featureFlags, "--print-call-graph", "--quiet"]);
-  /** @type {Map<string, string[]>} */
-  const callees = new Map();
-  for (const [, caller = "", callee = ""] of graph.matchAll(/"(.+)" -> "(.+)"; \/\/ call/g)) {
-    callees
-      .set(caller, callees.get(caller) ?? [])
-      .get(caller)
-      ?.push(callee);
-  }
-  const kept = [...all.keys()].filter((name) => !moved.has(name));
-  for (const name of kept) {
-    for (const callee of callees.get(name) ?? []) if (moved.delete(callee)) kept.push(callee);
-  }
-  return [...moved].filter((name) => (all.get(name) ?? 0) >= smallestMovedBytes);
+  const { callees, exported, indirect } = callGraphOf(linked);
+  const kept = new Set(exported);
+  /** @param {(name: string) => boolean} isBorder */
+  const keepCallees = (isBorder) => {
+    for (const name of kept) for (const callee of callees.get(name) ?? []) if (!isBorder(callee)) kept.add(callee);
+  };
+  // Start-up runs the registrations of every file, so all that it calls stays.
+  keepCallees(() => false);
+  for (const name of indirect) if (!isExtra(name)) kept.add(name);
+  keepCallees((name) => isExtra(name) && /^_ZN(9onnxsmith|4onnx)/.test(name));
+  return [...sizes.keys()].filter((name) => !kept.has(name) && (callees.has(name) || isExtra(name)));
 }
 
 /**

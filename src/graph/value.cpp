@@ -81,6 +81,13 @@ void Value::Rename(std::string_view name) {
   if (name.empty()) Refuse(Code::kBadArgument, "The new name of ", Quoted(name_), " is empty.");
   Model& model = graph_->model();
   for (const Value* other : model.ValuesNamed(name)) {
+    // A custom operator's subgraph may hide an outer name behind an input or an output, as BeamSearch's does.
+    const Node* owner = other->graph_->owner();
+    const bool is_custom_port =
+        owner != nullptr && !IsDefaultDomain(owner->domain()) && (other->is_input() || other->is_output());
+    const auto reads_within = [other](const Use& use) { return other->graph_->Encloses(use.node->graph()); };
+    if (is_custom_port && !other->graph_->Encloses(*graph_) && std::none_of(uses_.begin(), uses_.end(), reads_within))
+      continue;
     if (other->graph_->Encloses(*graph_) || graph_->Encloses(*other->graph_)) {
       Refuse(Code::kNameTaken, "Cannot rename ", Quoted(name_), ": ", Describe(*other->graph_),
              " already has a value named ", Quoted(name), ".");
