@@ -20,7 +20,8 @@ class ModelMutator {
       case 0:
         return node.set_op_type(Operators()[Below(Operators().size())]->Name());
       case 1:
-        return Any(node.mutable_input())->assign(AnyName(graph));
+        *Any(node.mutable_input()) = AnyName(graph);
+        return;
       case 2:
         return Resize(Below(2) == 0 ? *node.mutable_input() : *node.mutable_output(), AnyName(graph));
       case 3:
