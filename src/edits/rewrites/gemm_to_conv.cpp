@@ -69,11 +69,11 @@ class GemmRewrite {
   GemmRewrite(Call& call, Node& gemm, ShapesInCalls& shapes, DerivedWeights& weights)
       : call_(call), gemm_(gemm), shapes_(shapes), weights_(weights), builder_(gemm) {}
 
-  Obstacle Run() {
-    if (Obstacle obstacle = ReadSettings()) return obstacle;
+  Hindrance Run() {
+    if (Hindrance obstacle = ReadSettings()) return obstacle;
     type_ = shapes_.ElementTypeOf(*gemm_.input(1));
     if (type_ == kUndefined) type_ = shapes_.ElementTypeOf(*gemm_.input(0));
-    if (Obstacle obstacle = ConvTypeObstacle(call_, gemm_.graph(), type_)) return obstacle;
+    if (Hindrance obstacle = ConvTypeObstacle(call_, gemm_.graph(), type_)) return obstacle;
     const std::optional<Tensor> matrix = WeightOf(gemm_.input(1));
     const Shape shape = matrix ? matrix->shape() : shapes_.StaticShapeOf(*gemm_.input(1)).value_or(Shape());
     if (shape.size() == 2 && ElementCount(shape) > 0) {
@@ -82,7 +82,7 @@ class GemmRewrite {
     } else if (matrix || !shape.empty() || call_.Has("kernel")) {
       return "its second input is not a matrix of fixed size";
     }
-    if (Obstacle obstacle = ChooseImage()) return obstacle;
+    if (Hindrance obstacle = ChooseImage()) return obstacle;
 
     std::vector<Value*> inputs = {&Image(), matrix ? &ConstantWeight() : &ComputedWeight()};
     Value* addend = beta_ != 0 ? gemm_.input(2) : nullptr;
@@ -104,7 +104,7 @@ class GemmRewrite {
  private:
   bool is_pointwise() const { return image_.kernel[0] == depth_; }
 
-  Obstacle ReadSettings() {
+  Hindrance ReadSettings() {
     const std::optional<float> alpha = SettingOf(gemm_, "alpha", 1);
     const std::optional<float> beta = SettingOf(gemm_, "beta", 1);
     const std::optional<float> transposed_a = SettingOf(gemm_, "transA", 0);
@@ -119,7 +119,7 @@ class GemmRewrite {
     return std::nullopt;
   }
 
-  Obstacle ChooseImage() {
+  Hindrance ChooseImage() {
     const std::optional<GemmImage> flattened = transposed_a_ ? std::nullopt : FlattenedMap(gemm_, shapes_);
     if (!call_.Has("kernel")) {
       const bool fits = flattened && depth_ > 0 && ElementCount(flattened->kernel) == static_cast<uint64_t>(depth_);

@@ -28,12 +28,12 @@ Value& ToChannelsLast(NodeBuilder& builder, Value& result, size_t rank, Value& d
   return builder.ReshapeExactly(result, builder.Concat({&leading, &last}, 0));
 }
 
-Obstacle MatMulAsConv(Call& call, Node& node, ShapesInCalls& shapes, DerivedWeights& weights) {
+Hindrance MatMulAsConv(Call& call, Node& node, ShapesInCalls& shapes, DerivedWeights& weights) {
   const std::optional<Tensor> matrix = WeightOf(node.input(1));
   if (!matrix) return "its second input is not a constant";
   if (matrix->rank() != 2 || matrix->element_count() == 0)
     return Text("its weight has the shape ", ListText(matrix->shape()));
-  if (Obstacle obstacle = ConvTypeObstacle(call, node.graph(), matrix->type())) return obstacle;
+  if (Hindrance obstacle = ConvTypeObstacle(call, node.graph(), matrix->type())) return obstacle;
   const int64_t depth = matrix->shape()[0];
   const int64_t channels = matrix->shape()[1];
   Value& data = *node.input(0);

@@ -66,7 +66,7 @@ std::optional<std::string> LettersOf(std::string term) {
   return std::all_of(term.begin(), term.end(), is_letter) ? std::optional(term) : std::nullopt;
 }
 
-Obstacle EquationObstacle(std::string equation, const Node& node, ShapesInCalls& shapes) {
+Hindrance EquationObstacle(std::string equation, const Node& node, ShapesInCalls& shapes) {
   const std::string quoted = Quoted(equation);
   std::erase(equation, ' ');
   const size_t arrow = std::min(equation.find("->"), equation.size());
@@ -88,13 +88,13 @@ Obstacle EquationObstacle(std::string equation, const Node& node, ShapesInCalls&
   return std::nullopt;
 }
 
-Obstacle MatMulAsEinsum(Call& call, Node& node, ShapesInCalls& shapes, std::optional<std::string> equation) {
+Hindrance MatMulAsEinsum(Call& call, Node& node, ShapesInCalls& shapes, std::optional<std::string> equation) {
   const onnx::OpSchema& schema = *RequireSchema(node.graph(), "Einsum", "");
   const ElementType type = shapes.ElementTypeOf(*node.input(1));
   if (type != kUndefined && !AllowsType(schema.inputs()[0], type)) return Text("Einsum does not take ", NameOf(type));
   Value& output = *node.output();
   if (equation) {
-    if (Obstacle obstacle = EquationObstacle(*equation, node, shapes)) return obstacle;
+    if (Hindrance obstacle = EquationObstacle(*equation, node, shapes)) return obstacle;
     output.MarkStale();
   } else {
     equation = DerivedEquation(shapes.DimsOf(*node.input(0)), shapes.DimsOf(*node.input(1)));

@@ -54,7 +54,7 @@ Graph& HomeForWeight(const Value& source, Graph& reader) {
 
 }  // namespace
 
-void RewriteNodes(Call& call, std::string_view op_type, const std::function<Obstacle(Node& node)>& rewrite) {
+void RewriteNodes(Call& call, std::string_view op_type, const std::function<Hindrance(Node& node)>& rewrite) {
   ReportNodes(call.result(), {});
   const std::vector<Node*> nodes = NodesToRewrite(call, op_type);
   size_t done = 0;
@@ -65,7 +65,7 @@ void RewriteNodes(Call& call, std::string_view op_type, const std::function<Obst
     if (node->removed()) continue;
     const bool is_whole = node->input(0) != nullptr && node->input(1) != nullptr && node->output() != nullptr &&
                           node->outputs().size() == 1;
-    const Obstacle obstacle = !node->Is(op_type) ? Text("it is no ", op_type)
+    const Hindrance obstacle = !node->Is(op_type) ? Text("it is no ", op_type)
                               : !is_whole        ? Text("it lacks an input or its output")
                                                  : rewrite(*node);
     if (!obstacle) continue;
@@ -97,7 +97,7 @@ void WarnOfShapeConflict(Call& call, const Node& node) {
   if (!conflict.empty()) call.Warn("As it stands, ", Describe(node), " cannot run: ", conflict, ".");
 }
 
-Obstacle ConvTypeObstacle(const Call& call, const Graph& graph, ElementType type) {
+Hindrance ConvTypeObstacle(const Call& call, const Graph& graph, ElementType type) {
   if (type == kUndefined) return "its element type is unknown";
   if (!AllowsType(RequireSchema(graph, "Conv", "")->inputs()[0], type))
     return Text("Conv does not take ", NameOf(type));

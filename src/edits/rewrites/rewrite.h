@@ -15,11 +15,11 @@
 namespace onnxsmith {
 
 // Why a node does not qualify, or nothing once it is rewritten.
-using Obstacle = std::optional<std::string>;
+using Hindrance = std::optional<std::string>;
 
 // Tries `rewrite` on the nodes in the `nodes` argument and refuses at an obstacle; or without that argument on every
 // node of `op_type`, and reports those left alone. `rewrite` must change nothing before it gives an obstacle.
-void RewriteNodes(Call& call, std::string_view op_type, const std::function<Obstacle(Node& node)>& rewrite);
+void RewriteNodes(Call& call, std::string_view op_type, const std::function<Hindrance(Node& node)>& rewrite);
 
 // `nodes` and `scope`.
 std::vector<Parameter> RewrittenNodesParameters();
@@ -31,7 +31,7 @@ void FinishRewrite(Call& call, NodeBuilder& builder, Node& node, Value& result, 
 void WarnOfShapeConflict(Call& call, const Node& node);
 
 // Whether a Conv may stand for a product of this type.
-Obstacle ConvTypeObstacle(const Call& call, const Graph& graph, ElementType type);
+Hindrance ConvTypeObstacle(const Call& call, const Graph& graph, ElementType type);
 
 // A constant, also behind the Identity, Transpose and Reshape nodes that exporters leave on weights. Reads no weight.
 std::optional<Tensor> WeightOf(const Value* value);
