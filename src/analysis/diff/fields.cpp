@@ -40,15 +40,15 @@ Facts PortFacts(const std::vector<Port>& ports, std::string_view role) {
   return facts;
 }
 
-// Some hosts feed by position. Ports that only one side has are reported already.
+// Some hosts feed by position, skipping weights. Ports that only one side has are reported already.
 void CompareOrder(const std::vector<Port>& before, const std::vector<Port>& after, std::string_view role,
                   std::vector<FieldChange>& changes) {
   const auto common = [](const std::vector<Port>& ports, const std::vector<Port>& others) {
     std::map<std::string, int> counts;
-    for (const Port& port : others) ++counts[port.value->name()];
+    for (const Port& port : others) counts[port.value->name()] += port.value->is_initializer() ? 0 : 1;
     std::vector<std::string> names;
     for (const Port& port : ports) {
-      if (counts[port.value->name()]-- > 0) names.push_back(port.value->name());
+      if (!port.value->is_initializer() && counts[port.value->name()]-- > 0) names.push_back(port.value->name());
     }
     return names;
   };

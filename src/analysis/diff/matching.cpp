@@ -31,6 +31,12 @@ Key KeyOfTensor(const Tensor& tensor) {
   return tensor.readable() ? Mix(1, ContentFingerprint(tensor)) : Mix(2, tensor.element_count());
 }
 
+// Only a main graph's inputs go by name.
+const Value* NamesakeInput(const Value& input, const Graph& other) {
+  const Value* namesake = other.is_main() ? other.Resolve(input.name()) : nullptr;
+  return namesake != nullptr && namesake->is_input() && !namesake->is_initializer() ? namesake : nullptr;
+}
+
 struct NodeKeys {
   Key op = 0;
   Key local = 0;    // With its attributes and constant inputs.
@@ -42,9 +48,11 @@ struct NodeKeys {
 // The nodes of one graph, with their keys.
 class KeyedNodes {
  public:
-  explicit KeyedNodes(const Graph& graph) : nodes(FindCycle(graph).empty() ? TopologicalOrder(graph) : graph.Nodes()) {
-    for (const Port& input : graph.inputs()) {
-      if (!input.value->is_initializer()) history_.emplace(input.value, Mix(3, history_.size()));
+  KeyedNodes(const Graph& graph, const Graph& other)
+      : nodes(FindCycle(graph).empty() ? TopologicalOrder(graph) : graph.Nodes()) {
+    uint64_t position = 0;
+    for (const Value* input : graph.FedInputs()) {
+      history_.emplace(input, NamesakeInput(*input, other) != nullptr ? Mix(3, input->name()) : Mix(3, ++position));
     }
     for (const Node* node : nodes) keys.emplace(node, KeysOf(*node));
   }
@@ -90,7 +98,7 @@ class KeyedNodes {
 class Matching::GraphMatcher {
  public:
   GraphMatcher(Matching& matching, const Graph& before, const Graph& after)
-      : matching_(matching), graphs_{&before, &after}, sides_{KeyedNodes(before), KeyedNodes(after)} {}
+      : matching_(matching), graphs_{&before, &after}, sides_{KeyedNodes(before, after), KeyedNodes(after, before)} {}
 
   void Match() {
     matching_.Pair(graphs_[0], graphs_[1]);
@@ -120,10 +128,7 @@ class Matching::GraphMatcher {
   // Inputs pair by name, and those left over by position if there are as many on both sides.
   void MatchPorts() {
     std::vector<Value*> inputs[2] = {graphs_[0]->FedInputs(), graphs_[1]->FedInputs()};
-    for (const Value* input : graphs_[0]->is_main() ? inputs[0] : std::vector<Value*>()) {
-      const Value* namesake = graphs_[1]->Resolve(input->name());
-      if (namesake != nullptr && namesake->is_input() && !namesake->is_initializer()) PairValues(input, namesake);
-    }
+    for (const Value* input : inputs[0]) PairValues(input, NamesakeInput(*input, *graphs_[1]));
     for (auto& side : inputs) std::erase_if(side, [&](const Value* input) { return matching_.Twin(input) != nullptr; });
     if (inputs[0].size() == inputs[1].size() || !graphs_[0]->is_main()) {
       for (size_t index = 0; index < std::min(inputs[0].size(), inputs[1].size()); ++index) {

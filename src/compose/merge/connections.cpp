@@ -170,7 +170,7 @@ class Connector {
     if (!is_new) return;
     CheckTypes(output, input);
     ensemble_.consumed.insert(&output.value());
-    linked_[input.member] = true;
+    linked_[output.member] = linked_[input.member] = true;
     const std::string& name = input.value().name();
     call_.result()["connections"].push_back(Json::object(
         {{"from", output.member}, {"output", output.value().name()}, {"to", input.member}, {"input", name}}));
@@ -292,7 +292,7 @@ class Connector {
   Call& call_;
   Ends inputs_;
   Ends outputs_;
-  std::vector<bool> linked_;  // By member: whether it reads anything of an earlier one.
+  std::vector<bool> linked_;  // By member: whether it is connected, or shares an input with an earlier one.
   std::vector<std::string> connected_;
   std::map<size_t, std::unique_ptr<Shapes>> shapes_;
 };

@@ -43,7 +43,7 @@ class ValueNamer {
     for (const Member& member : ensemble_.members) PinFormalNames(member);
     for (size_t index = 0; index < values_.size(); ++index) NameTheRest(ensemble_.members[index], values_[index]);
     for (const std::vector<Value*>& values : values_) Apply(values);
-    if (renamed_ > 0) call_.Note("Renamed ", Counted(renamed_, "inner value"), " whose name was taken.");
+    if (renamed_ > 0) call_.Note("Renamed ", Counted(renamed_, "inner value"), " to keep names apart.");
     if (kept_apart_.empty()) return;
     call_.Note("Kept apart the constants that only shared a name, as ", QuotedList(kept_apart_), ".");
   }
@@ -53,6 +53,8 @@ class ValueNamer {
   bool Claim(const Value& value, const std::string& name) {
     const Value& holder = *holders_.emplace(name, &value).first->second;
     if (&holder.graph().model() != &value.graph().model() || holder.name() != value.name()) return false;
+    // A broken model may define a name twice in one scope. The two cannot move to a new name together.
+    if (&holder != &value && &holder.graph() == &value.graph() && name != value.name()) return false;
     names_[&value] = name;
     return true;
   }
@@ -84,8 +86,11 @@ class ValueNamer {
       const auto given = names_.find(&original);
       if (given == names_.end()) {
         NamePort(member, original, name, "output");
+        if (&original != port.value) NameBorrowed(*port.value);
       } else if (given->second != name) {
         NamePort(member, *port.value, name, "output");
+      } else {
+        NameBorrowed(*port.value);
       }
     }
   }
@@ -115,12 +120,11 @@ class ValueNamer {
   void NameTheRest(const Member& member, const std::vector<Value*>& values) {
     const ConstantNodes constants(*member.model);
     const std::string constant_prefix = call_.Has("constantPrefix") ? call_.String("constantPrefix") : "";
-    std::unordered_map<const Value*, Value*> stand_ins;
     for (Value* value : values) {
       if (names_.contains(value)) continue;
       const std::string name = member.prefix + value->name();
       if (ensemble_.IsBorrowed(*value)) {
-        NameBorrowed(*value, stand_ins);
+        NameBorrowed(*value);
       } else if (Claim(*value, name)) {
         continue;
       } else if (constants.IsConstant(*value)) {
@@ -133,9 +137,9 @@ class ValueNamer {
   }
 
   // Of two inputs that one output feeds, only the first can take its name.
-  void NameBorrowed(Value& value, std::unordered_map<const Value*, Value*>& stand_ins) {
+  void NameBorrowed(Value& value) {
     const Value& original = ensemble_.Original(value);
-    const auto [first, is_first] = stand_ins.emplace(&original, &value);
+    const auto [first, is_first] = stand_ins_[&value.graph()].emplace(&original, &value);
     if (is_first) {
       const std::string name = names_.at(&original);
       names_[&value] = name;
@@ -158,6 +162,8 @@ class ValueNamer {
   NamePool pool_;
   std::unordered_map<std::string, const Value*> holders_;
   std::unordered_map<const Value*, std::string> names_;
+  // For each member's graph, the value that carries the name of an earlier member's.
+  std::unordered_map<const Graph*, std::unordered_map<const Value*, Value*>> stand_ins_;
   std::vector<std::string> kept_apart_;
   size_t renamed_ = 0;
 };

@@ -13,7 +13,7 @@ namespace {
 
 // How much heavier than necessary a part may be, for the sake of a better cut.
 constexpr double kSlack = 1.15;
-// A part that misses its share by a quarter is as bad as twice the data at the cut.
+// A part that misses its share by about a quarter is as bad as twice the data at the cut, and more is ever worse.
 constexpr double kUnevenness = 4;
 
 struct Cuts {
@@ -91,8 +91,9 @@ class LineCutter {
       const double weight = scale_.Add(*line_.nodes[gap - 1]);
       if (weight > limit && best) break;
       if (gap < earliest || !IsOpen(gap)) continue;
-      const double demerit = std::log2(1 + static_cast<double>(line_.crossing_bytes[gap])) +
-                             kUnevenness * std::abs(weight - share) / share;
+      const double miss = std::abs(std::log(weight / share));
+      const double demerit =
+          std::log2(1 + static_cast<double>(line_.crossing_bytes[gap])) + kUnevenness * miss * (1 + miss);
       if (demerit < least) best = {gap, weight};
       least = std::min(least, demerit);
     }

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { mergeModels, type MergeReport, type Model, openModel, type VerifyReport } from "../../index.js";
-import { addConnectFlag, deriveFlags } from "../composing.js";
+import { addConnectFlag } from "../composing.js";
+import { declareAs } from "../declared.js";
 import { printJson, printResult, printWarnings, showProgress } from "../output.js";
 import { addVerifyFlags, requireVerified, type VerifyFlags } from "../running/verify_flag.js";
 import { addSaveFlags, type SaveFlags, saveModel } from "../saving.js";
@@ -53,7 +54,7 @@ export function register(program: Command): void {
     .command("merge")
     .argument("<models...>", "The models in running order, or a split's split.json.")
     .requiredOption("-o, --out <file>", "Where to save the result.");
-  const readArguments = deriveFlags(command, ["models", "connect", "inputOrder", "outputOrder"]);
+  const readArguments = declareAs(command, "merge", ["models", "connect", "inputOrder", "outputOrder"]);
   addVerifyFlags(addSaveFlags(addConnectFlag(command))).action((given: string[], flags: MergeFlags) =>
     mergeFiles(given, readArguments(), flags),
   );

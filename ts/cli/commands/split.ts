@@ -2,7 +2,8 @@ import { dirname } from "node:path";
 import type { Command } from "commander";
 import { printable } from "../../errors.js";
 import type { PartPort, SplitManifest, SplitPart } from "../../index.js";
-import { addTrialFlag, deriveFlags } from "../composing.js";
+import { addTrialFlag } from "../composing.js";
+import { declareAs } from "../declared.js";
 import { printJson, printResult, printWarnings, showProgress } from "../output.js";
 import { readTextFile, withModel } from "../reading.js";
 import { addVerifyFlags, requireVerified, type VerifyFlags } from "../running/verify_flag.js";
@@ -53,7 +54,7 @@ export function register(program: Command): void {
     .command("split")
     .argument("<in>", "The model to read.")
     .argument("<folder>", "Where to write the parts and split.json.");
-  const readArguments = deriveFlags(command, ["plan", "sources"]);
+  const readArguments = declareAs(command, "split", ["plan", "sources"]);
   command.option("--plan <file>", 'JSON such as {"version": 1, "parts": [{"name": "stem", "outputs": ["pool1"]}]}.');
   addVerifyFlags(addSaveFlags(addTrialFlag(command))).action((path: string, folder: string, flags: SplitFlags) => {
     const args = readArguments();
