@@ -54,6 +54,12 @@ test.each(Object.entries(cases))("inferShapes follows %s", async (_, [text, expe
   expect((await declaredShapes(model)).y).toEqual(expected);
 });
 
+test("an output keeps its own name for a size that cannot be inferred", async () => {
+  const model = await modelFrom(`g (float[4] x) => (int64[1,found] y) { y = NonZero(x) }`);
+  await model.setDim({ dim: 6, force: true });
+  expect((await declaredShapes(model)).y).toEqual([1, "found"]);
+});
+
 test("removeShapes takes back what inferShapes recorded, in subgraphs too", async () => {
   const model = await modelFrom(`g (float[N] x, bool flag) => (float[N] y) {
     r = Relu(x)

@@ -1,5 +1,7 @@
 #include "analysis/shapes/declarations.h"
 
+#include <algorithm>
+
 #include "analysis/shapes/frame.h"
 
 namespace onnxsmith {
@@ -26,8 +28,26 @@ void ReviseShape(onnx::TypeProto::Tensor& tensor, const Fact& fact, bool needs_r
   }
 }
 
+// A symbol that no input has only names a size, and stays true of whatever that size has become.
+void KeepOwnSymbols(const Graph& graph, const onnx::TypeProto& declared, Fact& fact) {
+  const auto& dims = declared.tensor_type().shape().dim();
+  if (!fact.dims || fact.dims->size() != static_cast<size_t>(dims.size())) return;
+  for (int axis = 0; axis < dims.size(); ++axis) {
+    const std::string& name = dims[axis].dim_param();
+    const auto has_it = [&name](const Port& input) {
+      const auto& fed = input.info->type().tensor_type().shape().dim();
+      return std::any_of(fed.begin(), fed.end(), [&name](const auto& dim) { return dim.dim_param() == name; });
+    };
+    if (name.empty() || (*fact.dims)[axis].is_expressible()) continue;
+    if (std::none_of(graph.inputs().begin(), graph.inputs().end(), has_it)) (*fact.dims)[axis] = Dim::Symbol(name);
+  }
+}
+
 // Denotations stay. A model's outputs must have a rank, so `needs_rank` keeps a stale one that cannot be inferred.
 onnx::TypeProto RevisedType(const onnx::TypeProto& declared, const Fact& fact, bool needs_rank, Revision revision) {
+  // A ZipMap's result has no sizes to go stale.
+  const bool lists_maps = declared.sequence_type().elem_type().has_map_type();
+  if (fact.container && lists_maps && fact.container->sequence_type().elem_type().has_map_type()) return declared;
   if (fact.container) return fact.stale || IsUnset(declared) ? *fact.container : declared;
   if (fact.type == kUndefined && !declared.has_tensor_type()) return declared;
   if (declared.has_sparse_tensor_type()) return declared;
@@ -103,7 +123,9 @@ size_t ReviseDeclarations(Model& model, Revision revision) {
       if (revision == Revision::kStale && (!fact.stale || (IsUnset(type) && !graph->is_main()))) return;
       if (kind == Declaration::kValueInfo && fact.stale && fact.type == kUndefined && !fact.container)
         return type.Clear();
-      type = RevisedType(type, fact, kind == Declaration::kOutput && graph->is_main(), revision);
+      const bool in_interface = kind == Declaration::kOutput && graph->is_main();
+      if (in_interface) KeepOwnSymbols(*graph, type, fact);
+      type = RevisedType(type, fact, in_interface, revision);
     });
   }
   if (!model.stale_values().empty()) model.ClearStaleValues();
