@@ -17,8 +17,7 @@ MaybeDim TruthOfLess(const Dim& left, const Dim& right) {
 
 MaybeDim TruthOfEqual(const Dim& left, const Dim& right) {
   if (left == right) return Dim(1);
-  // PyTorch compares each size with -1 before an Expand.
-  if ((right == -1 && left.LooksLikeSize()) || (left == -1 && right.LooksLikeSize())) return Dim(0);
+  // This settles the comparison of each size with -1 that PyTorch puts before an Expand.
   if (TruthOfLess(left, right) == Dim(1) || TruthOfLess(right, left) == Dim(1)) return Dim(0);
   return std::nullopt;
 }
