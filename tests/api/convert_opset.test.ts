@@ -25,6 +25,7 @@ const cases: [string, string, number, number, string][] = [
   ["an uneven Split", on("", "a, y = Split<axis = 3, num_outputs = 2>(x)"), 18, 11, "Split"],
   ["a part of a Shape", on("", "s = Shape<start = -2>(x) y = Cast<to = 1>(s)", 1), 15, 9, "Cast Shape Slice"],
   ["LayerNormalization", on(`${weight("s", [3, 5])}, ${weight("b", [3, 5], 2)}`, "y = LayerNormalization<axis = 2>(x, s, b)"), 18, 11, "Add Add Div Mul Pow ReduceMean ReduceMean Sqrt Sub"],
+  ["a Clip whose bounds cross", on("float low = {0.5}, float high = {0.25}", "y = Clip(x, low, high)"), 13, 10, "Clip"],
   ["HardSwish", on("", "y = HardSwish(x)"), 14, 13, "HardSigmoid Mul"],
   ["a subgraph", `g (float[1,3] x, bool c) => (float[3] y) { y = If(c) <then_branch = t () => (float[3] a) { a = Squeeze<axes = [0]>(x) },
     else_branch = e () => (float[3] b) { b = ReduceMax<axes = [0], keepdims = 0>(x) }> }`, 11, 18, "If ReduceMax Squeeze"],
@@ -43,6 +44,7 @@ test.each([
   ["a new operator", on("", "[upper] y = Trilu(x)"), 13, "'upper'"],
   ["a new type", on("", "i = Cast<to = 6>(x) [relu] r = Relu(i) y = Cast<to = 1>(r)"), 13, "'relu'"],
   ["a new attribute", on("", "[pool] y = MaxPool<kernel_shape = [2,2], ceil_mode = 1>(x)"), 9, "'ceil_mode'"],
+  ["a mask that is read", on("", "[drop] d, m = Dropout(x) y = Where(m, d, x)"), 11, "'drop'"],
   ["an unknown opset", on("", "y = Relu(x)"), 99, "99"],
 ])("convertOpset refuses %s", async (_, text, version, culprit) => {
   const model = await modelFrom(text, { opset: 19 });

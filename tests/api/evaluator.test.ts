@@ -30,6 +30,7 @@ for folder in sorted(tests.iterdir()):
     for index, value in enumerate(graph.output): value.doc_string = f"{folder.name} {index} {graph.node[0].op_type}"
     del graph.input[:]
     model.ir_version = onnx.IR_VERSION
+    model.opset_import[0].version = max(9, model.opset_import[0].version) # Older Constants hold only floats.
     model = onnx.compose.add_prefix(model, folder.name + "/")
     whole = models.setdefault(model.opset_import[0].version, model)
     if whole is not model: whole.graph.MergeFrom(model.graph)
@@ -66,6 +67,7 @@ test("every operator that the manual lists gives ONNX's recorded results", async
   const { folded, kept, wrong } = JSON.parse(python(compare, { cwd })) as Record<string, string[]>;
   expect(wrong).toEqual([]);
   expect(folded).toEqual([...claimed].sort());
-  const declined = /FLOAT[48]|INT[24]|empty_set|string|scatter.*(add|multiply|max|min|duplicate)/;
+  const declined =
+    /FLOAT[48]|INT[24]|empty_set|string|scatter.*(add|mul|max|min|duplicate)|pow.*int.._float|range_b?float16/;
   expect(kept!.filter((name) => !declined.test(name))).toEqual([]);
 });

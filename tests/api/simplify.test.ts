@@ -94,6 +94,12 @@ const cases: [string, string, string, number?][] = [
   ["a transposed and scaled Gemm", graph("float[6,N] x", "float[?,?] y", `${weight("w", [3, 6])}, ${weight("c", [1, 3], 2)}, ${weight("k", [3], 3)}`,
     "t = Transpose(x) p = Gemm<transB = 1, alpha = 2.0, beta = 0.5>(t, w, c) y = Mul(p, k)"), "Gemm"],
   ["no Gemm of rank 3", graph("float[N,S,6] x", "float[?,?,?] y", `${weight("w", [6, 3])}, ${weight("k", [3])}`, "p = MatMul(x, w) y = Add(p, k)"), "Add MatMul"],
+  ["a Gemm between Reshapes", graph("float[N,S,6] x", "float[?,?,?] y", `${weight("w", [6, 6])}, ${weight("k", [6])}, ${list("m", -1, 6)}`,
+    "s = Shape(x) f = Reshape(x, m) p = Gemm(f, w, k) y = Reshape(p, s)"), "Add MatMul"],
+  ["a Transpose between Reshapes", graph("float[2,3,4,5] x", "float[?,?,?,?] y", `${list("a", -1, 4, 5)}, ${list("b", 2, 3, 5, 4)}`,
+    "m = Reshape(x, a) t = Transpose<perm = [0,2,1]>(m) y = Reshape(t, b)"), "Transpose"],
+  ["the logarithm of 0, cast and masked", graph("float[2] x", "float[?] y", `float[2] k = {0,9}, bool[2] c = {1,0}, ${list("z", 0)}`,
+    "l = Log(k) i = Cast<to = 7>(l) w = Where(c, z, i) f = Cast<to = 1>(w) y = Add(x, f)"), "Add"],
   ["scalar factors", matrix(`${scalar("a", 3)}, ${scalar("b", 4)}`, "m = Mul(a, x) y = Div(m, b)"), "Mul"],
   ["no regrouping of sums that round", matrix(scalar("big", 12582912), "m = Add(x, big) y = Sub(m, big)"), "Add Sub"],
 ];
@@ -116,6 +122,12 @@ test("dynamic dimensions stay dynamic, whatever the recorded shapes say", async 
   const model = await modelFrom(text);
   await model.simplify();
   expect((await runInOrt(model, { x: floats([7, 6]) })).y!.dims).toEqual([7, 2, 3]);
+});
+
+test("an empty cache of keys still passes a Reshape", async () => {
+  const model = await modelFrom(`g (float[N,P,H,4] x) => (float[?,?,?] y) <${list("four", 4)}> {
+    lead = Shape<end = 2>(x) h = Shape<start = 2, end = 3>(x) m = Mul(h, four) c = Concat<axis = 0>(lead, m) y = Reshape(x, c) }`);
+  await expectEditKeepsResults(model, { x: floats([3, 0, 2, 4]) }, () => model.simplify());
 });
 
 test("random operators are neither folded nor merged", async () => {
@@ -159,7 +171,8 @@ test("an IR 3 model stays valid", async () => {
 });
 
 test("nodes that ONNX does not define stay as they are", async () => {
-  const nodes = "a = Div(k, z) b = Gather(k, k) c = Reshape(k, k) d = Transpose<perm = [4]>(k) y = Concat<axis = 9>(a, b, c, d)";
+  const nodes =
+    "a = Div(k, z) b = Gather(k, k) c = Reshape(k, k) d = Transpose<perm = [4]>(k) y = Concat<axis = 9>(a, b, c, d)";
   const model = await modelFrom(graph("float[1] x", "int64[?] y", `${list("k", 7)}, ${list("z", 0)}`, nodes));
   await model.simplify({ passes: ["fold"] });
   expect(await operatorsOf(model)).toBe("Concat Div Gather Reshape Transpose");

@@ -8,7 +8,7 @@ import { type Feeds, floats, ort, python } from "./judges.js";
 
 /** Feeds for the float and bool inputs of a graph in ONNX text. N is 2, and any other symbol 5. */
 export function feedsFor(text: string): Feeds {
-  const signature = /^\s*g \((.*?)\) =>/ms.exec(text)![1]!;
+  const signature = /\bg \((.*?)\) =>/s.exec(text)![1]!;
   const feeds: Feeds = {};
   for (const [index, [, type, sizes, name]] of [...signature.matchAll(/(\w+)(?:\[(.*?)\])? (\w+)/g)].entries()) {
     const shape = sizes?.split(",").map((size) => (size === "N" ? 2 : Number(size) || 5)) ?? [];

@@ -1,5 +1,6 @@
 // Operators that describe a tensor, or give all its elements another shape, order or type.
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/evaluate/kernel.h"
 #include "tensor/transforms.h"
@@ -91,19 +92,26 @@ Results Transpose(const Operands& in) {
   return {Pick(in, {in[0]}, view.shape, view)};
 }
 
-// ONNX leaves the result open for a float that the integer type cannot hold.
-void RequireInRange(const Tensor& floats, ElementType type) {
+// ONNX leaves the result open for a float that the integer type cannot hold. Processors agree only that one below the
+// range of int32 or int64, such as the logarithm of 0, becomes the lowest.
+Tensor FloatsToInts(const Tensor& floats, ElementType type) {
   Require(floats.element_count() <= kHeldElements);
   const bool is_signed = TraitsOf(type).kind == ElementClass::kSigned;
-  const double limit = 2.0 * static_cast<double>(uint64_t{1} << (TraitsOf(type).bits - (is_signed ? 2 : 1)));
-  for (const double number : floats.Doubles()) Require(number < limit && (is_signed ? number >= -limit : number > -1));
+  const double limit = std::ldexp(1.0, std::min(63, TraitsOf(type).bits - (is_signed ? 1 : 0)));
+  const double lowest = is_signed ? -limit : 0;
+  std::vector<int64_t> numbers;
+  for (const double number : floats.Doubles()) {
+    Require(number < limit && (std::trunc(number) >= lowest || type == kInt32 || type == kInt64));
+    numbers.push_back(static_cast<int64_t>(std::max(number, lowest)));
+  }
+  return Tensor::FromInts(type, floats.shape(), numbers);
 }
 
 Results CastTo(const Operands& in, ElementType type) {
   if (in[0].type() == type) return {in[0]};
   Require(IsComputable(in[0].type()) && IsComputable(type));
   in.Admit(type, in[0].shape());
-  if (IsFloat(in[0].type()) && IsInteger(type)) RequireInRange(in[0], type);
+  if (IsFloat(in[0].type()) && IsInteger(type)) return {FloatsToInts(in[0], type)};
   const Tensor cast = CastTensor(in[0], type);
   return {cast.byte_size() <= kSmallTensorBytes ? Tensor::FromBytes(type, cast.shape(), cast.Bytes()) : cast};
 }

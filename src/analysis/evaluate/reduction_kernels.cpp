@@ -4,6 +4,8 @@
 #include <limits>
 
 #include "analysis/evaluate/kernel.h"
+#include "graph/graph.h"
+#include "tensor/transforms.h"
 
 namespace onnxsmith::evaluation {
 namespace {
@@ -129,10 +131,10 @@ Results CumSum(const Operands& in) {
   return ExactResult(in[0].type(), shape, numbers);
 }
 
-Results MatMul(const Operands& in) {
-  Shape left = in[0].shape();
-  Shape right = in[1].shape();
-  Require(!left.empty() && !right.empty() && in[0].type() == in[1].type());
+Results MatrixProduct(const Operands& in, const Tensor& first, const Tensor& second) {
+  Shape left = first.shape();
+  Shape right = second.shape();
+  Require(!left.empty() && !right.empty() && first.type() == second.type());
   if (left.size() == 1) left.insert(left.begin(), 1);
   if (right.size() == 1) right.push_back(1);
   const int64_t rows = left[left.size() - 2];
@@ -144,13 +146,13 @@ Results MatMul(const Operands& in) {
   Shape shape = BroadcastShape(left, right);
   const StridedView left_batch = BroadcastView(left, shape);
   const StridedView right_batch = BroadcastView(right, shape);
-  if (in[0].rank() > 1) shape.push_back(rows);
-  if (in[1].rank() > 1) shape.push_back(columns);
-  in.Admit(in[0].type(), shape);
+  if (first.rank() > 1) shape.push_back(rows);
+  if (second.rank() > 1) shape.push_back(columns);
+  in.Admit(first.type(), shape);
   const int64_t count = SizeOfAxes(shape, 0, shape.size());
   Require(ElementCount(shape) <= kHeldElements && depth > 0 && count <= kMostMultiplications / depth);
-  const std::vector<double> a = AllNumbers(in[0]);
-  const std::vector<double> b = AllNumbers(in[1]);
+  const std::vector<double> a = AllNumbers(first);
+  const std::vector<double> b = AllNumbers(second);
   std::vector<double> product(static_cast<size_t>(count));
   for (int64_t row = 0; row < count / columns; ++row) {
     const double* x = a.data() + (left_batch(row / rows) * rows + row % rows) * depth;
@@ -160,13 +162,97 @@ Results MatMul(const Operands& in) {
       for (int64_t column = 0; column < columns; ++column) out[column] += x[k] * y[k * columns + column];
     }
   }
-  return ExactResult(in[0].type(), shape, product);
+  return ExactResult(first.type(), shape, product);
+}
+
+Results MatMul(const Operands& in) { return MatrixProduct(in, in[0], in[1]); }
+
+// The elements of an optional input, broadcast to `shape`; all `fallback` if it is absent.
+std::vector<double> SpreadNumbers(const Operands& in, size_t index, const Shape& shape, double fallback) {
+  std::vector<double> spread(static_cast<size_t>(ElementCount(shape)), fallback);
+  if (!in.Has(index)) return spread;
+  Require(BroadcastShape(in[index].shape(), shape) == shape);
+  return AllNumbers(Broadcast(in, in[index], shape));
+}
+
+Results Gemm(const Operands& in) {
+  const Node& node = in.node();
+  const auto factor = [&](size_t index, std::string_view flag) {
+    Require(in[index].rank() == 2 && IsFloat(in[index].type()));
+    return node.Int(flag, 0) != 0 ? TransposeTensor(in[index], Shape{1, 0}) : in[index];
+  };
+  const Tensor product = MatrixProduct(in, factor(0, "transA"), factor(1, "transB"))[0];
+  std::vector<double> numbers = product.Doubles();
+  const std::vector<double> bias = SpreadNumbers(in, 2, product.shape(), 0);
+  const double alpha = node.Float("alpha", 1);
+  const double beta = node.Float("beta", 1);
+  for (size_t i = 0; i < numbers.size(); ++i) numbers[i] = alpha * numbers[i] + (beta != 0 ? beta * bias[i] : 0);
+  return ExactResult(product.type(), product.shape(), numbers);
+}
+
+Results Softmax(const Operands& in) {
+  Require(IsFloat(in[0].type()));
+  // Before opset 13 it works on everything from its axis on.
+  const bool is_old = in.node().graph().Opset() < 13;
+  Shape lines = in[0].shape();
+  const size_t axis = in.Axis(is_old ? 1 : -1, lines.size());
+  if (is_old) {
+    lines[axis] = SizeOfAxes(lines, axis, lines.size());
+    lines.resize(axis + 1);
+  }
+  std::vector<double> numbers = AllNumbers(in[0]);
+  ForEachLine(lines, axis, [&](size_t first, size_t stride) {
+    const size_t end = first + stride * static_cast<size_t>(lines[axis]);
+    double largest = -kInfinity;
+    double total = 0;
+    for (size_t i = first; i < end; i += stride) largest = std::max(largest, numbers[i]);
+    for (size_t i = first; i < end; i += stride) total += numbers[i] = std::exp(numbers[i] - largest);
+    for (size_t i = first; i < end; i += stride) numbers[i] /= total;
+  });
+  return ExactResult(in[0].type(), in[0].shape(), numbers);
+}
+
+Results LayerNormalization(const Operands& in) {
+  const Shape& shape = in[0].shape();
+  Require(IsFloat(in[0].type()) && in.Has(1));
+  std::vector<double> numbers = AllNumbers(in[0]);
+  const std::vector<double> scale = SpreadNumbers(in, 1, shape, 1);
+  const std::vector<double> bias = SpreadNumbers(in, 2, shape, 0);
+  const size_t axis = in.Axis(-1, shape.size());
+  const auto length = static_cast<size_t>(SizeOfAxes(shape, axis, shape.size()));
+  std::vector<double> means;
+  std::vector<double> inverse_deviations;
+  for (size_t first = 0; first < numbers.size(); first += length) {
+    double mean = 0;
+    double variance = in.node().Float("epsilon", 1e-5F);
+    for (size_t i = first; i < first + length; ++i) mean += numbers[i] / static_cast<double>(length);
+    for (size_t i = first; i < first + length; ++i)
+      variance += (numbers[i] - mean) * (numbers[i] - mean) / static_cast<double>(length);
+    const double inverse = 1 / std::sqrt(variance);
+    for (size_t i = first; i < first + length; ++i) numbers[i] = (numbers[i] - mean) * inverse * scale[i] + bias[i];
+    means.push_back(mean);
+    inverse_deviations.push_back(inverse);
+  }
+  Shape kept = shape;
+  std::fill(kept.begin() + static_cast<ptrdiff_t>(axis), kept.end(), 1);
+  const size_t outputs = in.node().outputs().size();
+  Require(outputs == 1 || in.node().Int("stash_type", kFloat32) == kFloat32);
+  Results results = {Tensor::FromDoubles(in[0].type(), shape, numbers)};
+  if (outputs > 1) results.push_back(Tensor::FromDoubles(kFloat32, kept, means));
+  if (outputs > 2) results.push_back(Tensor::FromDoubles(kFloat32, kept, inverse_deviations));
+  return results;
 }
 
 }  // namespace
 
 KernelList ReductionKernels() {
-  KernelList kernels = {{"ArgMax", ArgExtreme}, {"ArgMin", ArgExtreme}, {"CumSum", CumSum}, {"MatMul", MatMul}};
+  KernelList kernels = {{"ArgMax", ArgExtreme},
+                        {"ArgMin", ArgExtreme},
+                        {"CumSum", CumSum},
+                        {"Gemm", Gemm},
+                        {"LayerNormalization", LayerNormalization},
+                        {"MatMul", MatMul},
+                        {"Softmax", Softmax}};
   for (const Reducer& reducer : kReducers) kernels.emplace_back(reducer.op_type, Reduce);
   return kernels;
 }

@@ -41,6 +41,8 @@ void ConvertNode(opset::Conversion& conversion) {
   const int64_t first = conversion.version();
   const int64_t target = conversion.target();
   const onnx::OpSchema* source = FindSchema(node.op_type(), "", first);
+  // ONNX Runtime runs it in every opset, and its optimizer writes it into old models.
+  if (source == nullptr && node.Is("LayerNormalization")) return;
   if (source == nullptr) conversion.Fail(Text("opset ", first, " has no such operator"));
   if (source == FindSchema(node.op_type(), "", target)) return;
   const bool upward = first < target;

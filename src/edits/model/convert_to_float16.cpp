@@ -110,13 +110,14 @@ std::vector<std::string> OperatorNames(const Call& call, std::string_view argume
 void RunConvertToFloat16(Call& call) {
   Model& model = call.model();
   RefuseTrainingModel(model);
-  if (model.graph().Opset() < 7)
-    Refuse(Code::kUnsupported, "The model needs opset 7 or later: run convertOpset first.");
   const std::vector<Node*> keep = call.GetNodes("keepNodes");
   const Float16Options options{
       OperatorNames(call, "keepOps"), OperatorNames(call, "convertOps"), {keep.begin(), keep.end()}};
   for (Graph* graph : GraphsWithin(model.graph())) SortNodes(*graph);
   const Float16Plan plan = PlanFloat16(model, options);
+  if (!plan.halved.empty() && model.graph().Opset() < 7) {
+    Refuse(Code::kUnsupported, "The model needs opset 7 or later: run convertOpset first.");
+  }
   Halver halver(plan);
   halver.Run();
   if (!plan.halved.empty()) {

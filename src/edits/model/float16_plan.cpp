@@ -97,7 +97,9 @@ class Float16Planner {
   void Visit(const Graph& graph) {
     for (Node* node : graph.Nodes()) {
       if (node->id() % 1024 == 1023) ReportProgress("Checking ranges", node->id(), 0);
-      for (const Graph* subgraph : node->Subgraphs()) Visit(*subgraph);
+      for (const Graph* subgraph : node->Subgraphs()) {
+        if (IsDefaultDomain(node->domain())) Visit(*subgraph);
+      }
       if (!node->Is("Constant")) Decide(*node);
     }
   }

@@ -4,8 +4,6 @@
 #include <array>
 #include <vector>
 
-#include "graph/proto_export.h"
-
 namespace onnxsmith::simplify {
 namespace {
 
@@ -42,8 +40,30 @@ Json BeforeAndAfter(uint64_t before, uint64_t after) { return Json::object({{"be
 
 }  // namespace
 
+uint64_t TensorBytes(const Model& model) {
+  uint64_t bytes = 0;
+  const auto add = [&](const Tensor& tensor) { bytes += tensor.readable() ? tensor.byte_size() : 0; };
+  const auto add_sparse = [&](const SparseTensor& sparse) {
+    add(sparse.values);
+    add(sparse.indices);
+  };
+  for (const Graph* graph : model.AllGraphs()) {
+    for (const Value* value : graph->Initializers()) {
+      if (const auto& tensor = value->initializer()) add(*tensor);
+      if (const auto& sparse = value->sparse_initializer()) add_sparse(*sparse);
+    }
+    for (const Node* node = graph->first_node(); node != nullptr; node = node->next()) {
+      for (const Attribute& attribute : node->attributes()) {
+        std::for_each(attribute.tensors.begin(), attribute.tensors.end(), add);
+        std::for_each(attribute.sparse_tensors.begin(), attribute.sparse_tensors.end(), add_sparse);
+      }
+    }
+  }
+  return bytes;
+}
+
 Census TakeCensus(const Model& model) {
-  Census census;
+  Census census{.tensor_bytes = TensorBytes(model)};
   for (const Graph* graph : model.AllGraphs()) {
     census.nodes += graph->node_count();
     census.initializers += graph->Initializers().size();
@@ -51,9 +71,6 @@ Census TakeCensus(const Model& model) {
       ++census.operators[IsDefaultDomain(node->domain()) ? node->op_type() : node->domain() + "." + node->op_type()];
     }
   }
-  ForEachTensor(model, [&](const Tensor& tensor, const std::string& /*label*/) {
-    if (tensor.readable()) census.tensor_bytes += tensor.byte_size();
-  });
   return census;
 }
 

@@ -18,6 +18,9 @@ struct Census {
   uint64_t tensor_bytes = 0;
 };
 
+// Of the initializers and tensor attributes that can be read.
+uint64_t TensorBytes(const Model& model);
+
 Census TakeCensus(const Model& model);
 
 // Fills in SimplifyResult's counts and its table.

@@ -12,14 +12,14 @@ std::optional<std::vector<int64_t>> ConstantReshapeTarget(const Dims& from, cons
       target.push_back(*size);
     } else if (axis < from.size() && from[axis] == to[axis]) {
       target.push_back(0);
-      copies_what_may_be_empty = copies_what_may_be_empty || !to[axis].is_expressible();
+      copies_what_may_be_empty = copies_what_may_be_empty || axis > 0 || !to[axis].is_expressible();
     } else {
       target.push_back(-1);
       ++open;
     }
   }
-  // Beside a size of zero, -1 has no answer; and a size that comes from the data, such as a count of boxes, is often
-  // zero.
+  // Beside a size of zero, -1 has no answer. A batch is taken to have items; a count of boxes or a cache of keys often
+  // has none.
   if (open > 1 || (open == 1 && copies_what_may_be_empty && !had_open_size)) return std::nullopt;
   return target;
 }

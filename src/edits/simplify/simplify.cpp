@@ -178,7 +178,7 @@ std::vector<PassCount> Simplify(Model& model, const SimplifyOptions& options) {
   for (Graph* graph : model.AllGraphs()) SortNodes(*graph);
   // Left there, they would invite the user to feed a weight that folding has since built into others.
   if (model.ir_version() >= 4) UnlistInitializers(model.graph());
-  const auto weights = static_cast<int64_t>(simplify::TakeCensus(model).tensor_bytes);
+  const auto weights = static_cast<int64_t>(simplify::TensorBytes(model));
   const int64_t budget = options.max_growth.value_or(simplify::kBaseGrowthBytes + weights / 10);
   return simplify::Sweeper(model, options, std::min(budget, int64_t{1} << 60)).Run();
 }

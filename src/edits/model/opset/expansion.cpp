@@ -88,6 +88,12 @@ void ExpandMissingOperators(Graph& root, int64_t target) {
     const std::vector<Value*> results = node.outputs();
     for (Node* added : ExpandCall(node, std::move(*body), masks)) {
       pending.push_back(added);
+      // ONNX Runtime cannot load a Cast from float16 to float16 beside its own inserted ones.
+      if (added->Is("Cast") && added->input(0) != nullptr && added->attributes().size() == 1 &&
+          added->Int("to", 0) == kFloat16 && shapes.ElementTypeOf(*added->input(0)) == kFloat16) {
+        added->SetOpType("Identity");
+        added->RemoveAttribute("to");
+      }
       made.insert(made.end(), added->outputs().begin(), added->outputs().end());
     }
     // A body also computes the outputs that this node did not ask for.

@@ -110,6 +110,10 @@ void ClipUp(const Conversion& c) {
 void ClipDown(const Conversion& c) {
   InputToFloat(c, "max", 2);
   InputToFloat(c, "min", 1);
+  // The upper bound wins, but only newer opsets say so.
+  if (c.Has("min") && c.Has("max") && c.node().Float("min", 0) > c.node().Float("max", 0)) {
+    c.node().SetAttribute(FloatAttribute("min", c.node().Float("max", 0)));
+  }
 }
 
 void PadUp(const Conversion& c) {
@@ -150,6 +154,8 @@ void AddZeroBias(const Conversion& c) {
 void DropoutUp(const Conversion& c) { FloatToInput(c, "ratio", 1, kFloat32); }
 
 void DropoutDown(const Conversion& c) {
+  const Value* mask = c.node().output(1);
+  c.Require(mask == nullptr || !mask->is_read(), "its mask is not defined in inference before opset 12");
   if (c.node().input(2) != nullptr) c.Require(c.InputNumbers(2) == std::vector{0.0}, "it is in training mode");
   c.ClearInput(2);
   // In inference the ratio has no effect.

@@ -3,6 +3,7 @@
 //   Gemm, then BatchNormalization or arithmetic for each column         Gemm
 //   MatMul with a constant matrix, then a scaling of each column        MatMul
 //   Transpose, then Gemm                                                Gemm with transA or transB
+//   Reshape to a matrix, a product, and a Reshape back                  MatMul, and Add for a bias
 // A MatMul of higher rank keeps its Add: a Gemm would need two Reshapes.
 #include "edits/simplify/affine.h"
 #include "edits/simplify/pass.h"
@@ -58,6 +59,33 @@ bool FuseTransposeBeforeGemm(Node& node, Rewriter& rewriter) {
   return false;
 }
 
+// Whether the node is data times a matrix, plus at most one number for each column.
+bool IsPlainProduct(const Node& node, Rewriter& rewriter) {
+  if (!IsAnyOf(node, {"MatMul", "Gemm"}) || rewriter.RankOf(node.input(1)) != 2) return false;
+  if (node.Int("transA", 0) != 0 || node.Int("transB", 0) != 0 || node.Float("alpha", 1) != 1) return false;
+  return node.input(2) == nullptr || (node.Float("beta", 1) == 1 && rewriter.RankOf(node.input(2)).value_or(2) <= 1);
+}
+
+bool MultiplyWithoutFlattening(Node& node, Rewriter& rewriter) {
+  const Node* product = PrivateProducerOf(node.input(0));
+  const Node* flatten = product != nullptr ? ProducerOf(product->input(0)) : nullptr;
+  if (flatten == nullptr || !IsAnyOf(*flatten, {"Reshape", "Flatten"}) || !IsPlainProduct(*product, rewriter))
+    return false;
+  auto dims = rewriter.DimsOf(flatten->input(0));
+  const auto matrix = rewriter.DimsOf(product->input(1));
+  if (!dims || dims->size() < 2 || !matrix || dims->back() != matrix->front()) return false;
+  dims->back() = matrix->back();
+  if (dims != rewriter.DimsOf(node.output())) return false;
+  const std::vector<Value*> factors = {flatten->input(0), product->input(1)};
+  if (Value* bias = product->input(2)) {
+    Node& matmul = node.graph().AddNode({.op_type = "MatMul", .inputs = factors, .name = product->name()}, &node);
+    rewriter.Rewrite(node, "Add", {matmul.output(), bias});
+  } else {
+    rewriter.Rewrite(node, "MatMul", factors);
+  }
+  return true;
+}
+
 }  // namespace
 
 Pass GemmPass() {
@@ -66,6 +94,7 @@ Pass GemmPass() {
               {{"Add"}, FuseMatMulAndAdd},
               {{"BatchNormalization", "Add", "Sub", "Mul", "Div"}, FuseAffineAfterProduct},
               {{"Gemm"}, FuseTransposeBeforeGemm},
+              {{"Reshape"}, MultiplyWithoutFlattening},
           }};
 }
 

@@ -27,9 +27,14 @@ std::optional<Cut> ComposedCut(const Cut& inner, const Cut& outer) {
   return Cut{inner.axis, inner.start + outer.start, end, outer.step};
 }
 
+bool IsOnlySliced(const Value& value) {
+  return !value.is_output() && value.uses().size() <= kMostParts &&
+         std::all_of(value.uses().begin(), value.uses().end(), [](const Use& use) { return use.node->Is("Slice"); });
+}
+
 bool MergeSlices(Node& node, Rewriter& rewriter) {
-  const Node* inner = PrivateProducerOf(node.input(0), "Slice");
-  if (inner == nullptr) return false;
+  const Node* inner = ProducerOf(node.input(0), "Slice");
+  if (inner == nullptr || !IsOnlySliced(*node.input(0))) return false;
   auto cuts = CutsOf(*inner, rewriter);
   const auto outer_cuts = CutsOf(node, rewriter);
   if (!cuts || !outer_cuts) return false;

@@ -1,5 +1,7 @@
 // Before: two Transposes, with at most pointwise nodes between them. After: one, or none.
+// Before: leading axes are merged, the last two swapped, and the leading ones restored. After: one Transpose.
 #include <algorithm>
+#include <numeric>
 
 #include "edits/simplify/pass.h"
 #include "edits/simplify/pointwise_chain.h"
@@ -47,8 +49,34 @@ bool MergeTransposes(Node& node, Rewriter& rewriter) {
   return true;
 }
 
+Ints SwapOfLastTwo(size_t rank) {
+  Ints perm(rank);
+  std::iota(perm.begin(), perm.end(), 0);
+  std::swap(perm[rank - 2], perm[rank - 1]);
+  return perm;
+}
+
+bool TransposeWithoutReshaping(Node& node, Rewriter& rewriter) {
+  const Node* transpose = PrivateProducerOf(node.input(0), "Transpose");
+  const Node* merge = transpose != nullptr ? ProducerOf(transpose->input(0), "Reshape") : nullptr;
+  if (merge == nullptr) return false;
+  auto dims = rewriter.DimsOf(merge->input(0));
+  const auto merged = rewriter.DimsOf(merge->output());
+  if (!dims || !merged || dims->size() < 2 || merged->size() < 2 ||
+      !std::equal(dims->end() - 2, dims->end(), merged->end() - 2) ||
+      transpose->Ints("perm") != SwapOfLastTwo(merged->size())) {
+    return false;
+  }
+  std::swap((*dims)[dims->size() - 2], dims->back());
+  if (dims != rewriter.DimsOf(node.output())) return false;
+  rewriter.Rewrite(node, "Transpose", {merge->input(0)}, {IntsAttribute("perm", SwapOfLastTwo(dims->size()))});
+  return true;
+}
+
 }  // namespace
 
-Pass TransposesPass() { return {"transposes", {{{"Transpose"}, MergeTransposes}}}; }
+Pass TransposesPass() {
+  return {"transposes", {{{"Transpose"}, MergeTransposes}, {{"Reshape"}, TransposeWithoutReshaping}}};
+}
 
 }  // namespace onnxsmith::simplify
