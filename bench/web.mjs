@@ -49,6 +49,8 @@ function watchForPicture(selector) {
 const timeFirstPicture = (viewer, model) =>
   withServer(viewer.serve(model), (address) =>
     withPage(async (page) => {
+      // Without this, Netron waits for an answer to its cookie notice.
+      await page.context().addCookies([{ name: "consent", value: "1", url: address }]);
       await page.addInitScript(watchForPicture, viewer.drawn);
       await page.goto(address, { waitUntil: "commit" });
       return page.evaluate("firstPicture");
