@@ -8,7 +8,7 @@ import { toolchain } from "./lib/toolchain.mjs";
 
 const git = (/** @type {string[]} */ ...args) => execFileSync("git", args, { cwd: root, encoding: "utf8" }).split("\n");
 const formatting = process.argv.includes("--format");
-const tracked = formatting ? git("diff", "--name-only", "main") : git("ls-files");
+const tracked = formatting ? git("diff", "--name-only", "--merge-base", "main") : git("ls-files");
 const files = [...git("ls-files", "--others", "--exclude-standard"), ...tracked].filter(
   (file) => file && existsSync(join(root, file)),
 );

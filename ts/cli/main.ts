@@ -15,6 +15,8 @@ function withStandardFlags(args: string[]): string[] {
 const program = new Command("onnxsmith")
   .description("Inspect, edit, split, merge, simplify and verify ONNX models.")
   .version(version)
+  // Otherwise the program would take the --version of convert-opset.
+  .enablePositionalOptions()
   .configureHelp({ subcommandTerm: (command) => command.name() })
   .showHelpAfterError("Add --help to see the usage.")
   .addHelpText("after", "\nFor a command's arguments and flags: onnxsmith COMMAND --help")

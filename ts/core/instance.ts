@@ -54,7 +54,8 @@ async function instantiateParts({ module, extras }: Core, imports: WebAssembly.I
         (...args: unknown[]): unknown => {
           if (!loaded) new WebAssembly.Instance(platform.compileNow(extras), { primary: instance.exports });
           loaded = true;
-          const table = Object.values(instance.exports).find((item) => item instanceof WebAssembly.Table);
+          // The split adds a table of its own, after Emscripten's.
+ const table = Object.values(instance.exports).findLast((item) => item instanceof WebAssembly.Table);
           return (table?.get(Number(slot)) as (...args: unknown[]) => unknown)(...args);
         },
     },
