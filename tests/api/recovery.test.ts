@@ -40,7 +40,8 @@ test("a trap is a plain error, and spoils neither this model nor another", async
     module: WebAssembly.Module,
     imports: WebAssembly.Imports,
   ) => {
-    const trapping = Object.entries(imports.env!).map(([name, imported]) => [
+    const [[namespace, functions]] = Object.entries(imports);
+ const trapping = Object.entries(functions).map(([name, imported]) => [
       name,
       (...args: unknown[]) => {
         if (!armed) return (imported as (...args: unknown[]) => unknown)(...args);
@@ -48,7 +49,7 @@ test("a trap is a plain error, and spoils neither this model nor another", async
         throw new WebAssembly.RuntimeError("unreachable");
       },
     ]);
-    return instantiate(module, { ...imports, env: Object.fromEntries(trapping) });
+    return instantiate(module, { ...imports, [namespace]: Object.fromEntries(trapping) });
   }) as never);
   onTestFinished(() => spy.mockRestore());
 

@@ -5,7 +5,7 @@
 namespace onnxsmith {
 namespace {
 
-constexpr int kCount = 200000;
+constexpr int kCount = 400000;
 
 // One large tensor in each encoding and in each kind of place, with unknown fields on the way.
 onnx::ModelProto ModelWithLargeTensors() {
