@@ -1,6 +1,6 @@
 // The models that the page's benchmark opens.
 import { join } from "node:path";
-import { openModel } from "../../dist/node.js";
+import { openModel } from "onnxsmith";
 import { run } from "../../scripts/lib/shell.mjs";
 import { toolchain } from "../../scripts/lib/toolchain.mjs";
 

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { build } from "esbuild";
-import { openModel } from "../../dist/node.js";
+import { openModel } from "onnxsmith";
 import { exampleModelText } from "../lib/example-model.mjs";
 import { root, step } from "../lib/shell.mjs";
 

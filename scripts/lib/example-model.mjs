@@ -10,9 +10,12 @@ function seededNumbers() {
 
 export function exampleModelText() {
   const random = seededNumbers();
+  /** @type {string[]} */
   const weights = [];
+  /** @type {string[]} */
   const nodes = [];
 
+  /** @type {(name: string, shape: number[], spread: number, centre?: number) => string} */
   function weight(name, shape, spread, centre = 0) {
     const length = shape.reduce((product, size) => product * size);
     const values = Array.from({ length }, () => (centre + spread * random()).toFixed(5));
@@ -20,17 +23,20 @@ export function exampleModelText() {
     return name;
   }
 
+  /** @type {(scope: string, opType: string, inputs: string[], attributes?: string, output?: string) => string} */
   function node(scope, opType, inputs, attributes = "", output = `${scope}_${opType.toLowerCase()}`) {
     nodes.push(`["/${scope}/${opType}"] "${output}" = ${opType} ${attributes} (${inputs.map((name) => `"${name}"`)})`);
     return output;
   }
 
+  /** @type {(scope: string, input: string, sizes: [number, number, number], stride?: number) => string} */
   function convolution(scope, input, [outputs, inputs, side], stride = 1) {
     const kernel = weight(`${scope}.weight`, [outputs, inputs, side, side], 2.4 / Math.sqrt(inputs * side * side));
     const attributes = `<pads = [${Array(4).fill((side - 1) / 2)}], strides = [${stride}, ${stride}]>`;
     return node(scope, "Conv", [input, kernel, weight(`${scope}.bias`, [outputs], 0.1)], attributes);
   }
 
+  /** @type {(scope: string, input: string, channels: number) => string} */
   function normalization(scope, input, channels) {
     const centres = Object.entries({ scale: 1, shift: 0, mean: 0, variance: 1 });
     const parameters = centres.map(([name, centre]) => weight(`${scope}.${name}`, [channels], 0.15, centre));

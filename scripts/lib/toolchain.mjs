@@ -28,7 +28,10 @@ const archives = [
 ];
 
 export const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "onnxsmith");
-const version = createHash("sha256").update(JSON.stringify([environments, archives])).digest("hex").slice(0, 10);
+const version = createHash("sha256")
+  .update(JSON.stringify([environments, archives]))
+  .digest("hex")
+  .slice(0, 10);
 const folder = join(cache, `toolchain-${version}`);
 const onnxPackage = join(folder, "onnx/lib/python3.11/site-packages/onnx");
 
@@ -64,7 +67,8 @@ export function ensureEnvironment(prefix, packages) {
   const finished = join(prefix, ".complete");
   if (existsSync(finished)) return;
   const conda = findProgram("micromamba", "mamba", "conda") ?? process.env.MAMBA_EXE ?? process.env.CONDA_EXE;
-  if (!conda) stop('micromamba (or mamba or conda) is needed; install it with: "${SHELL}" <(curl -L micro.mamba.pm/install.sh)');
+  if (!conda)
+    stop('micromamba (or mamba or conda) is needed; install it with: "${SHELL}" <(curl -L micro.mamba.pm/install.sh)');
   step(`Installing ${packages.join(", ")}`);
   rmSync(prefix, { recursive: true, force: true });
   mkdirSync(dirname(prefix), { recursive: true });
@@ -73,8 +77,10 @@ export function ensureEnvironment(prefix, packages) {
 }
 
 export async function ensureToolchain() {
-  if (Number(process.versions.node.split(".")[0]) < 20) stop("Node 20 or later is needed; get it from https://nodejs.org");
-  if (process.platform === "win32") stop("Building needs Linux or macOS; on Windows, run `wsl --install` and build there.");
+  if (Number(process.versions.node.split(".")[0]) < 20)
+    stop("Node 20 or later is needed; get it from https://nodejs.org");
+  if (process.platform === "win32")
+    stop("Building needs Linux or macOS; on Windows, run `wsl --install` and build there.");
   const finished = join(folder, ".complete");
   if (existsSync(finished)) return;
   for (const [name, packages] of Object.entries(environments)) ensureEnvironment(join(folder, name), packages);

@@ -23,6 +23,7 @@ onnx::AttributeProto ExportAttribute(const Attribute& attribute, const TensorWri
 onnx::ValueInfoProto ExportPort(const Port& port);
 
 // Visits initializers, the parts of sparse ones, and tensor attributes. `label` names the tensor for a message.
-void ForEachTensor(const Model& model, const std::function<void(const Tensor& tensor, const std::string& label)>& visit);
+void ForEachTensor(const Model& model,
+                   const std::function<void(const Tensor& tensor, const std::string& label)>& visit);
 
 }  // namespace onnxsmith

@@ -30,7 +30,7 @@ struct SchemaEntry {
 };
 
 constexpr SchemaEntry kSchemaEntries[] = {
-    // NOLINT(modernize-avoid-c-arrays): the list is generated.
+// NOLINT(modernize-avoid-c-arrays): the list is generated.
 #define SCHEMA(domain, version, name)       \
   {#name, SchemaFamily::k##domain, version, \
    onnx::GetOpSchema<onnx::ONNX_OPERATOR_SET_SCHEMA_CLASS_NAME(domain, version, name)>},

@@ -53,7 +53,8 @@ test("simplify inlines a function that is called once, and keeps one that is sha
 
 test("recursion and an exponential blow-up are refused", async () => {
   const main = `${header} g (float[3] x) => (float[3] y) { y = local.F0(x) }`;
-  const calling = (from: number, to: number) => `${local()} F${from} (x) => (y) { h = local.F${to}(x) y = local.F${to}(h) }`;
+  const calling = (from: number, to: number) =>
+    `${local()} F${from} (x) => (y) { h = local.F${to}(x) y = local.F${to}(h) }`;
   const ring = await modelFrom(`${main} ${calling(0, 1)} ${calling(1, 0)}`);
   await expect(ring.inlineFunctions()).rejects.toMatchObject({ code: "CYCLE" });
   const doubling = Array.from({ length: 40 }, (_, level) => calling(level, level + 1));

@@ -41,7 +41,7 @@ test("a trap is a plain error, and spoils neither this model nor another", async
     imports: WebAssembly.Imports,
   ) => {
     const [[namespace, functions]] = Object.entries(imports);
- const trapping = Object.entries(functions).map(([name, imported]) => [
+    const trapping = Object.entries(functions).map(([name, imported]) => [
       name,
       (...args: unknown[]) => {
         if (!armed) return (imported as (...args: unknown[]) => unknown)(...args);

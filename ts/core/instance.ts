@@ -55,7 +55,7 @@ async function instantiateParts({ module, extras }: Core, imports: WebAssembly.I
           if (!loaded) new WebAssembly.Instance(platform.compileNow(extras), { primary: instance.exports });
           loaded = true;
           // The split adds a table of its own, after Emscripten's.
- const table = Object.values(instance.exports).findLast((item) => item instanceof WebAssembly.Table);
+          const table = Object.values(instance.exports).findLast((item) => item instanceof WebAssembly.Table);
           return (table?.get(Number(slot)) as (...args: unknown[]) => unknown)(...args);
         },
     },

@@ -93,7 +93,8 @@ void RequireRunnableWeights(const Model& model) {
   if (!defect.empty()) Refuse(Code::kMissingData, "The weights cannot be read. ", defect);
 }
 
-// The runtime looks on disk for the external data of some subgraphs, so only the main graph's weights are written apart.
+// The runtime looks on disk for the external data of some subgraphs, so only the main graph's weights are written
+// apart.
 bool IsWrittenApart(const Tensor& tensor, const std::string* name, const Model& model) {
   if (name == nullptr || tensor.type() == kString || tensor.byte_size() < kLeastSeparateBytes) return false;
   const Value* value = model.graph().Resolve(*name);

@@ -66,8 +66,8 @@ void RewriteNodes(Call& call, std::string_view op_type, const std::function<Hind
     const bool is_whole = node->input(0) != nullptr && node->input(1) != nullptr && node->output() != nullptr &&
                           node->outputs().size() == 1;
     const Hindrance obstacle = !node->Is(op_type) ? Text("it is no ", op_type)
-                              : !is_whole        ? Text("it lacks an input or its output")
-                                                 : rewrite(*node);
+                               : !is_whole        ? Text("it lacks an input or its output")
+                                                  : rewrite(*node);
     if (!obstacle) continue;
     if (call.Has("nodes")) Refuse(Code::kUnsupported, "Cannot rewrite ", Describe(*node), ": ", *obstacle, ".");
     if (++left <= kListedObstacles) call.Note("Left ", Describe(*node), " alone: ", *obstacle, ".");
