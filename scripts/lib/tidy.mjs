@@ -22,7 +22,7 @@ function compilerFlags() {
     encoding: "utf8",
   });
   const ours = command.replaceAll("-isystem ", "-isystem").match(/(?<= )-(?:D|I|isystem|W|std=|msimd)\S*/g);
-  return [...emscripten.trim().split(/\s+/), ...ours, "-fthreadsafe-statics", `-I${root}`, `-I${root}tests/core`];
+  return [...emscripten.trim().split(/\s+/), ...ours, `-I${root}`, `-I${root}tests/core`];
 }
 
 /** @param {string[]} files Every C++ file, headers too. */

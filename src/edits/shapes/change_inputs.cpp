@@ -192,6 +192,9 @@ class FixedAxisChanger {
     const bool cautious = !allow_mixing_ && std::any_of(extents.begin(), extents.end(), was_one);
     const auto failure = Attempt(extents, AxisRole::kExtent, cautious ? Outcome::kApplyIfUnpatched : Outcome::kApply);
     if (failure) Fail(extents, batch_failure && failure->code() != Code::kShapeMismatch ? *batch_failure : *failure);
+    call_->Warn(
+        "Numbers that the exporter computed from the old size, such as a mean's divisor or \"same\" padding, look like "
+        "any others and stay as they are. If the model has such parts, compare it with a second export.");
     if (batch_failure)
       call_->Warn("The entries along the changed axis are not independent: ", batch_failure->what(), ".");
   }

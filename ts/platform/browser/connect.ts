@@ -43,10 +43,18 @@ export const startRuntime: Platform["startRuntime"] = () =>
   Promise.resolve(portOf(new Worker(new URL("./ort-browser-worker.js", import.meta.url), { type: "module" })));
 
 async function startWorker(): Promise<Connection> {
-  const module = await (compiled ??= compileCore());
-  // Bundlers look for exactly this expression.
+  // Bundlers look for exactly this expression. The worker's script loads while the core compiles.
   const worker = new Worker(new URL("./browser-worker.js", import.meta.url), { type: "module" });
-  return new WorkerConnection(portOf(worker), { module, extras: new URL("./extras.wasm", import.meta.url).href });
+  const failure = new Promise<never>((_, reject) => {
+    worker.onerror = () => reject(new OnnxsmithError("IO", "Cannot load onnxsmith's worker script."));
+  });
+  try {
+    const module = await Promise.race([(compiled ??= compileCore()), failure]);
+    return new WorkerConnection(portOf(worker), { module, extras: new URL("./extras.wasm", import.meta.url).href });
+  } catch (error) {
+    worker.terminate();
+    throw error;
+  }
 }
 
 export async function preload(): Promise<void> {

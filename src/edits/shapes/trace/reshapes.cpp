@@ -242,7 +242,7 @@ Traced TraceByFactors(Visit& visit) {
   const Dims written = visit.node.Is("Reshape") ? visit.ListIn("shape", 1) : UnknownDims(rank);
   if (written.size() != rank) visit.StopUntraceable();
   const Dims unchanged = UnchangedResult(visit, rank);
-  Traced result{.fact = {.type = visit.inputs[0].fact.type, .dims = *original}, .step = visit.inputs[0].step};
+  Traced result{.fact = {.type = visit.inputs[0].fact.type, .dims = original}, .step = visit.inputs[0].step};
   // A target that the model computes in full is the author's own word on where the sizes go.
   const auto is_open = [](const Dim& entry) { return entry == -1; };
   const bool computed =
