@@ -31,10 +31,11 @@ const outputOf = (/** @type {string} */ program, /** @type {string[]} */ args) =
 
 /**
  * @param {string[]} files
+ * @param {string[]} [flags]
  * @returns {Map<string, number>} the size of each function
  */
-function functionsIn(files) {
-  const listing = outputOf(toolchain.tool("llvm-nm"), ["--defined-only", "--print-size", ...files]);
+function functionsIn(files, flags = []) {
+  const listing = outputOf(toolchain.tool("llvm-nm"), ["--defined-only", "--print-size", ...flags, ...files]);
   return new Map(
     [...listing.matchAll(/^\w+ (\w+) \w (\S+)$/gm)].map(([, size = "", name = ""]) => [name, parseInt(size, 16)]),
   );
@@ -71,9 +72,10 @@ function functionsToMove(folder, linked) {
   const objects = readdirSync(objectFolder, { recursive: true, encoding: "utf8" }).filter((file) =>
     file.endsWith(".o"),
   );
-  const definedIn = (/** @type {boolean} */ inExtras) =>
+  const definedIn = (/** @type {boolean} */ inExtras, /** @type {string[]} */ ...flags) =>
     functionsIn(
       objects.filter((file) => extraSources.test(`/${file}`) === inExtras).map((file) => join(objectFolder, file)),
+      flags,
     );
   const [extra, common, sizes] = [definedIn(true), definedIn(false), functionsIn([linked])];
   const isExtra = (/** @type {string} */ name) =>
@@ -88,7 +90,9 @@ function functionsToMove(folder, linked) {
   // Start-up runs the registrations of every file, so all that it calls stays.
   keepCallees(() => false);
   for (const name of indirect) if (!isExtra(name)) kept.add(name);
-  keepCallees((name) => isExtra(name) && /^_ZN(9onnxsmith|4onnx)/.test(name));
+  // An instance of a template may have been merged with an equal one that everyone calls.
+  const ordinary = definedIn(true, "--no-weak");
+  keepCallees((name) => isExtra(name) && (ordinary.has(name) || extraOnnx.test(name)));
   return [...sizes.keys()].filter((name) => !kept.has(name) && (callees.has(name) || isExtra(name)));
 }
 

@@ -120,6 +120,12 @@ std::optional<SkimmedModel> ReadTextModel(const SourcePtr& source, std::string_v
     Refuse(Code::kUnsupported, Quoted(name),
            " looks like protobuf text, which is not read. Use .onnx, .json or .onnxtxt.");
   }
+  // ONNX text opens with its header, a comment, or a graph's signature.
+  const bool is_onnx_text = Trim(start).find_first_of("<#") == 0 || start.find('(') != std::string_view::npos;
+  if (!is_onnx_text && !Lowercase(name).ends_with(".onnxtxt")) {
+    Refuse(Code::kBadModel, Quoted(name), " is not an ONNX model. It holds the text ", Quoted(start.substr(0, 60)),
+           ".");
+  }
   if (source->size() > limits::kHeldBytes) {
     Refuse(Code::kLimit, Quoted(name), " has over ", limits::kHeldBytes, " bytes, the limit for ONNX text.");
   }

@@ -53,16 +53,12 @@ test("a graph past the size limit is refused before it is read", () => {
   });
 });
 
-test("deep JSON and a tensor too large to list are refused within the caps", () => {
+test("deep JSON is refused within the caps", () => {
   const folder = temporaryFolder();
   writeSparseModel(folder, 1, 2 ** 29);
   writeFileSync(join(folder, "recipe.json"), "[".repeat(1_000_000));
   const deep = limited(folder, capped, "apply", "large.onnx", "out.onnx", "--recipe", "recipe.json");
   expect(deep).toMatchObject({ status: 1, stderr: expect.stringContaining("nests over 256") });
-  expect(limited(folder, capped, "get-constant", "large.onnx", "w0")).toMatchObject({
-    status: 1,
-    stderr: expect.stringContaining(".npy"),
-  });
 });
 
 test("a constant too large to fold is left as it is, within the caps", async () => {

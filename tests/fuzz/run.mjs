@@ -1,6 +1,6 @@
-// `node tests/fuzz/run.mjs` replays the inputs in cases/, each of which once found a fault.
+// `node tests/fuzz/run.mjs` runs each target's seeds, and the inputs in cases/TARGET that once found a fault.
 // `node tests/fuzz/run.mjs TARGET [SECONDS]` fuzzes, and leaves findings in build/fuzz/TARGET.
-import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { cmakeBuild } from "../../scripts/lib/cmake.mjs";
 import { root, run, stop } from "../../scripts/lib/shell.mjs";
@@ -13,16 +13,20 @@ const fuzzer = join(await cmakeBuild("sanitized", ["fuzzer"]), "fuzzer");
 const fuzz = (name, args) =>
   run(fuzzer, ["-timeout=60", "-rss_limit_mb=3000", ...args], { env: { ...toolchain.env, ONNXSMITH_FUZZ: name } });
 
+/** Gives the folder that it wrote the target's seeds to. */
+function writeSeeds(name, place) {
+  const folder = join(root, "build/fuzz", name, place);
+  mkdirSync(folder, { recursive: true });
+  for (const [index, bytes] of seeds[name]().entries()) writeFileSync(join(folder, `seed-${index}`), bytes);
+  return folder;
+}
+
 if (target) {
-  const folder = join(root, "build/fuzz", target);
-  mkdirSync(join(folder, "corpus"), { recursive: true });
-  for (const [index, bytes] of seeds[target]().entries()) writeFileSync(join(folder, "corpus", `seed-${index}`), bytes);
-  fuzz(target, [`-max_total_time=${seconds}`, "-max_len=4096", `-artifact_prefix=${folder}/`, join(folder, "corpus")]);
+  const findings = `-artifact_prefix=${join(root, "build/fuzz", target)}/`;
+  fuzz(target, [`-max_total_time=${seconds}`, "-max_len=4096", findings, writeSeeds(target, "corpus")]);
 } else {
-  const cases = join(root, "tests/fuzz/cases");
-  for (const name of readdirSync(cases))
-    fuzz(
-      name,
-      readdirSync(join(cases, name)).map((file) => join(cases, name, file)),
-    );
+  for (const name of Object.keys(seeds)) {
+    const cases = [join(root, "tests/fuzz/cases", name)].filter((folder) => existsSync(folder));
+    fuzz(name, ["-runs=0", "-verbosity=0", `-artifact_prefix=${root}build/fuzz/`, writeSeeds(name, "seeds"), ...cases]);
+  }
 }

@@ -115,7 +115,7 @@ void InferTracedUnary(Inference& node) {
   InferSameShape(node);
   if (!node.In(0).contents) return;
   SetTracedElements(node, [&node](const Shape& position) -> MaybeDim {
-    const Dim element = ElementAt(node.In(0), position);
+    Dim element = ElementAt(node.In(0), position);
     if (node.node().Is("Neg")) return Dim(0) - element;
     if (node.node().Is("Not")) return Dim(1) - element;
     if (node.node().Is("Abs")) return Max(element, Dim(0) - element);

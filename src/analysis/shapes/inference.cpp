@@ -199,7 +199,10 @@ void FillContents(Fact& result, const std::function<Dim(const Shape&)>& element)
   Shape position(shape->size(), 0);
   while (contents.size() < *count) {
     contents.push_back(element(position));
-    for (size_t axis = position.size(); axis-- > 0 && ++position[axis] == (*shape)[axis];) position[axis] = 0;
+    for (size_t axis = position.size(); axis-- > 0;) {
+      if (++position[axis] != (*shape)[axis]) break;
+      position[axis] = 0;
+    }
   }
   result.contents = std::move(contents);
 }

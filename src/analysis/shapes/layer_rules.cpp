@@ -285,7 +285,7 @@ void InferRecurrent(Inference& node) {
   const Dims input = node.DimsIn(0, 3) != nullptr ? *node.DimsIn(0) : UnknownDims(3);
   const bool batch_first = node.Int("layout", 0) != 0;
   const bool standard = IsDefaultDomain(node.node().domain());
-  const Dim steps = input[batch_first ? 1 : 0];
+  const Dim& steps = input[batch_first ? 1 : 0];
   Dim batch = input[batch_first ? 0 : 1];
   const Dim directions = node.String("direction") == "bidirectional" ? 2 : 1;
   Dim hidden = standard && node.DimsIn(2, 3) != nullptr ? node.DimsIn(2)->back() : Dim::Unknown();

@@ -64,7 +64,8 @@ class LineCutter {
     size_t start = size_;
     for (size_t part = parts_; part-- > 0;) {
       scale_.Clear();
-      for (size_t gap = start; gap-- > 0 && scale_.Add(*line_.nodes[gap]) <= limit;) {
+      for (size_t gap = start; gap-- > 0;) {
+        if (scale_.Add(*line_.nodes[gap]) > limit) break;
         if (IsOpen(gap)) start = gap;
       }
       starts[part] = start;
