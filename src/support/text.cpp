@@ -16,7 +16,8 @@ size_t PrintableLength(std::string_view text) {
   if (lead < 0x80) return lead >= 0x20 && lead != 0x7F ? 1 : 0;
   const size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
   if (length > text.size()) return 0;
-  if (!google::protobuf::internal::IsStructurallyValidUTF8(text.data(), static_cast<int>(length))) return 0;
+  text = text.substr(0, length);
+  if (!google::protobuf::internal::IsStructurallyValidUTF8(text.data(), static_cast<int>(text.size()))) return 0;
   const bool is_c1_control = lead == 0xC2 && static_cast<unsigned char>(text[1]) < 0xA0;
   return is_c1_control ? 0 : length;
 }

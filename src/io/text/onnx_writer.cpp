@@ -31,6 +31,7 @@ template <typename Number>
 std::string ExactNumberSyntax(Number number, std::string_view owner) {
   if (std::isnan(number)) {
     const Number usual = std::copysign(std::numeric_limits<Number>::quiet_NaN(), number);
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): only the bits tell NaNs apart.
     if (std::memcmp(&usual, &number, sizeof number) != 0) RefuseAsText("the NaN with a payload in ", Quoted(owner));
     return std::signbit(number) ? "-nan" : "nan";
   }
