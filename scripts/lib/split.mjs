@@ -92,7 +92,9 @@ function functionsToMove(folder, linked) {
   for (const name of indirect) if (!isExtra(name)) kept.add(name);
   // An instance of a template may have been merged with an equal one that everyone calls.
   const ordinary = definedIn(true, "--no-weak");
-  keepCallees((name) => isExtra(name) && (ordinary.has(name) || extraOnnx.test(name)));
+  keepCallees(
+    (name) => isExtra(name) && (ordinary.has(name) || extraOnnx.test(name)) && /^_ZN(9onnxsmith|4onnx)/.test(name),
+  );
   return [...sizes.keys()].filter((name) => !kept.has(name) && (callees.has(name) || isExtra(name)));
 }
 
