@@ -7,7 +7,7 @@ import { run, step } from "./shell.mjs";
 import { toolchain } from "./toolchain.mjs";
 
 const extraSources =
-  /\/(tensorflow|compose|edits\/(simplify|model|rewrites)|analysis\/(evaluate|diff|runtime)|io\/text|report\/(dot|outline|write_text))[/.]/;
+  /^\/src\/(tensorflow|compose|edits\/(simplify|model|rewrites)|analysis\/(evaluate|diff|runtime)|io\/text|report\/(dot|outline|write_text))[/.]/;
 // ONNX's converter, inliner, printer and expansions of operators, by their mangled names.
 const extraOnnx = /4onnx(18version_conversion|7inliner|12ProtoPrinter|L?\d+Build\w*(Body|Func))/;
 const features = [
