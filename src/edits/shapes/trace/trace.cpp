@@ -35,7 +35,10 @@ Trace::Trace(const Model& model, Variables sizes, AxisRole role)
     for (const InputAxis& place : sizes_.changes()[i].axes) {
       const Value* input = model.graph().Resolve(place.input);
       Traced traced = Of(input);
-      traced.fact.dims.value().at(place.axis) = sizes_.Variable(i);
+      if (!input->is_input() || !traced.fact.dims || place.axis >= traced.fact.dims->size()) {
+        Refuse(Code::kBadModel, "The input ", Quoted(place.input), " is defined twice, or its shape cannot be read.");
+      }
+      (*traced.fact.dims)[place.axis] = sizes_.Variable(i);
       traced.factors[place.axis] = {sizes_.Variable(i)};
       affected_[input] = std::move(traced);
     }
