@@ -36,14 +36,17 @@ function write(value: unknown, indent: string, depth: number, pack: boolean): st
   return `${open}${margin}${indent}${items.join(`,${margin}${indent}`)}${margin}${close}`;
 }
 
+/** JSON may leave these characters raw, and terminals obey them. */
+export function escapeTerminalControls(json: string): string {
+  return json.replace(/[\x7f-\x9f]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
+}
+
 /**
  * JSON.stringify for recipes and results: a bigint keeps its digits, NaN and the infinities become strings, and a
  * typed array becomes a list.
  */
 export function stringifyJson(value: unknown, indent = 0): string {
-  // JSON.stringify leaves these raw, and terminals obey them.
-  const escape = (character: string): string => `\\u00${character.charCodeAt(0).toString(16)}`;
-  return write(value, " ".repeat(indent), 0, false).replace(/[\x7f-\x9f]/g, escape);
+  return escapeTerminalControls(write(value, " ".repeat(indent), 0, false));
 }
 
 /** As stringifyJson, but typed arrays travel as Base64. */

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { escapeTerminalControls } from "../../core/json.js";
 import { OnnxsmithError, quoted } from "../../errors.js";
 import { operations } from "../../index.js";
 import { writeAtomically } from "../../platform/node/writing.js";
@@ -12,10 +13,9 @@ function formatOf(path: string): "npy" | "json" {
   throw new OnnxsmithError("BAD_ARGUMENT", `The name ${quoted(path)} must end in .npy or .json.`);
 }
 
-/** The core writes whole characters, and JSON leaves some that terminals obey unescaped. */
+/** The core writes whole characters, so each piece decodes alone. */
 function printPiece(bytes: Uint8Array): void {
-  const escape = (character: string): string => `\\u00${character.charCodeAt(0).toString(16)}`;
-  process.stdout.write(new TextDecoder().decode(bytes).replace(/[\x7f-\x9f]/g, escape));
+  process.stdout.write(escapeTerminalControls(new TextDecoder().decode(bytes)));
 }
 
 export function register(program: Command): void {
