@@ -1,7 +1,9 @@
-const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+// Made on first use: loading the locale's data would delay the page's start.
+let compact: Intl.NumberFormat | undefined;
 
 /** 1.23M. */
-export const roughly = (count: number): string => compact.format(count);
+export const roughly = (count: number): string =>
+  (compact ??= new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 })).format(count);
 
 export const exactly = (count: number): string => count.toLocaleString("en");
 

@@ -1,9 +1,10 @@
 import { preload } from "onnxsmith";
 import { createRoot } from "react-dom/client";
 import { warnOfUnsavedEdits } from "./actions/documents.js";
-import { openServedModel } from "./actions/open.js";
+import { openServedModel } from "./actions/open-model.js";
 import { App } from "./shell/App.js";
 import { runShortcut } from "./shell/commands.js";
+import { setState } from "./state/store.js";
 import { startTheme } from "./state/theme.js";
 
 /** Filling the offline cache waits, so that it does not compete with opening the first model. */
@@ -16,7 +17,7 @@ function keepForOfflineUse(): void {
 
 // Opening a model reports a core that cannot be loaded.
 preload().catch(() => undefined);
-void openServedModel();
+void openServedModel().then(() => setState({ started: true }));
 startTheme();
 addEventListener("keydown", runShortcut);
 addEventListener("beforeunload", warnOfUnsavedEdits);

@@ -29,20 +29,21 @@ const page = await bundle({
   entryPoints: { page: "web/main.tsx", styles: "web/styles/index.css", icon: "web/icon.svg" },
   loader: { ".svg": "copy" },
   format: "esm",
-  splitting: true,
   jsx: "automatic",
-  alias: { "onnxsmith/tensorflow": "./dist/browser-tensorflow.js", onnxsmith: "./dist/browser.js" },
+  alias: {
+    // Preact has React's interface, and starts in a fifth of the time.
+    react: "preact/compat",
+    "react-dom": "preact/compat",
+    "onnxsmith/tensorflow": "./dist/browser-tensorflow.js",
+    onnxsmith: "./dist/browser.js",
+  },
 });
 // What the package loads by address, from beside its own script.
 const loaded = readdirSync(dist)
   .filter((name) => /\.wasm$|^(browser-worker|ort|ort-browser-worker)\.js$/.test(name))
   .map((name) => ({ name, contents: readFileSync(join(dist, name)) }));
 const assets = [...page, ...loaded, await exampleModel()];
-// Otherwise the browser learns of these only once the page's script has arrived.
-const hints = page
-  .filter(({ name }) => name.startsWith("chunk-"))
-  .map(({ name }) => `<link rel="modulepreload" href="assets/${name}" />`);
-const html = readFileSync(join(root, "web/index.html"), "utf8").replace("</head>", `${hints.join("")}</head>`);
+const html = readFileSync(join(root, "web/index.html"), "utf8");
 const hash = assets.reduce((sum, { contents }) => sum.update(contents), createHash("sha256").update(html));
 const folder = `assets-${hash.digest("hex").slice(0, 10)}`;
 

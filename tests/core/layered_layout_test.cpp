@@ -89,6 +89,30 @@ TEST(LayeredLayout, CrossingsThatCanGoDo) {
   EXPECT_EQ(x(0) < x(2), x(3) < x(4));
 }
 
+TEST(LayeredLayout, RowsKeepTheOrderOfAnEarlierDrawing) {
+  for (const std::vector<int>& earlier : {std::vector{1, 2, 3}, {3, 2, 1}, {2, 3, 1}}) {
+    Diagram diagram = DiagramOf(8, {{0, 1, 2, 3}, {1, 4}, {2, 5}, {3, 6}, {4, 7}, {5, 7}, {6, 7}});
+    for (int place = 0; place < 3; ++place) diagram.boxes[earlier[place]].earlier = place;
+    LayOut(diagram);
+    for (int place = 1; place < 3; ++place) {
+      EXPECT_LT(diagram.boxes[earlier[place - 1]].corner.x, diagram.boxes[earlier[place]].corner.x);
+      EXPECT_LT(diagram.boxes[earlier[place - 1] + 3].corner.x, diagram.boxes[earlier[place] + 3].corner.x);
+    }
+  }
+}
+
+TEST(LayeredLayout, AnEarlierOrderThatCostsManyCrossingsIsDropped) {
+  constexpr int kPairs = 10;
+  std::vector<std::vector<int>> nets(kPairs);
+  for (int box = 0; box < kPairs; ++box) nets[box] = {box, box + kPairs};
+  Diagram diagram = DiagramOf(2 * kPairs, nets);
+  for (int box = 0; box < 2 * kPairs; ++box) diagram.boxes[box].earlier = box < kPairs ? box : -box;
+  LayOut(diagram);
+  for (int box = 0; box < kPairs; ++box) {
+    EXPECT_FLOAT_EQ(diagram.boxes[box].corner.x, diagram.boxes[box + kPairs].corner.x);
+  }
+}
+
 TEST(LayeredLayout, LooseBoxesGoUnderTheRest) {
   Diagram diagram = DiagramOf(100, {{40, 60}});
   LayOut(diagram);

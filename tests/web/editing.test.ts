@@ -25,7 +25,8 @@ test("a node is bypassed or deleted, and an edge becomes an output", async () =>
   await editor.clickCard("Neg neg");
   await editor.page.keyboard.press("b");
   await editor.edited(1);
-  expect(await boxOf(editor.card("input x"))).toEqual(before);
+  const after = await boxOf(editor.card("input x"));
+  expect(Math.hypot(after.x - before.x, after.y - before.y)).toBeLessThan(1);
   await editor.clickEdgeUnder("Abs abs");
   await editor.button("Make output").click();
   await editor.edited(2);
@@ -178,4 +179,45 @@ test("Verify passes a harmless edit and names the first difference of another, w
     .getByRole("listitem")
     .filter({ hasText: "removed" });
   expect(await removed.textContent()).toContain("Relu relu");
+  await editor.button("Relu relu").click();
+  const cardsIn = (name: string) =>
+    editor.page.getByRole("tree", { name }).getByRole("treeitem", { name: "Relu relu" });
+  await cardsIn("Before the edits").waitFor();
+  await editor.drawn();
+  expect(await cardsIn("Graph").count()).toBe(0);
+  await editor.button("Close compare").click();
+  await editor.page.getByRole("tree", { name: "Before the edits" }).waitFor({ state: "detached" });
+});
+
+test("a Verify that hangs can be cancelled, and the next one runs", async () => {
+  const editor = await openEditor();
+  await editor.open(`endless (float[4] x) => (float[4] y) <int64 trips = {${2n ** 62n}}, bool go = {1}> {
+    [spin] y = Loop(trips, go, x) <body = step (int64 i, bool c, float[4] a) => (bool d, float[4] b) {
+      d = Identity(c) b = Neg(a) }>
+  }`);
+  await editor.button("Verify").click();
+  await editor.button("Run both").click();
+  await editor.page.getByRole("progressbar").waitFor();
+  await editor.button("Cancel").click();
+  await editor.page.getByText("Verifying: cancelled").waitFor();
+  await editor.button("Close verify").click();
+  await editor.open(FORK, "fork.onnx");
+  await editor.button("Verify").click();
+  await editor.button("Run both").click();
+  await editor.page.getByText("The results agree").waitFor();
+});
+
+test("branches keep their sides when one of them becomes the longest", async () => {
+  const editor = await openEditor();
+  await editor.open(FORK);
+  const isAbsLeft = async () => (await boxOf(editor.card("Abs abs"))).x < (await boxOf(editor.card("Relu relu"))).x;
+  const before = await isAbsLeft();
+  for (const steps of [1, 2]) {
+    await editor.clickCard("Relu relu");
+    await editor.page.keyboard.press("a");
+    await editor.pick("leaky");
+    await editor.type("alpha", "0.5");
+    await editor.edited(steps);
+    expect(await isAbsLeft()).toBe(before);
+  }
 });

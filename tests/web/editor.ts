@@ -26,7 +26,14 @@ export async function boxOf(locator: Locator) {
 export class Editor {
   readonly folder = temporaryFolder();
 
+  readonly expectedFaults: string[] = [];
+
   constructor(readonly page: Page) {}
+
+  /** An error with this text does not fail the test. */
+  expectFault(text: string): void {
+    this.expectedFaults.push(text);
+  }
 
   /** Writes a file for dropping, and gives its path. */
   file(name: string, content: string | Uint8Array): string {
@@ -150,13 +157,14 @@ export function useEditor() {
       "request",
       (request) => new URL(request.url()).origin === new URL(address).origin || faults.push(request.url()),
     );
+    const page = await context.newPage();
+    const editor = new Editor(page);
     onTestFinished(async () => {
       await context.close();
-      expect(faults).toEqual([]);
+      expect(faults.filter((fault) => !editor.expectedFaults.some((text) => fault.includes(text)))).toEqual([]);
     });
-    const page = await context.newPage();
     await page.goto(address);
     await page.getByRole("banner").waitFor();
-    return new Editor(page);
+    return editor;
   };
 }

@@ -157,13 +157,8 @@ test("work that hangs can be cancelled, and a dead worker is replaced, with the 
   expectSameResults(await runInOrt((await editor.download()).bytes, forkInput), expected);
 
   await page.getByText("The worker was restarted").waitFor({ state: "detached" });
-  await page.evaluate(() => {
-    const post = Worker.prototype.postMessage;
-    Worker.prototype.postMessage = function () {
-      Worker.prototype.postMessage = post;
-      this.dispatchEvent(new ErrorEvent("error", { message: "out of memory" }));
-    };
-  });
+  editor.expectFault("out of memory");
+  await page.workers().at(-1)!.evaluate("self.onmessage = () => { throw new Error('out of memory'); }");
   await editor.button("Clean").click();
   await page.getByRole("alert").getByText("worker died").waitFor();
   expectSameResults(await runInOrt((await editor.download()).bytes, forkInput), expected);

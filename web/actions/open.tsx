@@ -1,47 +1,17 @@
 // What happens to files that are dropped or chosen.
-import type { CallOptions } from "onnxsmith";
 import { besideModel, chooseFiles } from "../files/choose.js";
 import { sortFiles } from "../files/sort-files.js";
-import { byteSize, stemOf } from "../format.js";
-import { inform, notify } from "../state/notices.js";
-import { activeIn, getState, openDialog, setState, type Doc, type Source } from "../state/store.js";
-import { attempt, reported } from "../state/tasks.js";
+import { byteSize } from "../format.js";
+import { notify } from "../state/notices.js";
+import { activeIn, getState, openDialog, type Doc } from "../state/store.js";
+import { reported } from "../state/tasks.js";
 import { ListPicker } from "../widgets/Picker.js";
-import { adopt } from "./compose.js";
-import { activate, addDoc } from "./documents.js";
 import { replay } from "./edit.js";
 import { replaceConstantFromFile } from "./graph-edits.js";
-import { addDataFiles, openSource, replayOnNewFiles } from "./reopen.js";
+import { openFromFiles } from "./open-model.js";
+import { addDataFiles, replayOnNewFiles } from "./reopen.js";
 
-/** ONNX models begin with their IR version, a number in field 1; a TensorFlow graph has a node there. */
-async function isTensorFlow(file: File): Promise<boolean> {
-  if (file.name === "saved_model.pb") return true;
-  return /\.pb$/i.test(file.name) && !(await file.slice(0, 1).text()).startsWith("\x08");
-}
-
-async function openDoc(source: Source, options: CallOptions): Promise<number> {
-  if (!(await isTensorFlow(source.file))) return addDoc(await openSource(source, options), source, true);
-  const { fromTensorFlow } = await import("onnxsmith/tensorflow");
-  const warnings: string[] = [];
-  const model = await fromTensorFlow(source.file, { ...options, onWarning: (text) => void warnings.push(text) });
-  inform(`Converted ${source.file.name} to ONNX`, warnings);
-  return adopt(model, `${stemOf(source.file.name)}.onnx`, options);
-}
-
-/** A model that is opened for a tool's panel stays in the background. */
-async function show(title: string, open: (options: CallOptions) => Promise<number>): Promise<Doc | undefined> {
-  const id = await attempt(title, open);
-  if (id === undefined) return undefined;
-  const { docs, panel } = getState();
-  if (docs.length === 1 || !["merge", "verify", "compare"].includes(panel)) {
-    setState({ page: "graph" });
-    activate(id);
-  }
-  return docs.find((doc) => doc.id === id);
-}
-
-const openAmong = (model: File, files: File[]) =>
-  show(`Opening ${model.name}`, (options) => openDoc(besideModel(model, files), options));
+const openAmong = (model: File, files: File[]) => openFromFiles(besideModel(model, files));
 
 async function giveToOpenModel(doc: Doc, files: File[], array: File | undefined): Promise<unknown> {
   if (array && files.length === 1) {
@@ -92,32 +62,4 @@ export async function openFiles(files: File[]): Promise<unknown> {
 
 export async function chooseAndOpen(settings = {}): Promise<void> {
   await reported("Reading the files", chooseFiles({ multiple: true, ...settings }).then(openFiles));
-}
-
-async function fetchFile(address: string | URL, name: string, { signal }: CallOptions): Promise<File> {
-  const response = await fetch(address, { signal });
-  if (!response.ok) throw new Error(`The server answered ${response.status} for ${name}.`);
-  return new File([await response.blob()], name);
-}
-
-export const openExample = () =>
-  show("Opening the example", async (options) =>
-    openDoc(
-      { file: await fetchFile(new URL("./example.onnx", import.meta.url), "example.onnx", options), dataFiles: [] },
-      options,
-    ),
-  );
-
-/** `onnxsmith edit MODEL` lists the names of the model and its data files in the page's head. */
-export async function openServedModel(): Promise<void> {
-  const names = [...document.querySelectorAll<HTMLMetaElement>("meta[name=served-file]")].map(({ content }) =>
-    decodeURIComponent(content),
-  );
-  if (names.length === 0) return;
-  await show(`Opening ${names[0]}`, async (options) => {
-    const [file, ...dataFiles] = await Promise.all(
-      names.map((name, index) => fetchFile(`./served/${index}`, name, options)),
-    );
-    return openDoc({ file: file as File, dataFiles }, options);
-  });
 }

@@ -45,7 +45,7 @@ export function CardOutlines({ camera, content }: { camera: Camera; content: Con
         return (
           <div
             key={item.key}
-            id={outlineId(item)}
+            id={content.selectedItems.has(item) ? outlineId(item) : undefined}
             role="treeitem"
             aria-label={spoken(item)}
             aria-selected={content.selectedItems.has(item)}

@@ -1,4 +1,4 @@
-import { useEffect, useLayoutEffect, useRef, useState, type DragEvent, type KeyboardEvent } from "react";
+import { useLayoutEffect, useRef, type DragEvent, type KeyboardEvent } from "react";
 import { replaceConstantFromFile } from "../actions/graph-edits.js";
 import { useDoc } from "../state/context.js";
 import { updateDoc } from "../state/store.js";
@@ -11,7 +11,8 @@ import { enter, graphListener, selectItem } from "./interactions.js";
 import { Minimap } from "./Minimap.js";
 import { neighbour } from "./neighbours.js";
 import type { Picture } from "./picture.js";
-import { Stage, type Content } from "./stage.js";
+import type { Content } from "./stage.js";
+import { useStage } from "./use-stage.js";
 
 /** Where the camera last was, by document and graph. */
 const lastViews = new Map<string, Transform>();
@@ -55,19 +56,12 @@ export function GraphCanvas({ content, current }: { content: Content; current: b
   const { picture } = content;
   const surface = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
-  const firstContent = useRef(content);
-  const [stage, setStage] = useState<Stage>();
+  const stage = useStage(surface, canvas, content, graphListener);
   const [selected] = content.selectedItems;
 
-  useLayoutEffect(() => {
-    if (!surface.current || !canvas.current) return;
-    const made = new Stage(surface.current, canvas.current, firstContent.current, graphListener);
-    setStage(made);
-    return made.start();
-  }, []);
-  useEffect(() => stage?.show(content), [stage, content]);
   useSteadyCamera(stage?.camera, picture);
   useFocus(stage?.camera, picture, current);
+  useLayoutEffect(() => stage?.show(content), [stage, content]);
 
   function onKeyDown(event: KeyboardEvent) {
     if (!stage || event.ctrlKey || event.metaKey || event.altKey) return;
@@ -86,7 +80,7 @@ export function GraphCanvas({ content, current }: { content: Content; current: b
   }
 
   function onDrop(event: DragEvent) {
-    const [hit, file] = [stage?.gestures.hitAt(event.nativeEvent), event.dataTransfer.files[0]];
+    const [hit, file] = [stage?.gestures?.hitAt(event.nativeEvent), event.dataTransfer.files[0]];
     if (hit?.kind !== "item" || !hit.row?.constant || !file?.name.toLowerCase().endsWith(".npy")) return;
     event.preventDefault();
     void replaceConstantFromFile({ name: hit.row.constant, graph: picture.view.graph }, file);

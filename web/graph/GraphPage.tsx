@@ -1,26 +1,25 @@
 import { useCallback, useLayoutEffect, useMemo } from "react";
 import { useDoc } from "../state/context.js";
-import { ask, useLoaded, type Loader } from "../state/queries.js";
+import { useLoaded, type Loaded, type Loader } from "../state/queries.js";
 import { setState, useStore } from "../state/store.js";
 import { markedIn, selectedIn } from "./emphasis.js";
+import { paletteOf } from "./frame.js";
 import { GraphCanvas } from "./GraphCanvas.js";
-import { Picture } from "./picture.js";
+import { loadLabels } from "./load.js";
+import type { Picture } from "./picture.js";
+import { SECOND_PANE_ID } from "./SecondGraph.js";
 
 const NO_LABELS = new Map<string, string>();
 
-function Drawing({ picture, current }: { picture: Picture; current: boolean }) {
+function Drawing({ picture, current, painted }: { picture: Picture; current: boolean; painted: boolean }) {
   const { selection } = useDoc();
   const marks = useStore((state) => state.marks);
-  const palette = useStore((state) => state.palette);
-  const loadLabels = useCallback<Loader<Map<string, string>>>(
-    async (model, options) => {
-      const { graph, edgeNames: names } = picture.view;
-      const { labels } = await ask(model, "edgeLabels", { graph, names }, options);
-      return new Map(labels.map((label, index) => [names[index] as string, label]));
-    },
+  const palette = paletteOf(useStore((state) => state.theme));
+  const load = useCallback<Loader<Map<string, string>>>(
+    (model, options) => loadLabels(model, picture, options),
     [picture],
   );
-  const labels = useLoaded("Inferring shapes", current ? loadLabels : undefined).data ?? NO_LABELS;
+  const labels = useLoaded("Inferring shapes", current && painted ? load : undefined).data ?? NO_LABELS;
   const marked = useMemo(() => markedIn(picture, marks), [picture, marks]);
   const content = useMemo(
     () => ({ picture, labels, palette, ...marked, ...selectedIn(picture, selection) }),
@@ -34,20 +33,16 @@ function Drawing({ picture, current }: { picture: Picture; current: boolean }) {
   return <GraphCanvas content={content} current={current} />;
 }
 
-export function GraphPage() {
-  const { view } = useDoc();
-  const load = useCallback<Loader<Picture>>(
-    async (model, options) => {
-      const { graph, grouped, open, openAll, reveal } = view;
-      return new Picture(await ask(model, "graphView", { graph, grouped, open, openAll, reveal }, options));
-    },
-    [view],
-  );
-  const { data, error, loading } = useLoaded("Laying out the graph", load);
+/** `painted` says that the first picture is on the screen. */
+export function GraphPage({ picture, painted }: { picture: Loaded<Picture>; painted: boolean }) {
+  const { data, error, loading } = picture;
   return (
-    <>
-      {data ? <Drawing picture={data} current={!loading} /> : <div className="graph-surface" />}
-      {error && <p className="graph-message floating error wrap">{error}</p>}
-    </>
+    <div className="graph-panes">
+      <div id={SECOND_PANE_ID} />
+      <div>
+        {data ? <Drawing picture={data} current={!loading} painted={painted} /> : <div className="graph-surface" />}
+        {error && <p className="graph-message floating error wrap">{error}</p>}
+      </div>
+    </div>
   );
 }

@@ -6,11 +6,19 @@ const COLOR_NAMES = ["canvas", "card", "group", "nested", "border", "wire", "tex
 
 export type Palette = Record<(typeof COLOR_NAMES)[number] | "font", string>;
 
-/** The style sheet's colours, which a canvas cannot read by itself. */
-export function readPalette(): Palette {
+const palettes = new Map<string, Palette>();
+
+function readPalette(): Palette {
   const style = getComputedStyle(document.documentElement);
   const entries = [...COLOR_NAMES, "font"].map((name) => [name, style.getPropertyValue(`--${name}`)]);
   return Object.fromEntries(entries) as Palette;
+}
+
+/** The style sheet's colours, which a canvas cannot read by itself. `theme` is the one that the page has now. */
+export function paletteOf(theme: string): Palette {
+  const palette = palettes.get(theme) ?? readPalette();
+  palettes.set(theme, palette);
+  return palette;
 }
 
 /** What stands out in the picture. */

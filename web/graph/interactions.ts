@@ -3,9 +3,9 @@ import { connectTo } from "../actions/graph-edits.js";
 import { select, showGraph, toggleGroup } from "../actions/navigation.js";
 import { activeDoc, getState } from "../state/store.js";
 import { toggleCut } from "../tools/cuts.js";
-import type { GestureListener } from "./gestures.js";
 import type { Hit } from "./hit-test.js";
 import { isGroup, type Item } from "./picture.js";
+import type { StageListener } from "./stage.js";
 
 function selectValue(name: string, card?: Item): void {
   select({ kind: "value", name, graph: getState().picture?.view.graph, card: card?.key });
@@ -45,7 +45,7 @@ function click(hit: Hit | undefined, adding: boolean): void {
   else selectItem(hit.item, adding);
 }
 
-export const graphListener: Omit<GestureListener, "show"> = {
+export const graphListener: StageListener = {
   click,
   doubleClick(hit) {
     if (hit.kind === "item") enter(hit.item);

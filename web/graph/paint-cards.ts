@@ -5,6 +5,8 @@ import type { Item } from "./picture.js";
 type Context = CanvasRenderingContext2D;
 
 const CORNER = 6;
+/** Any further, and a ring would touch the shape under its card. */
+const RING_REACH = 4;
 
 const radiusOf = (item: Item): number =>
   item.kind === "node" ? CORNER : item.kind.endsWith("Group") ? CORNER + 3 : item.height / 2;
@@ -88,8 +90,9 @@ function paintRows(context: Context, { picture, palette, hover, selectedConstant
 }
 
 function paintRing(context: Context, frame: Frame, item: Item, color: string, width: number): void {
+  const gap = Math.max(0, RING_REACH - width);
   const lineWidth = Math.max(width, (0.6 * width) / frame.transform.k);
-  traceBox(context, item, radiusOf(item) + 3, 2 + lineWidth / 2);
+  traceBox(context, item, radiusOf(item) + 3, gap + lineWidth / 2);
   context.strokeStyle = color;
   context.lineWidth = lineWidth;
   context.stroke();
@@ -127,7 +130,7 @@ export function paintCards(context: Context, frame: Frame, items: Item[]): void 
   if (transform.k >= SMALLEST_SCALE.rows) paintRows(context, frame, items);
   for (const item of items) {
     const tint = tints.get(item);
-    if (tint && transform.k >= SMALLEST_SCALE.outlines) paintRing(context, frame, item, tint, 4);
+    if (tint && transform.k >= SMALLEST_SCALE.outlines) paintRing(context, frame, item, tint, 3.5);
     if (selectedItems.has(item)) paintRing(context, frame, item, palette.accent, 2);
   }
   if (hover?.kind === "item") paintRing(context, frame, hover.item, palette.accent, 1);

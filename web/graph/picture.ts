@@ -17,7 +17,7 @@ export interface Row {
 export interface Item extends Rectangle {
   index: number;
   kind: (typeof KINDS)[number];
-  /** The same in the next picture of this graph. */
+  /** The same in the next picture of this graph. The core's CardKey makes it alike. */
   key: string;
   title: string;
   /** The whole name of the node or value, or the group's key. */

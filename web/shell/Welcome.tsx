@@ -1,4 +1,5 @@
-import { chooseAndOpen, openExample } from "../actions/open.js";
+import { openExample } from "../actions/open-model.js";
+import { chooseAndOpen } from "../actions/open.js";
 import { Button } from "../widgets/Button.js";
 import { Icon, type IconName } from "../widgets/Icon.js";
 import { Logo } from "./Logo.js";

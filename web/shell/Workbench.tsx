@@ -1,7 +1,9 @@
 import type { ModelInfo } from "onnxsmith";
 import { GraphPage } from "../graph/GraphPage.js";
+import { usePicture } from "../graph/load.js";
 import { OverviewPage } from "../overview/OverviewPage.js";
 import { SidePanel } from "../panels/SidePanel.js";
+import { useAfterPaint } from "../state/after-paint.js";
 import { InfoContext } from "../state/context.js";
 import { useLoaded, type Loader } from "../state/queries.js";
 import { useStore } from "../state/store.js";
@@ -13,8 +15,9 @@ const loadInfo: Loader<ModelInfo> = (model, options) => model.info({ statistics:
 /** Everything around one open model. */
 export function Workbench() {
   const page = useStore((state) => state.page);
-  // React runs a child's effects first, so the picture is asked for before this.
-  const info = useLoaded("Checking the model", loadInfo);
+  const picture = usePicture();
+  const painted = useAfterPaint(!picture.loading);
+  const info = useLoaded("Checking the model", painted ? loadInfo : undefined);
   return (
     <InfoContext value={info}>
       <div className="workbench">
@@ -22,7 +25,7 @@ export function Workbench() {
           <ToolBar />
           <div className="pages">
             <div className="page" inert={page !== "graph"}>
-              <GraphPage />
+              <GraphPage picture={picture} painted={painted} />
             </div>
             {page !== "graph" && <div className="page">{page === "tables" ? <TablesPage /> : <OverviewPage />}</div>}
           </div>

@@ -1,5 +1,5 @@
 import type { CallOptions, ConstantStatistics, Model, OperatorList, OperatorSchema, ViewQueries } from "onnxsmith";
-import { useEffect, useMemo, useState } from "react";
+import { useLayoutEffect, useMemo, useState } from "react";
 import { messageOf } from "../format.js";
 import { useDoc } from "./context.js";
 import { track } from "./tasks.js";
@@ -27,7 +27,8 @@ export function ask<Name extends keyof Queries>(model: Model, name: Name, args: 
 export function useLoaded<T>(title: string, load: Loader<T> | undefined): Loaded<T> {
   const { model, revision } = useDoc();
   const [settled, setSettled] = useState<{ load: Loader<T>; revision: number; data?: T; error?: string }>();
-  useEffect(() => {
+  // A plain effect would wait for the next frame.
+  useLayoutEffect(() => {
     if (!load) return;
     let wanted = true;
     track(title, (options) => load(model, options)).then(

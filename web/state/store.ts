@@ -1,7 +1,6 @@
 // The page's whole state: one immutable object, which actions replace and components read.
 import type { History, Model, Recipe } from "onnxsmith";
 import { useSyncExternalStore, type ReactNode } from "react";
-import { readPalette, type Palette } from "../graph/frame.js";
 import type { Picture } from "../graph/picture.js";
 
 /** `card` is the key of the card that was clicked, where several could stand for the same thing. */
@@ -72,6 +71,8 @@ export type Page = "graph" | "tables" | "overview";
 export type Panel = "inspector" | "problems" | "history" | "split" | "merge" | "verify" | "compare";
 
 export interface State {
+  /** False while a model that came with the page is being opened. */
+  started?: boolean;
   docs: Doc[];
   activeId?: number;
   page: Page;
@@ -80,7 +81,7 @@ export interface State {
   /** Only those that have lasted long enough to show. */
   tasks: Task[];
   notices: Notice[];
-  palette: Palette;
+  theme: string;
   picture?: Picture;
   marks?: Marks;
   /** The values to split at. */
@@ -93,7 +94,7 @@ let state: State = {
   panel: "inspector",
   tasks: [],
   notices: [],
-  palette: readPalette(),
+  theme: "light",
   cuts: [],
 };
 const listeners = new Set<() => void>();

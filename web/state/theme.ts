@@ -1,4 +1,3 @@
-import { readPalette } from "../graph/frame.js";
 import { setState } from "./store.js";
 
 const STORAGE_KEY = "onnxsmith-theme";
@@ -8,7 +7,7 @@ const systemTheme = () => (prefersDark.matches ? "dark" : "light");
 
 function applyTheme(theme: string): void {
   document.documentElement.dataset.theme = theme;
-  setState({ palette: readPalette() });
+  setState({ theme });
 }
 
 /** Undefined where the browser forbids storage. */

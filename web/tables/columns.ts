@@ -16,9 +16,6 @@ export interface Sorting {
   order: "ascending" | "descending";
 }
 
-/** Puts "layer.2" before "layer.10". */
-const collator = new Intl.Collator("en", { numeric: true });
-
 export function visibleRows<Row>(columns: Column<Row>[], rows: Row[], filter: string, sorting?: Sorting): Row[] {
   const words = filter.toLowerCase().split(/\s+/).filter(Boolean);
   const searched = columns.filter(({ number }) => !number);
@@ -32,6 +29,8 @@ export function visibleRows<Row>(columns: Column<Row>[], rows: Row[], filter: st
   if (!column) return kept;
   const sign = sorting.order === "ascending" ? 1 : -1;
   const { number, text } = column;
+  // Puts "layer.2" before "layer.10".
+  const collator = new Intl.Collator("en", { numeric: true });
   return kept
     .map((row) => ({ row, number: number?.(row) ?? -Number.MAX_VALUE, text: number ? "" : text(row) }))
     .sort((a, b) => sign * (a.number - b.number || collator.compare(a.text, b.text)))

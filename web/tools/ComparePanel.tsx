@@ -1,10 +1,13 @@
-import { diff, type ChangeKind, type DiffResult } from "onnxsmith";
-import { useCallback, useMemo, type ReactNode } from "react";
+import { diff, type CallOptions, type ChangeKind, type DiffResult, type Model, type NodeChange } from "onnxsmith";
+import { useCallback, useEffect, useMemo, useState, type ReactNode } from "react";
 import { bringIntoView } from "../actions/navigation.js";
 import { withCounterpart } from "../actions/reopen.js";
 import { exactly, measure } from "../format.js";
+import { loadLabels, loadPicture } from "../graph/load.js";
+import { SecondGraph } from "../graph/SecondGraph.js";
 import { useDoc } from "../state/context.js";
-import { useLoaded, type Loader } from "../state/queries.js";
+import { ask, useLoaded, type Loader } from "../state/queries.js";
+import { getState, type Doc, type Marks } from "../state/store.js";
 import { Link } from "../widgets/Button.js";
 import { Section, Swatch } from "../widgets/Section.js";
 import { useOtherModel } from "./OtherModel.js";
@@ -45,17 +48,47 @@ function Changes({ title, changes }: { title: string; changes: Change[] }) {
   );
 }
 
-function Differences({ result }: { result: DiffResult }) {
-  useMarks(
-    useMemo(() => {
-      const tints = result.nodes.flatMap(({ b, change }) => (b ? [[b.id, COLORS[change]] as const] : []));
-      return { nodes: new Map(tints) };
-    }, [result]),
+function marksOf({ nodes }: DiffResult, side: "a" | "b"): Marks {
+  return { nodes: new Map(nodes.flatMap((node) => (node[side] ? [[node[side].id, COLORS[node.change]]] : []))) };
+}
+
+interface DifferencesProps {
+  result: DiffResult;
+  other: Doc | undefined;
+}
+
+/** The model that is compared with, drawn around one of its nodes. Only there can a removed node be seen. */
+function Counterpart({ result, other, focus }: DifferencesProps & { focus: number }) {
+  const { source } = useDoc();
+  const otherModel = other?.model;
+  const load = useCallback(
+    (_: Model, options: CallOptions) =>
+      withCounterpart({ source }, otherModel && { model: otherModel }, options, async (model) => {
+        const { graph, node = focus } = await ask(model, "locate", { ids: [focus] }, options);
+        const shown = getState().picture;
+        const request = { graph, grouped: shown?.view.grouped, open: shown?.view.open, reveal: [node] };
+        const picture = await loadPicture(model, request, otherModel ? undefined : shown, options);
+        return { picture, labels: await loadLabels(model, picture, options), focus: node };
+      }),
+    [source, otherModel, focus],
   );
+  const { data, error } = useLoaded("Drawing the other model", load);
+  const marks = useMemo(() => marksOf(result, "a"), [result]);
+  if (error) return <p className="section error wrap">{error}</p>;
+  return data && <SecondGraph title={other?.name ?? "Before the edits"} marks={marks} {...data} />;
+}
+
+function Differences({ result, other }: DifferencesProps) {
+  useMarks(useMemo(() => marksOf(result, "b"), [result]));
+  const [chosen, choose] = useState<NodeChange | undefined>(result.nodes.find(({ a }) => a) ?? result.nodes[0]);
+  useEffect(() => {
+    if (chosen?.b) void bringIntoView({ kind: "nodes", ids: [chosen.b.id] });
+  }, [chosen]);
   if (result.equal) return <p className="section good">The models are the same.</p>;
-  const nodes = result.nodes.map(({ change, a, b, details }) => {
-    const text = `${(b ?? a)?.opType} ${(b ?? a)?.name}`;
-    const subject = b ? <Link text={text} onClick={() => bringIntoView({ kind: "nodes", ids: [b.id] })} /> : text;
+  const focus = chosen?.a ?? result.nodes.find(({ a }) => a)?.a;
+  const nodes = result.nodes.map((node) => {
+    const { change, a, b, details } = node;
+    const subject = <Link text={`${(b ?? a)?.opType} ${(b ?? a)?.name}`} onClick={() => choose({ ...node })} />;
     return { change, subject, details };
   });
   const weights = result.weights.map(({ change, a, b, summary, largestDifference }) => ({
@@ -70,6 +103,7 @@ function Differences({ result }: { result: DiffResult }) {
   }));
   return (
     <>
+      {focus && <Counterpart result={result} other={other} focus={focus.id} />}
       <Changes title="Nodes" changes={nodes} />
       <Changes title="Weights" changes={weights} />
       <Changes title="Interface and metadata" changes={fields} />
@@ -95,7 +129,7 @@ export function ComparePanel() {
         {field}
         {error && <p className="error wrap">{error}</p>}
       </Section>
-      {data && !loading && <Differences result={data} />}
+      {data && !loading && <Differences result={data} other={other} />}
     </>
   );
 }

@@ -191,6 +191,7 @@ class LayerAssigner {
     for (const int box : order_) {
       layers.vertices[box].layer = layer_[box];
       layers.vertices[box].width = diagram_.boxes[box].width;
+      layers.vertices[box].earlier = diagram_.boxes[box].earlier;
       layers.vertices[box].is_lane = diagram_.boxes[box].pin != Pin::kNone;
     }
     layers.rows.resize(static_cast<size_t>(*std::max_element(layer_.begin(), layer_.end())) + 1);

@@ -162,6 +162,13 @@ Card GroupCard(const Group& group, bool open) {
   return Measured(std::move(card));
 }
 
+std::string CardKey(const Card& card) {
+  if (card.node != nullptr) return "node " + std::to_string(card.node->id());
+  if (card.value == nullptr) return "group " + card.group_key;
+  if (card.kind == CardKind::kSource) return "source " + card.value->name();
+  return (card.kind == CardKind::kInput ? "input " : "output ") + card.value->name();
+}
+
 std::string ShapeLabel(const onnx::TypeProto& type) {
   if (type.value_case() == onnx::TypeProto::VALUE_NOT_SET) return "";
   if (!type.has_tensor_type()) return Abbreviated(TypeText(type));

@@ -53,6 +53,9 @@ Card ValueCard(CardKind kind, const Value& value);
 // An open group's size is the least that shows its title.
 Card GroupCard(const Group& group, bool open);
 
+// The same in the next picture of its graph: "node 12", "input x", "group encoder/layer.0".
+std::string CardKey(const Card& card);
+
 // "N×3×224×224", "scalar", "sequence<…>"; empty if nothing is known.
 std::string ShapeLabel(const onnx::TypeProto& type);
 

@@ -23,6 +23,8 @@ struct Box {
   // The path with the most importance is drawn straight.
   float importance = 1;
   Pin pin = Pin::kNone;
+  // Its place from the left in an earlier drawing. Rows keep that order, unless it costs many crossings.
+  std::optional<int> earlier;
   Point corner;  // Result: top left.
 };
 

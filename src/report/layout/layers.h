@@ -14,7 +14,8 @@ struct Vertex {
   float width = 0;
   float x = 0;  // Of its centre.
   bool is_lane = false;
-  std::vector<int> above;  // Segments.
+  std::optional<int> earlier;  // As in Box.
+  std::vector<int> above;      // Segments.
   std::vector<int> below;
 };
 

@@ -1,4 +1,6 @@
 // Barycentre sweeps and neighbour swaps, from a depth-first start. The order with the fewest crossings is kept.
+// If that would move boxes past each other since an earlier drawing, the sweeps run again with those boxes held in
+// order.
 #include <algorithm>
 #include <cstdint>
 
@@ -10,6 +12,8 @@ namespace {
 constexpr int kOrderingSweeps = 8;
 // Comparing two vertices costs the product of their degrees.
 constexpr size_t kMostPairsToSwap = 256;
+// What a steady picture may cost, beyond half as many crossings again.
+constexpr int64_t kSpareCrossings = 12;
 
 void NumberRow(Layers& layers, const std::vector<int>& row) {
   for (int position = 0; position < std::ssize(row); ++position) layers.vertices[row[position]].position = position;
@@ -66,6 +70,22 @@ void SortByBarycentre(Layers& layers, std::vector<int>& row, bool look_up) {
   NumberRow(layers, row);
 }
 
+// The boxes that were drawn before change places among themselves. Returns whether any had to.
+bool RestoreEarlierOrder(Layers& layers, std::vector<int>& row) {
+  std::vector<std::pair<double, int>> known;
+  for (const int index : row) {
+    if (const std::optional<int> earlier = layers.vertices[index].earlier) known.emplace_back(*earlier, index);
+  }
+  if (std::is_sorted(known.begin(), known.end())) return false;
+  std::sort(known.begin(), known.end());
+  size_t next = 0;
+  for (int& index : row) {
+    if (layers.vertices[index].earlier) index = known[next++].second;
+  }
+  NumberRow(layers, row);
+  return true;
+}
+
 // How many crossings would go if the two vertices that own these segments changed places.
 int GainFromSwap(const Layers& layers, const std::vector<int>& left, const std::vector<int>& right, bool upper) {
   if (left.size() * right.size() > kMostPairsToSwap) return 0;
@@ -79,11 +99,12 @@ int GainFromSwap(const Layers& layers, const std::vector<int>& left, const std::
   return gain;
 }
 
-void SwapNeighbours(Layers& layers) {
+void SwapNeighbours(Layers& layers, bool steady) {
   for (std::vector<int>& row : layers.rows) {
     for (size_t position = 1; position < row.size(); ++position) {
       Vertex& left = layers.vertices[row[position - 1]];
       Vertex& right = layers.vertices[row[position]];
+      if (steady && left.earlier && right.earlier) continue;
       const int gain =
           GainFromSwap(layers, left.above, right.above, true) + GainFromSwap(layers, left.below, right.below, false);
       if (gain <= 0) continue;
@@ -115,26 +136,41 @@ int64_t CountCrossings(const Layers& layers) {
   return crossings;
 }
 
-}  // namespace
+void SetRows(Layers& layers, std::vector<std::vector<int>> rows) {
+  layers.rows = std::move(rows);
+  for (const auto& row : layers.rows) NumberRow(layers, row);
+}
 
-void OrderRows(Layers& layers) {
-  FillRowsDepthFirst(layers);
+// Leaves the best order that it finds, and returns its crossings.
+int64_t Sweep(Layers& layers, bool steady) {
   std::vector<std::vector<int>> best;
   int64_t fewest = INT64_MAX;
   for (int sweep = 0; sweep < kOrderingSweeps && fewest > 0; ++sweep) {
-    if (sweep % 2 == 0) {
-      for (auto& row : layers.rows) SortByBarycentre(layers, row, true);
-    } else {
-      for (auto row = layers.rows.rbegin(); row != layers.rows.rend(); ++row) SortByBarycentre(layers, *row, false);
+    const bool downward = sweep % 2 == 0;
+    for (size_t step = 0; step < layers.rows.size(); ++step) {
+      std::vector<int>& row = layers.rows[downward ? step : layers.rows.size() - 1 - step];
+      SortByBarycentre(layers, row, downward);
+      if (steady) RestoreEarlierOrder(layers, row);
     }
-    SwapNeighbours(layers);
+    SwapNeighbours(layers, steady);
     const int64_t crossings = CountCrossings(layers);
     if (crossings >= fewest) continue;
     fewest = crossings;
     best = layers.rows;
   }
-  layers.rows = std::move(best);
-  for (const auto& row : layers.rows) NumberRow(layers, row);
+  SetRows(layers, std::move(best));
+  return fewest;
+}
+
+}  // namespace
+
+void OrderRows(Layers& layers) {
+  FillRowsDepthFirst(layers);
+  const int64_t fewest = Sweep(layers, false);
+  std::vector<std::vector<int>> unheld = layers.rows;
+  bool moved = false;
+  for (auto& row : layers.rows) moved = RestoreEarlierOrder(layers, row) || moved;
+  if (moved && Sweep(layers, true) > fewest + fewest / 2 + kSpareCrossings) SetRows(layers, std::move(unheld));
 }
 
 }  // namespace onnxsmith::layout

@@ -44,8 +44,9 @@ struct Frame {
 
 class SceneBuilder {
  public:
-  SceneBuilder(const Graph& graph, const std::vector<Group>& groups, const std::vector<bool>& open, Direction direction)
-      : graph_(graph), groups_(groups), open_(open), direction_(direction) {}
+  SceneBuilder(const Graph& graph, const std::vector<Group>& groups, const std::vector<bool>& open, Direction direction,
+               const EarlierPlaces& earlier)
+      : graph_(graph), groups_(groups), open_(open), direction_(direction), earlier_(earlier) {}
 
   Scene Run() {
     scene_.item_of_node.assign(graph_.model().node_id_limit(), -1);
@@ -76,6 +77,7 @@ class SceneBuilder {
     box.width = IsHorizontal(direction_) ? card.height : card.width;
     box.height = IsHorizontal(direction_) ? card.width : card.height;
     box.importance = card.group_key.empty() ? TraitsOf(card.family).importance : kGroupImportance;
+    if (const auto found = earlier_.find(CardKey(card)); found != earlier_.end()) box.earlier = found->second;
     const int item = static_cast<int>(scene_.items.size());
     places_.push_back({frame_index, static_cast<int>(frame.diagram.boxes.size())});
     frame.diagram.boxes.push_back(box);
@@ -262,6 +264,7 @@ class SceneBuilder {
   const std::vector<Group>& groups_;
   const std::vector<bool>& open_;
   Direction direction_;
+  const EarlierPlaces& earlier_;
   Scene scene_;
   std::vector<Frame> frames_;
   std::vector<Place> places_;  // One for each item.
@@ -286,8 +289,8 @@ std::vector<Node*> DrawnNodes(const Graph& graph) {
 }
 
 Scene BuildScene(const Graph& graph, const std::vector<Group>& groups, const std::vector<bool>& open,
-                 Direction direction) {
-  return SceneBuilder(graph, groups, open, direction).Run();
+                 Direction direction, const EarlierPlaces& earlier) {
+  return SceneBuilder(graph, groups, open, direction, earlier).Run();
 }
 
 }  // namespace onnxsmith

@@ -1,6 +1,8 @@
 // The picture of one graph, ready to draw: the page and the SVG both start from it.
 #pragma once
 
+#include <map>
+#include <string>
 #include <vector>
 
 #include "graph/graph.h"
@@ -51,8 +53,11 @@ struct Scene {
 // The nodes that get a card, in running order; in file order if the graph has a cycle.
 std::vector<Node*> DrawnNodes(const Graph& graph);
 
+// A card's place from the left in an earlier scene of the same graph, by CardKey.
+using EarlierPlaces = std::map<std::string, int>;
+
 // `groups` hold DrawnNodes(graph), and `open` says of each whether its members show.
 Scene BuildScene(const Graph& graph, const std::vector<Group>& groups, const std::vector<bool>& open,
-                 Direction direction);
+                 Direction direction, const EarlierPlaces& earlier = {});
 
 }  // namespace onnxsmith

@@ -153,7 +153,9 @@ void GraphView(Call& call) {
   const bool grouped = call.Has("grouped") ? call.Boolean("grouped") : nodes.size() > kLargestFlatGraph;
   if (!grouped) groups = Ungrouped(nodes);
   const std::vector<bool> open = OpenGroups(call, groups);
-  const Scene scene = BuildScene(graph, groups, open, Direction::kDown);
+  EarlierPlaces earlier;
+  for (const std::string& key : call.Strings("earlier")) earlier.emplace(key, static_cast<int>(earlier.size()));
+  const Scene scene = BuildScene(graph, groups, open, Direction::kDown, earlier);
 
   result["graph"] = graph.id();
   result["scope"] = ReferenceTo(graph);
@@ -186,7 +188,9 @@ const Registration kGraphView(ViewQuery(
     {GraphIdParameter(), Optional("grouped", Kind::kBoolean, "Group by name scope; by default only a large graph is."),
      Optional("open", Kind::kStrings, "The keys of the open groups; by default the outer ones."),
      Optional("openAll", Kind::kBoolean, "Open every group.", "false"),
-     Optional("reveal", Kind::kIntegers, "Open the groups around the nodes of these ids too.")},
+     Optional("reveal", Kind::kIntegers, "Open the groups around the nodes of these ids too."),
+     Optional("earlier", Kind::kStrings,
+              "The keys of the last picture's cards from left to right, to keep that order.")},
     GraphView));
 
 const Registration kEdgeLabels(ViewQuery("edgeLabels", "The shapes of values, as their edges show them.",

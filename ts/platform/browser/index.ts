@@ -57,6 +57,19 @@ async function freeze(content: Content, name: string): Promise<Source> {
   return blobSource(new Blob(parts), name);
 }
 
+// A read costs about as much as a megabyte, whatever its length. So a small file is read whole, once for each request.
+const largestReadWhole = 8 << 20;
+const readWhole = new Map<Blob, Uint8Array>();
+
+function readNow(blob: Blob, start: number, end: number): Uint8Array {
+  if (blob.size > largestReadWhole)
+    return new Uint8Array(new FileReaderSync().readAsArrayBuffer(blob.slice(start, end)));
+  const whole = readWhole.get(blob) ?? new Uint8Array(new FileReaderSync().readAsArrayBuffer(blob));
+  readWhole.set(blob, whole);
+  queueMicrotask(() => readWhole.clear());
+  return whole.subarray(start, end);
+}
+
 function refusePath(): Promise<never> {
   return Promise.reject(
     new OnnxsmithError("UNSUPPORTED", "A browser cannot save to a path. Use toBlob() or toFiles()."),
@@ -74,9 +87,7 @@ export const platform: Platform = {
   relativeName: (path) => String(path),
   read(source, offset, target) {
     try {
-      const bytes = new Uint8Array(
-        new FileReaderSync().readAsArrayBuffer(asBlob(source).blob.slice(offset, offset + target.length)),
-      );
+      const bytes = readNow(asBlob(source).blob, offset, offset + target.length);
       if (bytes.length !== target.length) throw new Error("The file is shorter than it was.");
       target.set(bytes);
     } catch (error) {
