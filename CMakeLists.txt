@@ -21,10 +21,12 @@ include(cmake/Dependencies.cmake)
 include(cmake/PrecompiledHeader.cmake)
 
 option(ONNXSMITH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(ONNXSMITH_FUZZING "With the sanitizers: optimise, and add libFuzzer's coverage hooks" OFF)
 if(ONNXSMITH_SANITIZE)
-  # The fuzzers' coverage hooks are in too, so that one build serves both.
-  set(build_flags -O0 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=vptr -fno-sanitize-recover=all
-      -gline-tables-only)
+  set(build_flags -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all -gline-tables-only)
+  if(ONNXSMITH_FUZZING)
+    list(APPEND build_flags -O1 -fsanitize=fuzzer-no-link)
+  endif()
   add_link_options(-fsanitize=address,undefined -fuse-ld=lld)
 elseif(EMSCRIPTEN)
   set(build_flags -Os)

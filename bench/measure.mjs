@@ -8,9 +8,11 @@ import { cache, ensureEnvironment } from "../scripts/lib/toolchain.mjs";
 export const work = join(root, "build/bench");
 /** Emptied before each run. */
 export const out = join(work, "out");
+export const output = join(out, "out.onnx");
+export const ours = [process.execPath, join(root, "dist/cli.js")];
 const peers = join(cache, "peers-1");
 export const python = join(peers, "python/bin/python");
-export const npmPeers = join(peers, "npm");
+const npmPeers = join(peers, "npm");
 
 export function installPeers() {
   ensureEnvironment(join(peers, "python"), [
@@ -29,11 +31,12 @@ export function installPeers() {
 /**
  * @param {"embedded" | "external" | "encoder"} kind See models.py.
  * @param {number} size
+ * @param {string} [dtype] Of an embedded model, as NumPy names it.
  */
-export function model(kind, size) {
-  const path = join(work, `${kind}-${size}.onnx`);
+export function model(kind, size, dtype = "float32") {
+  const path = join(work, `${kind}-${size}-${dtype}.onnx`);
   mkdirSync(work, { recursive: true });
-  if (!existsSync(path)) run(python, ["bench/models.py", kind, String(size), path]);
+  if (!existsSync(path)) run(python, ["bench/models.py", kind, String(size), dtype, path]);
   return path;
 }
 
@@ -45,7 +48,7 @@ export function model(kind, size) {
 export function applying(input, edit) {
   const recipe = join(work, `${edit.op}.json`);
   writeFileSync(recipe, JSON.stringify({ version: 1, steps: [edit] }));
-  return ["apply", input, join(out, "out.onnx"), "--recipe", recipe];
+  return ["apply", input, output, "--recipe", recipe];
 }
 
 // A forked child inherits its parent's peak memory, so a small launcher takes the readings.

@@ -1,4 +1,4 @@
-"""Makes the benchmarks' models: python models.py KIND SIZE PATH."""
+"""Makes the benchmarks' models: python models.py KIND SIZE DTYPE PATH."""
 
 import sys
 from pathlib import Path
@@ -12,7 +12,7 @@ WIDTH = 8
 
 
 def finish(nodes: list, weights: list, shape: list, last: str, path: Path) -> None:
-    ends = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)] for name in ("t0", last)]
+    ends = [[helper.make_tensor_value_info(name, weights[0].data_type, shape)] for name in ("t0", last)]
     graph = helper.make_graph(nodes, "bench", *ends, weights)
     model = helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 17)])
     path.write_bytes(model.SerializeToString())
@@ -23,10 +23,10 @@ def products(weights: list, path: Path) -> None:
     finish(nodes, weights, [1, SIDE], f"t{len(weights)}", path)
 
 
-def embedded(count: int, path: Path) -> None:
-    """`count` random matrices of 16 MiB in one file."""
-    rng = np.random.default_rng(0)
-    products([numpy_helper.from_array(rng.random((SIDE, SIDE), np.float32), f"w{i}") for i in range(count)], path)
+def embedded(count: int, path: Path, dtype: np.dtype) -> None:
+    """`count` random tensors of 16 MiB in one file."""
+    values = (np.random.default_rng(0).standard_normal((4 // dtype.itemsize, SIDE, SIDE), np.float32) * 20).astype(dtype)
+    products([numpy_helper.from_array(np.roll(values, i).squeeze(), f"w{i}") for i in range(count)], path)
 
 
 def external(count: int, path: Path) -> None:
@@ -98,4 +98,8 @@ def encoder(count: int, path: Path) -> None:
     onnx.checker.check_model(str(path))
 
 
-{"embedded": embedded, "external": external, "encoder": encoder}[sys.argv[1]](int(sys.argv[2]), Path(sys.argv[3]))
+kind, size, dtype_name, target = sys.argv[1:]
+if kind == "embedded":
+    embedded(int(size), Path(target), np.dtype(dtype_name))
+else:
+    {"external": external, "encoder": encoder}[kind](int(size), Path(target))

@@ -4,15 +4,15 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { cmakeBuild } from "../scripts/lib/cmake.mjs";
 import { root, run, stop } from "../scripts/lib/shell.mjs";
-import { applying, installPeers, measure, model, out, python, work } from "./measure.mjs";
+import { applying, installPeers, measure, model, ours, out, output, python, work } from "./measure.mjs";
+import { measureScaling } from "./scaling.mjs";
+import { row, table } from "./table.mjs";
 
 run(process.execPath, ["scripts/build.mjs"]);
 const native = join(await cmakeBuild("native", ["bench_native"]), "bench_native");
 installPeers();
 const { openModel } = await import("onnxsmith");
 
-const ours = [process.execPath, join(root, "dist/cli.js")];
-const output = join(out, "out.onnx");
 const inPython = (/** @type {string} */ code, /** @type {string} */ input) => [
   python,
   "-c",
@@ -21,15 +21,6 @@ const inPython = (/** @type {string} */ code, /** @type {string} */ input) => [
   output,
 ];
 const rename = { op: "renameValue", from: "t0", to: "image" };
-
-/** @param {string} title @param {string[]} columns */
-function table(title, columns) {
-  console.log(
-    `\n### ${title}\n\n| ${columns.join(" | ")} |\n|${columns.map((_, index) => (index > 0 ? "--:|" : "---|")).join("")}`,
-  );
-}
-
-const row = (/** @type {(string | number)[]} */ ...cells) => console.log(`| ${cells.join(" | ")} |`);
 
 async function nodesLeft() {
   const result = await openModel(output);
@@ -78,30 +69,6 @@ const both = (/** @type {string[]} */ args) => ({
   "onnxsmith (native)": [native, ...args],
 });
 
-/** @param {string} title @param {string[]} inputs @param {Record<string, (input: string) => string[]>} commands */
-function scaling(title, inputs, commands) {
-  table(title, ["Operation", "Seconds", "Ten times as large", "Time ratio", "Memory ratio"]);
-  for (const [name, command] of Object.entries(commands)) {
-    const [small, large] = inputs.map((input) => measure([...ours, ...command(input)], 1));
-    if (!small || !large) stop("Two sizes are needed.");
-    row(
-      name,
-      small.seconds.toFixed(2),
-      large.seconds.toFixed(2),
-      (large.seconds / small.seconds).toFixed(1),
-      (large.megabytes / small.megabytes).toFixed(1),
-    );
-  }
-}
-
-/** @param {({ op: string } & Record<string, unknown>)[]} edits */
-const operationsOf = (edits) => ({
-  info: (/** @type {string} */ input) => ["info", input],
-  split: (/** @type {string} */ input) => ["split", input, out, "--parts", "3"],
-  diff: (/** @type {string} */ input) => ["diff", input, input],
-  ...Object.fromEntries(edits.map((edit) => [edit.op, (/** @type {string} */ input) => applying(input, edit)])),
-});
-
 /** @type {Record<string, () => Promise<void> | void>} */
 const sections = {
   rename() {
@@ -119,21 +86,24 @@ const sections = {
       "plain copy (dd)": ["dd", `if=${input}`, `of=${output}`, "bs=8M", "status=none"],
     });
   },
-  statistics() {
-    const input = model("embedded", 64);
+  async statistics() {
     const summary = "print(x.min(), x.mean(dtype='f8'), x.max())";
-    return compare("`info` with statistics over 1 GiB", {
-      ...both(["info", input]),
-      "Python onnx with NumPy": inPython(
-        `import onnx\nfor t in onnx.load(a).graph.initializer: x = onnx.numpy_helper.to_array(t); ${summary}`,
-        input,
-      ),
-      "onnx-ir with NumPy": inPython(
-        `import onnx_ir as ir\nfor v in ir.load(a).graph.initializers.values(): x = v.const_value.numpy(); ${summary}`,
-        input,
-      ),
-      "plain read (dd)": ["dd", `if=${input}`, "of=/dev/null", "bs=256K", "status=none"],
-    });
+    for (const dtype of ["float32", "float16", "bfloat16", "float8_e4m3fn", "int8"]) {
+      const input = model("embedded", 64, dtype);
+      await compare(`\`info\` with statistics over 1 GiB of ${dtype}`, {
+        ...both(["info", input]),
+        "Python onnx with NumPy": inPython(
+          `import onnx\nfor t in onnx.load(a).graph.initializer: x = onnx.numpy_helper.to_array(t); ${summary}`,
+          input,
+        ),
+        "onnx-ir with NumPy": inPython(
+          `import onnx_ir as ir\nfor v in ir.load(a).graph.initializers.values(): x = v.const_value.numpy(); ${summary}`,
+          input,
+        ),
+        "plain read (dd)": ["dd", `if=${input}`, "of=/dev/null", "bs=256K", "status=none"],
+      });
+      if (dtype !== "float32") rmSync(input);
+    }
   },
   simplify() {
     const input = model("encoder", 15874);
@@ -167,21 +137,7 @@ const sections = {
     report("merge the parts", ["merge", join(parts, "split.json"), "-o", output]);
     for (const folder of [parts, out]) rmSync(folder, { recursive: true });
   },
-  scaling() {
-    const edits = [rename, { op: "simplify" }, { op: "setDim", dim: 4 }, { op: "convertToFloat16" }];
-    const more = [
-      { op: "inferShapes" },
-      { op: "prefixNames", prefix: "p/" },
-      { op: "matmulToConv" },
-      { op: "convertOpset", version: 21 },
-    ];
-    scaling(
-      "From 16,000 to 160,000 nodes",
-      [model("encoder", 16000), model("encoder", 160000)],
-      operationsOf([...edits, ...more]),
-    );
-    scaling("From 96 to 960 MiB of weights", [model("embedded", 6), model("embedded", 60)], operationsOf(edits));
-  },
+  scaling: measureScaling,
   async edit() {
     table("A small edit and its undo, in an open model", ["Nodes", "Microseconds"]);
     for (const nodes of [1654, 15874]) {

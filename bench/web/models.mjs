@@ -4,15 +4,19 @@ import { openModel } from "onnxsmith";
 import { run } from "../../scripts/lib/shell.mjs";
 import { toolchain } from "../../scripts/lib/toolchain.mjs";
 
-/** An encoder layer of 25 nodes, named as PyTorch's exporter names them. */
+/** An encoder layer of 25 nodes, named as PyTorch's exporter names them. @param {number} index */
 function layer(index) {
+  /** @type {string[]} */
   const lines = [];
+  /** @param {string} scope @param {string} opType @param {string[]} inputs */
   const node = (scope, opType, inputs, attributes = "") => {
     const name = `/encoder/layer.${index}/${scope}/${opType}_${lines.length}`;
     lines.push(`["${name}"] "${name}_output" = ${opType} ${attributes} (${inputs})`);
     return `"${name}_output"`;
   };
+  /** @param {string} scope @param {string} input */
   const linear = (scope, input) => node(scope, "Add", [node(scope, "MatMul", [input, "w"]), "b"]);
+  /** @param {string} input @param {string} perm */
   const heads = (input, perm) => node("attention", "Transpose", [node("attention", "Reshape", [input, "split"])], perm);
   const query = heads(linear("attention/query", `x${index}`), "<perm = [0, 2, 1, 3]>");
   const key = heads(linear("attention/key", `x${index}`), "<perm = [0, 2, 3, 1]>");
@@ -28,8 +32,9 @@ function layer(index) {
   return `${lines.join("\n")}\n["/encoder/layer.${index}/norm"] x${index + 1} = LayerNormalization(${fed}, b)`;
 }
 
+/** @param {string} folder @param {number} layers */
 export async function makeTransformer(folder, layers) {
-  const ones = (count) => Array(count).fill(1);
+  const ones = (/** @type {number} */ count) => Array(count).fill(1);
   const text = `<ir_version: 9, opset_import: ["": 18]>
     encoder (float[N,S,8] x0, float[N,1,1,S] mask) => (float[N,S,8] x${layers})
     <float[8,8] w = {${ones(64)}}, float[8] b = {${ones(8)}}, int64[4] split = {0, 0, 2, 4}, int64[3] join = {0, 0, 8}>
@@ -56,7 +61,7 @@ open("huge.onnx", "wb").write(helper.make_model(graph).SerializeToString())
 open("huge.onnx.data", "wb").truncate(count * size)
 `;
 
-/** 5 GiB of zeros, in a sparse file. Gives the model's path and its data file's. */
+/** 5 GiB of zeros, in a sparse file. Gives the model's path and its data file's. @param {string} folder */
 export function makeHugeModel(folder) {
   run(toolchain.python, ["-c", HUGE_MODEL], { cwd: folder });
   return [join(folder, "huge.onnx"), join(folder, "huge.onnx.data")];

@@ -6,6 +6,9 @@ import { join } from "node:path";
 import { root, run } from "../../scripts/lib/shell.mjs";
 import { toolchain } from "../../scripts/lib/toolchain.mjs";
 
+/** @typedef {{ address: string, stop: () => void }} Server */
+/** @typedef {{ drawn: string, serve: (model: string) => Promise<Server> }} Viewer */
+
 const netronFolder = join(root, "build/netron");
 
 const SERVE_NETRON = `
@@ -14,9 +17,15 @@ print("http://%s:%d/" % netron.start(sys.argv[1], address=("127.0.0.1", 0), brow
 netron.wait()
 `;
 
-/** The program's first line is its address. */
-async function serve(program, args, options) {
-  const server = spawn(program, args, { stdio: ["ignore", "pipe", "ignore"], ...options });
+/**
+ * The program's first line is its address.
+ * @param {string} program
+ * @param {string[]} args
+ * @param {string} [cwd]
+ * @returns {Promise<Server>}
+ */
+async function serve(program, args, cwd) {
+  const server = spawn(program, args, { stdio: ["ignore", "pipe", "ignore"], cwd });
   const [line] = await once(server.stdout, "data");
   return { address: String(line).trim(), stop: () => server.kill() };
 }
@@ -24,13 +33,15 @@ async function serve(program, args, options) {
 /** `drawn` matches once the first picture is in the page. */
 export const onnxsmith = {
   drawn: "canvas[data-painted]",
-  serve: (...model) => serve(process.execPath, [join(root, "dist/cli.js"), "edit", ...model, "--port", "0"]),
+  serve: (/** @type {string[]} */ ...model) =>
+    serve(process.execPath, [join(root, "dist/cli.js"), "edit", ...model, "--port", "0"]),
 };
 
+/** @type {Viewer} */
 export const netron = {
   drawn: "body.default .node",
   serve(model) {
     if (!existsSync(netronFolder)) run(toolchain.python, ["-m", "pip", "install", "--target", netronFolder, "netron"]);
-    return serve(toolchain.python, ["-c", SERVE_NETRON, model], { cwd: netronFolder });
+    return serve(toolchain.python, ["-c", SERVE_NETRON, model], netronFolder);
   },
 };

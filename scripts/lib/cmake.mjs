@@ -13,6 +13,7 @@ const configurations = {
   wasm,
   native,
   sanitized: [...native, "-DONNXSMITH_SANITIZE=ON"],
+  fuzzing: [...native, "-DONNXSMITH_SANITIZE=ON", "-DONNXSMITH_FUZZING=ON"],
 };
 
 /**
