@@ -7,7 +7,7 @@
 #include "io/nested_fields.h"
 #include "support/error.h"
 #include "support/limits.h"
-#include "support/progress.h"
+#include "support/read_ahead.h"
 #include "support/wire.h"
 
 namespace onnxsmith {
@@ -25,7 +25,8 @@ bool IsPayloadField(int number) {
 // Runs of small fields go to protobuf's parser whole. Only a large field that can hold a tensor is entered.
 class Skimmer {
  public:
-  Skimmer(SourcePtr source, std::string_view name) : source_(std::move(source)), name_(name) {}
+  Skimmer(SourcePtr source, std::string_view name)
+      : source_(std::move(source)), name_(name), window_(source_, "Reading the graph") {}
 
   SkimmedModel Skim() {
     SkimMessage(MessageKind::kModel, skimmed_.proto, 0, source_->size(), 0);
@@ -33,19 +34,6 @@ class Skimmer {
   }
 
  private:
-  // A read in a browser costs the same up to about this size.
-  static constexpr size_t kWindowBytes = size_t{32} << 10;
-
-  std::string_view Window(uint64_t offset, size_t length) {
-    if (offset < window_start_ || offset + length > window_start_ + window_.size()) {
-      window_start_ = offset;
-      window_.resize(static_cast<size_t>(std::min<uint64_t>(std::max(length, kWindowBytes), source_->size() - offset)));
-      source_->Read(offset, window_);
-      ReportProgress("Reading the graph", static_cast<double>(offset), static_cast<double>(source_->size()));
-    }
-    return std::string_view(window_).substr(static_cast<size_t>(offset - window_start_), length);
-  }
-
   [[noreturn]] void RefuseDamaged(uint64_t offset) const {
     Refuse(Code::kBadModel, Quoted(name_), " is damaged or is not an ONNX model: the data near byte ", offset,
            " is malformed.");
@@ -53,10 +41,10 @@ class Skimmer {
 
   FieldHead FieldAt(uint64_t offset, uint64_t end, bool outermost) {
     const auto available = static_cast<size_t>(std::min<uint64_t>(kLongestFieldHead, end - offset));
-    const std::optional<FieldHead> head = PeekField(Window(offset, available));
+    const std::optional<FieldHead> head = PeekField(window_.Peek(offset, available));
     if (head && head->size() <= end - offset) return *head;
     // Every writer puts ir_version first, so this much was a model.
-    const bool ends_early = outermost && (head || available < kLongestFieldHead) && Window(0, 1) == "\x08";
+    const bool ends_early = outermost && (head || available < kLongestFieldHead) && window_.Peek(0, 1) == "\x08";
     if (!ends_early) RefuseDamaged(offset);
     const std::string promised = head ? Text(", but its content needs at least ", offset + head->size()) : "";
     Refuse(Code::kBadModel, Quoted(name_), " is truncated: it has ", Counted(end, "byte"), promised,
@@ -118,18 +106,17 @@ class Skimmer {
                                                                         {source_, start, head.payload_size}};
       } else {
         Count(kind, head);
-        run += Window(offset, static_cast<size_t>(head.size()));
+        run += window_.Peek(offset, static_cast<size_t>(head.size()));
       }
       offset += head.size();
-      if (run.size() >= kWindowBytes || offset == end) flush();
+      if (run.size() >= ReadAhead::kCheapBytes || offset == end) flush();
     }
   }
 
   SourcePtr source_;
   std::string_view name_;
+  ReadAhead window_;
   SkimmedModel skimmed_;
-  std::string window_;
-  uint64_t window_start_ = 0;
   uint64_t held_bytes_ = 0;
   uint64_t node_count_ = 0;
 };

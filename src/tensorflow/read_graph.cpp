@@ -8,6 +8,7 @@
 #include "io/foreign_files.h"
 #include "support/error.h"
 #include "support/limits.h"
+#include "support/read_ahead.h"
 #include "support/wire.h"
 #include "tensor/tensor.h"
 
@@ -24,21 +25,12 @@ constexpr std::string_view kHowToFreeze =
 
 class GraphSkimmer {
  public:
-  explicit GraphSkimmer(const SourcePtr& file) : file_(WholeOf(file)) {}
+  explicit GraphSkimmer(const SourcePtr& file) : window_(file, "Reading the graph") {}
 
-  // Valid until the next call. Shorter only at the end of the file.
-  std::string_view Peek(uint64_t offset, size_t length) {
-    constexpr size_t kReadAhead = size_t{32} << 10;
-    length = static_cast<size_t>(std::min<uint64_t>(length, file_.length - offset));
-    if (offset < window_start_ || offset + length > window_start_ + window_.size()) {
-      window_.resize(static_cast<size_t>(std::min<uint64_t>(std::max(length, kReadAhead), file_.length - offset)));
-      file_.Read(window_start_ = offset, window_);
-    }
-    return std::string_view(window_).substr(static_cast<size_t>(offset - window_start_), length);
-  }
+  std::string_view Start() { return window_.Peek(0, 512); }
 
   FieldHead HeadAt(uint64_t offset, uint64_t end) {
-    const std::optional<FieldHead> head = PeekField(Peek(offset, kLongestFieldHead));
+    const std::optional<FieldHead> head = PeekField(window_.Peek(offset, kLongestFieldHead));
     if (!head || head->size() > end - offset) RefuseMalformedGraph();
     return *head;
   }
@@ -60,7 +52,7 @@ class GraphSkimmer {
         if (kept_bytes_ > limits::kGraphBytes) {
           Refuse(Code::kLimit, "Without its weights the graph is over ", limits::kGraphBytes >> 20, " MiB.");
         }
-        kept += Peek(offset, static_cast<size_t>(head.size()));
+        kept += window_.Peek(offset, static_cast<size_t>(head.size()));
       } else if (depth + 1 < kPath.size()) {
         const std::string inner = Skim(offset + head.head_size, offset + head.size(), depth + 1);
         kept += FieldPrefix(head.number, inner.size()) + inner;
@@ -76,14 +68,12 @@ class GraphSkimmer {
   }
 
  private:
-  ByteRange file_;
-  std::string window_;
-  uint64_t window_start_ = 0;
+  ReadAhead window_;
   uint64_t kept_bytes_ = 0;
 };
 
 void RefuseOtherFormats(GraphSkimmer& skimmer, uint64_t size) {
-  const std::string_view start = skimmer.Peek(0, 512);
+  const std::string_view start = skimmer.Start();
   if (start.starts_with("\x89HDF") || start.starts_with("PK\x03\x04")) {
     Refuse(Code::kUnsupported, "The file is a Keras model or an archive, not a frozen graph.", kHowToFreeze);
   }

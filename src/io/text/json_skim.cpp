@@ -2,37 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
 
 #include "support/base64.h"
 #include "support/error.h"
 #include "support/limits.h"
-#include "support/progress.h"
+#include "support/read_ahead.h"
 #include "tensor/tensor.h"
 
 namespace onnxsmith {
 namespace {
-
-class PieceWindow {
- public:
-  explicit PieceWindow(const SourcePtr& source) : whole_(WholeOf(source)) {}
-
-  // Some bytes from `position` on; none only at the end.
-  std::string_view From(uint64_t position) {
-    if (position < start_ || position >= start_ + piece_.size()) {
-      start_ = position;
-      piece_.resize(static_cast<size_t>(std::min<uint64_t>(ByteRange::kPieceBytes, whole_.length - position)));
-      whole_.Read(position, piece_);
-      ReportProgress("Reading JSON", static_cast<double>(position), static_cast<double>(whole_.length));
-    }
-    return std::string_view(piece_).substr(static_cast<size_t>(position - start_));
-  }
-
- private:
-  ByteRange whole_;
-  uint64_t start_ = 0;
-  std::string piece_;
-};
 
 // Within a string the quotes would be escaped, so this matches only a key.
 bool EndsWithRawDataKey(std::string_view text) {
@@ -44,7 +22,7 @@ bool EndsWithRawDataKey(std::string_view text) {
   return text.ends_with("\"rawData\"") || text.ends_with("\"raw_data\"");
 }
 
-uint64_t EndOfBase64Digits(PieceWindow& window, uint64_t position) {
+uint64_t EndOfBase64Digits(ReadAhead& window, uint64_t position) {
   static constexpr std::array<bool, 256> kIsDigit = [] {
     std::array<bool, 256> table{};
     for (const char digit : std::string_view("0123456789+/-_")) table[static_cast<uint8_t>(digit)] = true;
@@ -71,7 +49,7 @@ ByteRange DecodedOnDemand(const ByteRange& digits) {
 }
 
 // Takes the string that starts at `position` as a payload if it is long and plain Base64. Returns where to go on.
-uint64_t SkipPayload(const SourcePtr& source, PieceWindow& window, uint64_t position, SkimmedJson& skimmed) {
+uint64_t SkipPayload(const SourcePtr& source, ReadAhead& window, uint64_t position, SkimmedJson& skimmed) {
   const uint64_t count = EndOfBase64Digits(window, position) - position;
   if (count * 3 / 4 <= kSmallTensorBytes || count % 4 == 1) return position;
   uint64_t end = position + count;
@@ -86,7 +64,7 @@ uint64_t SkipPayload(const SourcePtr& source, PieceWindow& window, uint64_t posi
 
 SkimmedJson SkimJson(const SourcePtr& source) {
   SkimmedJson skimmed;
-  PieceWindow window(source);
+  ReadAhead window(source, "Reading JSON", ByteRange::kPieceBytes);
   for (uint64_t position = 0; position < source->size();) {
     const std::string_view rest = window.From(position);
     const size_t quote = rest.find('"');
