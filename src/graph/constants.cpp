@@ -33,7 +33,10 @@ std::optional<Tensor> ConstantAttributeTensor(const Attribute& attribute) {
 // Below IR 4 an initializer must be an input too, which a subgraph's cannot be.
 bool ListsInitializersAsInputs(const Graph& graph) { return graph.model().ir_version() < 4; }
 
-void AllowElementType(Model& model, ElementType type) {
+void AdmitTensor(Model& model, const Tensor& tensor) {
+  // The dense form of an unreadable sparse tensor has neither data nor a reference to any, so it could not be saved.
+  if (tensor.data_file() != nullptr && tensor.header().external_data().empty()) tensor.Data();
+  const ElementType type = tensor.type();
   if (model.ir_version() < MinimumIrVersion(type) && MinimumIrVersion(type) > 1)
     model.SetIrVersion(MinimumIrVersion(type));
 }
@@ -73,7 +76,7 @@ Value& AddConstant(Graph& graph, std::string_view stem, Tensor tensor) {
 
 void DefineAsConstant(Value& value, Tensor tensor) {
   Graph& graph = value.graph();
-  AllowElementType(graph.model(), tensor.type());
+  AdmitTensor(graph.model(), tensor);
   Node* producer = value.producer();
   const size_t slot = value.output_index();
   if (graph.Root().is_function() || (!graph.is_main() && ListsInitializersAsInputs(graph))) {
@@ -92,7 +95,7 @@ void ReplaceConstant(Value& value, const Tensor& tensor) {
   const std::optional<Tensor> old = ConstantOf(&value);
   if (!old && !value.is_initializer())
     Refuse(Code::kBadArgument, "The value ", Quoted(value.name()), " is not a constant.");
-  AllowElementType(value.graph().model(), tensor.type());
+  AdmitTensor(value.graph().model(), tensor);
   const Tensor replacement = old ? tensor.Replacing(*old) : tensor;
   const bool was_sparse = value.sparse_initializer() != nullptr;
   if (value.is_initializer()) {

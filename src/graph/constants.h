@@ -10,7 +10,7 @@
 
 namespace onnxsmith {
 
-// Reads no data. Sparse constants come as derived dense tensors. An initializer that the main graph also lists as an
+// Reads no weights. Sparse constants come as derived dense tensors. An initializer that the main graph also lists as an
 // input counts, since exporters list weights there. Null gives nothing.
 std::optional<Tensor> ConstantOf(const Value* value);
 

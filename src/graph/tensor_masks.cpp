@@ -1,7 +1,6 @@
 #include "graph/tensor_masks.h"
 
-#include <charconv>
-
+#include "support/digits.h"
 #include "support/error.h"
 
 namespace onnxsmith {
@@ -33,8 +32,7 @@ TensorReader TensorMasks::Reader() const {
   return [this](onnx::TensorProto& proto) {
     if (proto.external_data().empty() || !proto.external_data(0).value().starts_with('#')) return ReadHeldTensor(proto);
     const std::string& location = proto.external_data(0).value();
-    size_t index = masked_.size();
-    std::from_chars(location.data() + 1, location.data() + location.size(), index);
+    const size_t index = ParseDigits<size_t>(std::string_view(location).substr(1)).value_or(masked_.size());
     if (index >= masked_.size()) Refuse(Code::kBadModel, "Tensor ", Quoted(proto.name()), " refers to no data.");
     const Shape shape(proto.dims().begin(), proto.dims().end());
     return shape == masked_[index].shape() ? masked_[index] : masked_[index].WithShape(shape);

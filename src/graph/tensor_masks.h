@@ -8,8 +8,8 @@
 
 namespace onnxsmith {
 
-// Carries weights past code that works on messages (ONNX's checker, inference, converter and inliner, or a copy between
-// models) without reading them. A masked tensor is external, with a location that starts with '#'.
+// Carries weights past code that works on messages (ONNX's inference, or a copy of nodes or models) without reading
+// them. A masked tensor is external, with a location that starts with '#'.
 class TensorMasks {
  public:
   enum class Mode {

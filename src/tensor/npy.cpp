@@ -1,11 +1,11 @@
 #include "tensor/npy.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 #include <numeric>
 #include <utility>
 
+#include "support/digits.h"
 #include "support/error.h"
 #include "support/limits.h"
 #include "tensor/transforms.h"
@@ -66,10 +66,8 @@ std::string_view NpyField(std::string_view header, std::string_view key) {
 }
 
 std::optional<int64_t> NpySize(std::string_view digits) {
-  int64_t size = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), size);
-  if (error != std::errc() || end != digits.data() + digits.size() || size < 0) return std::nullopt;
-  return size;
+  const std::optional<int64_t> size = ParseDigits<int64_t>(digits);
+  return size >= 0 ? size : std::nullopt;
 }
 
 Shape ParseNpyShape(std::string_view text) {

@@ -65,22 +65,12 @@ void CopySparseElement(std::string_view from, size_t from_index, std::string& to
   byte = static_cast<char>(static_cast<uint8_t>(byte) | (element & ((1U << bits) - 1)) << (to_index % per_byte * bits));
 }
 
-}  // namespace
-
-Tensor SparseTensor::Dense() const {
-  const ElementType type = values.type();
-  if (!values.readable() || !indices.readable()) {
-    // Has the right type and shape, and says why when it is read.
-    const Tensor& faulty = values.readable() ? indices : values;
-    onnx::TensorProto dense;
-    dense.set_name(values.header().name());
-    dense.set_data_type(type);
-    *dense.mutable_dims() = header.dims();
-    return {std::move(dense), std::make_shared<const DataFile>(DataFile{"", nullptr, faulty.Defect()})};
-  }
-  if (type == kString) return DenseStrings(*this);
+// Refuses bad indices at once if the result is small or holds strings, and otherwise when it is read.
+Tensor DenseOf(const SparseTensor& sparse) {
+  const ElementType type = sparse.values.type();
+  if (type == kString) return DenseStrings(sparse);
   auto loaded = std::make_shared<std::optional<LoadedSparse>>();
-  return DeriveTensor(type, shape(), [sparse = *this, loaded, type](uint64_t first, size_t count) {
+  return DeriveTensor(type, sparse.shape(), [sparse, loaded, type](uint64_t first, size_t count) {
     if (!*loaded) *loaded = LoadedSparse{ReadEntries(sparse), sparse.values.Bytes()};
     const auto& [entries, source] = **loaded;
     std::string bytes(static_cast<size_t>(PackedSize(type, count)), '\0');
@@ -90,6 +80,30 @@ Tensor SparseTensor::Dense() const {
     }
     return bytes;
   });
+}
+
+}  // namespace
+
+Tensor SparseTensor::Dense() const {
+  const Tensor& suspect = values.readable() ? indices : values;
+  std::string defect = suspect.Defect();
+  if (defect.empty()) {
+    try {
+      return DenseOf(*this);
+    } catch (const Error& error) {
+      if (error.code() != Code::kBadModel) throw;
+      defect = "its sparse indices do not fit its values or its shape";
+    }
+  }
+  // Has the right type and shape, and says why when it is read.
+  onnx::TensorProto dense;
+  dense.set_name(values.header().name());
+  dense.set_data_type(values.type());
+  *dense.mutable_dims() = header.dims();
+  // Having no source is what tells missing data from damage.
+  const bool is_missing = suspect.data_file() != nullptr && !suspect.data_file()->source;
+  DataFile reason = {"", is_missing ? nullptr : MemorySource(""), std::move(defect)};
+  return {std::move(dense), std::make_shared<const DataFile>(std::move(reason))};
 }
 
 }  // namespace onnxsmith

@@ -10,7 +10,7 @@ struct SparseTensor {
   Tensor indices;
 
   Shape shape() const { return {header.dims().begin(), header.dims().end()}; }
-  // Derived, so a large dense form takes no memory.
+  // Derived, so a large dense form takes no memory. Damage becomes its defect, or shows when a large one is read.
   Tensor Dense() const;
 };
 

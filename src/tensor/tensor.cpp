@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstring>
 #include <utility>
 
+#include "support/digits.h"
 #include "support/error.h"
 #include "support/limits.h"
 #include "tensor/element_codec.h"
@@ -36,9 +36,9 @@ onnx::TensorProto NewHeader(ElementType type, const Shape& shape) {
 std::optional<uint64_t> ExternalNumber(const onnx::TensorProto& header, std::string_view key, uint64_t fallback) {
   for (const onnx::StringStringEntryProto& entry : header.external_data()) {
     if (entry.key() != key) continue;
-    const char* end = entry.value().data() + entry.value().size();
-    const auto [stop, error] = std::from_chars(entry.value().data(), end, fallback);
-    if (error != std::errc() || stop != end) return std::nullopt;
+    const std::optional<uint64_t> number = ParseDigits<uint64_t>(entry.value());
+    if (!number) return std::nullopt;
+    fallback = *number;
   }
   return fallback;
 }
@@ -50,7 +50,8 @@ std::string WrongLength(const Tensor& tensor, uint64_t held) {
 }
 
 std::string ExternalDefect(const Tensor& tensor, const DataFile& file) {
-  if (!file.source) return file.problem;
+  // A file without a name is never bound. It only carries a reason, as for the dense form of a damaged sparse tensor.
+  if (!file.source || file.location.empty()) return file.problem;
   const std::optional<uint64_t> offset = ExternalNumber(tensor.header(), "offset", 0);
   const std::optional<uint64_t> length = ExternalNumber(tensor.header(), "length", tensor.byte_size());
   if (!offset || !length) return Text("its offset or length in ", Quoted(file.location), " is not a number");

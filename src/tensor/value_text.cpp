@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <utility>
 
 #include "support/base64.h"
+#include "support/digits.h"
 #include "support/limits.h"
 #include "tensor/element_codec.h"
 
@@ -40,10 +40,10 @@ std::optional<WholeNumber> AsWholeNumber(const Json& value) {
   }
   if (value.is_string()) {
     std::string_view digits = Trim(value.get_ref<const std::string&>());
-    WholeNumber whole{digits.starts_with('-'), 0};
-    if (whole.negative || digits.starts_with('+')) digits.remove_prefix(1);
-    const auto [stop, error] = std::from_chars(digits.data(), digits.data() + digits.size(), whole.magnitude);
-    if (error == std::errc() && stop == digits.data() + digits.size()) return whole;
+    const bool negative = digits.starts_with('-');
+    if (negative || digits.starts_with('+')) digits.remove_prefix(1);
+    if (const std::optional<uint64_t> magnitude = ParseDigits<uint64_t>(digits))
+      return WholeNumber{negative, *magnitude};
   }
   // Past 2^53 a float no longer says which integer was meant.
   const std::optional<double> number = AsNumber(value);

@@ -44,7 +44,10 @@ TEST(Transforms, SparseTensorsBecomeDense) {
   sparse.header.add_dims(3);
   EXPECT_EQ(sparse.Dense().Ints(), (Shape{0, 0, 7, 9, 0, 0}));
   sparse.indices = Tensor::Int64List(Shape{1, 6});
-  EXPECT_EQ(RefusalOf([&] { sparse.Dense().Ints(); }), Code::kBadModel);
+  const Tensor damaged = sparse.Dense();
+  EXPECT_EQ(damaged.shape(), (Shape{2, 3}));
+  EXPECT_FALSE(damaged.readable());
+  EXPECT_EQ(RefusalOf([&] { damaged.Ints(); }), Code::kBadModel);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <limits>
 
+#include "support/digits.h"
 #include "support/text.h"
 
 namespace onnxsmith {
@@ -42,12 +43,8 @@ std::optional<double> ParseShortDecimal(std::string_view text) {
   static constexpr std::array kPowers = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
                                          1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
   const size_t mark = std::min(text.find('e'), text.size());
-  int exponent = 0;
-  if (mark < text.size()) {
-    const char* end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data() + mark + 1, end, exponent);
-    if (error != std::errc() || stop != end || exponent < -99 || exponent > 99) return std::nullopt;
-  }
+  int exponent = mark < text.size() ? ParseDigits<int>(text.substr(mark + 1)).value_or(100) : 0;
+  if (exponent < -99 || exponent > 99) return std::nullopt;
   int64_t digits = 0;
   int count = 0;
   bool past_point = false;

@@ -7,13 +7,13 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <charconv>
 #include <cmath>
 #include <vector>
 
 #include "io/text/float_text.h"
 #include "io/text/skeleton.h"
 #include "support/base64.h"
+#include "support/digits.h"
 #include "support/json.h"
 #include "support/limits.h"
 #include "support/wire.h"
@@ -26,9 +26,7 @@ constexpr size_t kDeepestMessage = 3 * limits::kSubgraphDepth + 32;
 
 template <typename Integer>
 std::optional<Integer> ParseWholeNumber(std::string_view text) {
-  Integer number = 0;
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error == std::errc() && stop == text.data() + text.size()) return number;
+  if (const std::optional<Integer> number = ParseDigits<Integer>(text)) return number;
   // 8.0 and 1e3 are whole too, as far as a double is exact.
   const double real = ParseFloatText(text).value_or(0.5);
   if (real != std::trunc(real) || std::abs(real) > 0x1p53) return std::nullopt;

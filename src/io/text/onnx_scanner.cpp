@@ -1,11 +1,11 @@
 #include "io/text/onnx_scanner.h"
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
 
 #include "io/text/float_text.h"
 #include "io/text/onnx_syntax.h"
+#include "support/digits.h"
 
 namespace onnxsmith {
 
@@ -97,11 +97,10 @@ bool OnnxScanner::IntegerFollows() {
 template <typename Integer>
 Integer OnnxScanner::TakeWhole(std::string_view what) {
   const std::string_view digits = PeekNumber();
-  Integer number = 0;
-  const auto [stop, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-  if (error != std::errc() || stop != digits.data() + digits.size()) FailExpecting(what);
+  const std::optional<Integer> number = ParseDigits<Integer>(digits);
+  if (!number) FailExpecting(what);
   Advance(digits.size());
-  return number;
+  return *number;
 }
 
 int64_t OnnxScanner::TakeInteger() { return TakeWhole<int64_t>("a 64-bit integer"); }
