@@ -1,6 +1,7 @@
 #include "graph/graph.h"
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 #include "graph/model.h"
@@ -78,10 +79,9 @@ std::vector<Value*> Graph::Initializers() const {
 
 std::vector<Value*> Graph::Values() const {
   std::vector<Value*> values;
+  std::unordered_set<const Value*> repeated;
   for (const Port& port : inputs_) {
-    const bool repeated =
-        port.value->input_count_ > 1 && std::find(values.begin(), values.end(), port.value) != values.end();
-    if (!repeated) values.push_back(port.value);
+    if (port.value->input_count_ == 1 || repeated.insert(port.value).second) values.push_back(port.value);
   }
   for (const auto& entry : initializers_) {
     if (!entry.second->is_input()) values.push_back(entry.second);
@@ -138,7 +138,9 @@ Node& Graph::AddNode(NewNode description, Node* before) {
   return node;
 }
 
-void Graph::CountPort(const std::vector<Port>& ports, Value& value, bool present) {
+void Graph::CountPort(const std::vector<Port>& ports, const Port& port, bool present) {
+  Value& value = *port.value;
+  (&ports == &inputs_ ? value.latest_input_ : value.latest_output_) = present ? port.info.get() : nullptr;
   if (&ports == &inputs_) {
     value.input_count_ += present ? 1 : -1;
     return;
@@ -156,7 +158,7 @@ void Graph::TogglePort(std::vector<Port>& ports, size_t index, Port port, bool p
   model_->journal().Apply([this, &ports, index, port = std::move(port), present]() mutable {
     const auto place = ports.begin() + static_cast<ptrdiff_t>(index);
     present ? ports.insert(place, port) : ports.erase(place);
-    CountPort(ports, *port.value, present);
+    CountPort(ports, port, present);
     present = !present;
   });
   value.AfterLinkChange();
@@ -168,9 +170,9 @@ void Graph::SwapPort(std::vector<Port>& ports, size_t index, Port port) {
   Value& old = *ports.at(index).value;
   Value& value = *port.value;
   model_->journal().Apply([this, &ports, index, other = std::move(port)]() mutable {
-    CountPort(ports, *ports[index].value, false);
+    CountPort(ports, ports[index], false);
     std::swap(ports[index], other);
-    CountPort(ports, *ports[index].value, true);
+    CountPort(ports, ports[index], true);
   });
   if (&old == &value) return;
   old.AfterLinkChange();

@@ -73,7 +73,6 @@ class Graph {
   int64_t Opset(std::string_view domain = "") const;
 
   Node* first_node() const { return first_; }
-  Node* last_node() const { return last_; }
   size_t node_count() const { return node_count_; }
   // A copy, in file order, so the graph may change while it is walked.
   std::vector<Node*> Nodes() const;
@@ -116,7 +115,7 @@ class Graph {
   Graph(Id id, Model& model, Node* owner) : id_(id), model_(&model), owner_(owner) {}
   void TogglePort(std::vector<Port>& ports, size_t index, Port port, bool present);
   void SwapPort(std::vector<Port>& ports, size_t index, Port port);
-  void CountPort(const std::vector<Port>& ports, Value& value, bool present);
+  void CountPort(const std::vector<Port>& ports, const Port& port, bool present);
   void Link(Node& node, Node* before);
   void Unlink(Node& node);
   void Dismantle();

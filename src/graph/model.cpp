@@ -59,11 +59,11 @@ std::vector<Node*> Model::AllNodes() const {
   return nodes;
 }
 
-std::vector<Value*> Model::ValuesNamed(std::string_view name) const {
+std::vector<Value*> Model::ValuesNamed(std::string_view name, size_t most) const {
   const size_t hash = NameHash(name);
   std::vector<Value*> values;
   auto entry = content_.value_index.lower_bound({hash, 0, 0});
-  for (; entry != content_.value_index.end() && std::get<0>(entry->first) == hash; ++entry) {
+  for (; entry != content_.value_index.end() && std::get<0>(entry->first) == hash && values.size() < most; ++entry) {
     if (entry->second->name() == name) values.push_back(entry->second);
   }
   std::sort(values.begin(), values.end(),
@@ -82,32 +82,14 @@ Value* Model::FindIn(const Graph& graph, std::string_view name) const {
   return nullptr;
 }
 
-bool Model::HasValueNamed(std::string_view name) const {
-  const size_t hash = NameHash(name);
-  auto entry = content_.value_index.lower_bound({hash, 0, 0});
-  for (; entry != content_.value_index.end() && std::get<0>(entry->first) == hash; ++entry) {
-    if (entry->second->name() == name) return true;
-  }
-  return false;
-}
-
-std::vector<Node*> Model::NodesNamed(std::string_view name) const {
+std::vector<Node*> Model::NodesNamed(std::string_view name, size_t most) const {
   const size_t hash = NameHash(name);
   std::vector<Node*> nodes;
   auto entry = content_.node_index.lower_bound({hash, 0});
-  for (; entry != content_.node_index.end() && entry->first.first == hash; ++entry) {
+  for (; entry != content_.node_index.end() && entry->first.first == hash && nodes.size() < most; ++entry) {
     if (entry->second->name() == name) nodes.push_back(entry->second);
   }
   return nodes;
-}
-
-bool Model::HasNodeNamed(std::string_view name) const {
-  const size_t hash = NameHash(name);
-  auto entry = content_.node_index.lower_bound({hash, 0});
-  for (; entry != content_.node_index.end() && entry->first.first == hash; ++entry) {
-    if (entry->second->name() == name) return true;
-  }
-  return false;
 }
 
 bool Model::IsAttached(const Graph& graph) const {
@@ -128,7 +110,9 @@ Graph* Model::GraphWithId(Id id) const {
 }
 
 std::string Model::FreshName(std::string_view stem, bool for_node) {
-  const auto taken = [&](std::string_view name) { return for_node ? HasNodeNamed(name) : HasValueNamed(name); };
+  const auto taken = [&](std::string_view name) {
+    return for_node ? !NodesNamed(name, 1).empty() : !ValuesNamed(name, 1).empty();
+  };
   std::string name(!stem.empty() ? stem : for_node ? "node" : "value");
   if (!taken(name)) return name;
   // Counting on from the last one keeps many names of one stem linear.
@@ -167,10 +151,13 @@ void Model::SetOpset(std::string_view domain, int64_t version) {
 }
 
 void Model::RemoveFunction(Graph& function) {
+  const auto index = std::find(functions().begin(), functions().end(), &function) - functions().begin();
+  if (index == std::ssize(functions())) return;
   function.Dismantle();
-  std::vector<Graph*> kept = content_.functions;
-  std::erase(kept, &function);
-  journal_.Assign(content_.functions, std::move(kept));
+  journal_.Apply([&list = content_.functions, &function, index, present = true]() mutable {
+    present = !present;
+    present ? list.insert(list.begin() + index, &function) : list.erase(list.begin() + index);
+  });
 }
 
 void Model::ClearStaleValues() {

@@ -37,9 +37,10 @@ class Model {
   // The nodes of AllGraphs(), graph by graph.
   std::vector<Node*> AllNodes() const;
 
-  // In every scope, oldest first.
-  std::vector<Value*> ValuesNamed(std::string_view name) const;
-  std::vector<Node*> NodesNamed(std::string_view name) const;
+  // In every scope, oldest first. Thousands may share a name, so to learn whether there is one, or just one, ask for
+  // `most` of them: then which ones come is not defined.
+  std::vector<Value*> ValuesNamed(std::string_view name, size_t most = SIZE_MAX) const;
+  std::vector<Node*> NodesNamed(std::string_view name, size_t most = SIZE_MAX) const;
   // Null unless it is part of the model now.
   Node* NodeWithId(Id id) const;
   Graph* GraphWithId(Id id) const;
@@ -97,8 +98,6 @@ class Model {
   Node& MakeNode(Graph& graph, onnx::NodeProto header, Node* before);
   Value& MakeValue(Graph& graph, std::string_view name);
   Value* FindIn(const Graph& graph, std::string_view name) const;
-  bool HasValueNamed(std::string_view name) const;
-  bool HasNodeNamed(std::string_view name) const;
   std::string FreshName(std::string_view stem, bool for_node);
   bool IsAttached(const Graph& graph) const;
   void Index(Value& value, bool present);

@@ -220,8 +220,8 @@ void Node::MoveTo(Graph& graph, Node* before) {
   for (Value* value : outputs_) {
     if (value == nullptr) continue;
     if (value->graph_ != &graph) {
-      value->Relocate(graph,
-                      owner.ValuesNamed(value->name_).size() > 1 ? owner.FreshValueName(value->name_) : value->name_);
+      value->Relocate(
+          graph, owner.ValuesNamed(value->name_, 2).size() > 1 ? owner.FreshValueName(value->name_) : value->name_);
     }
     owner.Touch(*value);
   }

@@ -9,7 +9,9 @@
 namespace onnxsmith {
 namespace {
 
-const onnx::TypeProto* PortType(const std::vector<Port>& ports, const Value& value) {
+// `only` is the value's one entry among the ports, where that is known.
+const onnx::TypeProto* PortType(const std::vector<Port>& ports, const Value& value, const onnx::ValueInfoProto* only) {
+  if (only != nullptr) return only->has_type() ? &only->type() : nullptr;
   for (const Port& port : ports) {
     if (port.value == &value && port.info->has_type()) return &port.info->type();
   }
@@ -70,8 +72,11 @@ std::vector<Node*> Value::Consumers() const {
 Node* Value::SoleConsumer() const { return uses_.size() == 1 && !is_output() ? uses_.begin()->node : nullptr; }
 
 const onnx::TypeProto* Value::DeclaredType() const {
-  const onnx::TypeProto* type = is_input() ? PortType(graph_->inputs(), *this) : nullptr;
-  if (type == nullptr && is_output()) type = PortType(graph_->outputs(), *this);
+  const onnx::TypeProto* type = nullptr;
+  if (is_input()) type = PortType(graph_->inputs(), *this, input_count_ == 1 ? latest_input_ : nullptr);
+  if (type == nullptr && std::find(output_of_.begin(), output_of_.end(), graph_) != output_of_.end()) {
+    type = PortType(graph_->outputs(), *this, output_of_.size() == 1 ? latest_output_ : nullptr);
+  }
   if (type == nullptr && recorded_.info && recorded_.info->has_type()) type = &recorded_.info->type();
   return type;
 }

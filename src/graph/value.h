@@ -120,6 +120,9 @@ class Value {
   Recorded recorded_;
   std::set<Use> uses_;
   std::vector<Graph*> output_of_;
+  // The port that came last, or null if one has gone since. Saves searching a graph with very many.
+  const onnx::ValueInfoProto* latest_input_ = nullptr;
+  const onnx::ValueInfoProto* latest_output_ = nullptr;
 };
 
 }  // namespace onnxsmith

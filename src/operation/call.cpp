@@ -64,7 +64,7 @@ std::vector<Value*> Call::GetValues(std::string_view name) const {
   const Graph* scope = GivenScope();
   std::vector<Value*> values;
   for (const std::string& item : Strings(name)) {
-    for (const std::string& one : model_->ValuesNamed(item).empty() ? SplitAtCommas(item) : std::vector{item}) {
+    for (const std::string& one : model_->ValuesNamed(item, 1).empty() ? SplitAtCommas(item) : std::vector{item}) {
       values.push_back(&FindValue(*model_, one, scope));
     }
   }
@@ -77,7 +77,7 @@ std::vector<Node*> Call::GetNodes(std::string_view name) const {
   const Graph* scope = GivenScope();
   std::set<Id> seen;
   for (const Json& reference : Argument(name)) {
-    const bool is_list = reference.is_string() && model_->NodesNamed(reference.get<std::string>()).empty();
+    const bool is_list = reference.is_string() && model_->NodesNamed(reference.get<std::string>(), 1).empty();
     for (const Json& one : is_list ? Json(SplitAtCommas(reference.get<std::string>())) : Json::array({reference})) {
       for (Node* node : FindNodes(*model_, one, scope)) {
         if (seen.insert(node->id()).second) nodes.push_back(node);

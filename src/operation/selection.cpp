@@ -186,13 +186,13 @@ Json ReferenceTo(const Node& node) {
   const Model& model = node.model();
   const bool is_plain =
       !node.name().empty() && !Trim(node.name()).starts_with('{') && !Trim(node.name()).starts_with('[');
-  if (is_plain && model.NodesNamed(node.name()).size() == 1) return node.name();
+  if (is_plain && model.NodesNamed(node.name(), 2).size() == 1) return node.name();
   const auto output =
       std::find_if(node.outputs().begin(), node.outputs().end(), [](const Value* value) { return value != nullptr; });
   Json reference = Json::object();
   if (output != node.outputs().end()) {
     reference["output"] = (*output)->name();
-    if (node.graph().is_main() || model.ValuesNamed((*output)->name()).size() == 1) return reference;
+    if (node.graph().is_main() || model.ValuesNamed((*output)->name(), 2).size() == 1) return reference;
   } else {
     reference["name"] = node.name();
   }

@@ -12,6 +12,7 @@ test("removeUnused follows reads from subgraphs, and keeps fed inputs", async ()
       y = If(c) <then_branch = t () => (float[3] a) { n = Neg(e) a = Add(r, w) }, else_branch = f () => (float[3] b) { b = Abs(x) }> }
     <domain: "local", opset_import: ["": 18]> Lost (p) => (q) { q = Sin(p) }`;
   const model = await modelFrom(text);
+  const before = await model.toBytes();
   await expectEditKeepsResults(model, feedsFor(text), async () => {
     const { changes } = await model.removeUnused();
     expect(changes).toEqual(["Removed 3 nodes.", "Removed 1 initializer.", "Removed 1 function."]);
@@ -19,6 +20,8 @@ test("removeUnused follows reads from subgraphs, and keeps fed inputs", async ()
   expect(await operatorsOf(model)).toBe("Abs Add If Relu");
   expect(new TextDecoder().decode(await model.toBytes())).toContain("spare");
   await check("unused", model);
+  await model.undo();
+  expect(await model.toBytes()).toEqual(before);
 });
 
 test("dedupeInitializers merges only equal type, shape and bytes, across scopes", async () => {

@@ -1,6 +1,7 @@
 #include "graph/rewiring.h"
 #include "graph/settlement.h"
 #include "graph/tensor_masks.h"
+#include "graph/types.h"
 #include "support.h"
 
 namespace onnxsmith {
@@ -76,6 +77,24 @@ TEST_F(GraphTest, OrderSurvivesManyInsertionsAtOnePlace) {
   for (const Node* node = model_->graph().first_node(); node->next() != nullptr; node = node->next()) {
     ASSERT_TRUE(node->IsBefore(*node->next()));
   }
+}
+
+TEST_F(GraphTest, DeclaredTypesFollowThePorts) {
+  Graph& graph = model_->graph();
+  Value& x = Named("x");
+  Value& y = Named("y");
+  ChangeSet changes = Edit([&] {
+    graph.SetInput(0, Port(x, TensorType(kFloat32, {4})));
+    graph.InsertOutput(1, Port(y, TensorType(kFloat32, {5})));
+  });
+  EXPECT_EQ(TypeText(*x.DeclaredType()), "float32[4]");
+  EXPECT_EQ(TypeText(*y.DeclaredType()), "float32[3]");
+  ChangeSet removal = Edit([&] { graph.RemoveOutput(0); });
+  EXPECT_EQ(TypeText(*y.DeclaredType()), "float32[5]");
+  model_->journal().Undo(removal);
+  model_->journal().Undo(changes);
+  EXPECT_EQ(TypeText(*x.DeclaredType()), "float32[3]");
+  EXPECT_EQ(TypeText(*y.DeclaredType()), "float32[3]");
 }
 
 TEST_F(GraphTest, AWholeModelSwapIsOneStep) {
