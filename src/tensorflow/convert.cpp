@@ -33,6 +33,7 @@ class Converter {
     }
     for (const std::string& output : outputs_) AddOutput(output);
     WarnOfLeftovers(nodes);
+    WarnOfLostRank();
     return {translation_.TakeModel(), std::move(warnings_)};
   }
 
@@ -152,6 +153,32 @@ class Converter {
       if (!input.value->is_read()) unread.push_back(input.value->name());
     }
     warn("No output depends on ", unread);
+  }
+
+  bool HasRank(const std::string& tensor) {
+    const Operand& operand = translation_.Get(tensor);
+    return !operand.order.empty() || translation_.builder().shapes().DimsOf(*operand.value).has_value();
+  }
+
+  // A Squeeze without axes, say, gives a rank that depends on sizes. That matters only if it reaches an output.
+  void WarnOfLostRank() {
+    const auto has_rank = [&](const std::string& tensor) { return HasRank(tensor); };
+    const auto output = std::find_if_not(outputs_.begin(), outputs_.end(), has_rank);
+    if (output == outputs_.end()) return;
+    // An input of unknown rank has had its own warning.
+    for (std::string tensor = *output; !translation_.Get(tensor).value->is_input();) {
+      const NodeDef& node = graph_.Producer(tensor);
+      const std::vector<std::string> inputs = DataInputs(node);
+      const auto cause = std::find_if_not(inputs.begin(), inputs.end(), has_rank);
+      if (cause == inputs.end()) {
+        warnings_.push_back(Text("The rank of the output ", Quoted(*output), " is unknown, because that of ",
+                                 Describe(node),
+                                 " depends on sizes that are not known. ONNX Runtime accepts that, but ONNX's checker "
+                                 "and many runtimes do not: give the inputs' shapes."));
+        return;
+      }
+      tensor = *cause;
+    }
   }
 
   const ConversionOptions* options_;

@@ -49,6 +49,22 @@ test("a cut takes its type and shape from the graph unless they are given", asyn
   await expectResults(g, { rows: x }, { y: map(x, (value) => -value), rows: x }, { inputs: ["rows"] });
 });
 
+test("a warning names the node that leaves an output's rank unknown", async () => {
+  const g = new GraphWriter();
+  g.named("y", "Neg", [g.named("tight", "Squeeze", [g.input("x", [-1, 1, 3])])]);
+  g.named("flat", "Reshape", ["y", g.ints([-1])]);
+  g.named("loose", "Neg", [g.input("any", null)]);
+  const warningsOf = async (output: string, shapes = {}) => {
+    const warnings: string[] = [];
+    await convert(g, { outputs: [output], shapes, onWarning: (text) => warnings.push(text) });
+    return warnings;
+  };
+  expect(await warningsOf("y")).toEqual([expect.stringMatching(/output 'y:0' is unknown.*Squeeze node 'tight'/)]);
+  expect(await warningsOf("y", { x: [2, 1, 3] })).toEqual([]);
+  expect(await warningsOf("flat")).toEqual([]);
+  expect(await warningsOf("loose")).toEqual([expect.stringContaining("The rank of 'any:0' is unknown")]);
+});
+
 test("function calls are inlined, and recursion is refused", async () => {
   const g = new GraphWriter();
   const call = (name: string) => ({ f: attr.func(name) });
