@@ -90,10 +90,16 @@ void RunSubgraphs(Call& call) {
 }
 
 void RunMessageText(Call& call) {
-  const bool tensor = call.String("type") == "TensorProto";
+  const bool is_tensor = call.String("type") == "TensorProto";
+  // The walk trusts its input to be well-formed, in order and of bounded depth, which parsing ensures.
+  onnx::TensorProto tensor;
+  onnx::ValueInfoProto info;
+  google::protobuf::MessageLite& message = is_tensor ? static_cast<google::protobuf::MessageLite&>(tensor) : info;
+  if (!message.ParseFromString(WholeOf(call.GetFile("file")).ReadAll())) {
+    Refuse(Code::kBadArgument, "The bytes are not an encoded ", is_tensor ? "TensorProto." : "ValueInfoProto.");
+  }
   TextSink sink([&](std::string_view bytes) { call.Write(bytes); });
-  WriteProtobufText(WholeOf(call.GetFile("file")).ReadAll(), tensor ? kTensorProtoTable : kValueInfoProtoTable, {},
-                    sink);
+  WriteProtobufText(message.SerializeAsString(), is_tensor ? kTensorProtoTable : kValueInfoProtoTable, {}, sink);
   sink.Flush();
 }
 

@@ -102,6 +102,14 @@ print(Parse(open("text").read(), onnx.ModelProto()) == onnx.load("binary"))`;
   expect(readFileSync(join(folder, "text"), "utf8")).toContain('op_type: "Relu"');
 });
 
+test("bytes that are no message are not saved as text", async () => {
+  const whole = await tf.convertTensorToOnnx(await tensorOf(DT.int32, [2], int(7, -5)), "w");
+  const cut = { ...whole, encoded: whole.encoded.subarray(0, -1) };
+  await expect(tf.saveProtobuf(join(temporaryFolder(), "cut"), cut, { asText: true })).rejects.toMatchObject({
+    code: "BAD_ARGUMENT",
+  });
+});
+
 test("types map between TensorFlow, ONNX and arrays", async () => {
   const pairs = { 0: 0, 1: 1, 2: 11, 3: 6, 9: 7, 13: 6, 14: 16, 15: 5, 16: 4, 19: 10, 20: 7, 21: 0, 23: 13, 101: 1 };
   for (const [from, to] of Object.entries(pairs)) expect(await tf.mapTensorFlowDtype(Number(from))).toBe(to);
