@@ -2,6 +2,7 @@
 
 #include <fstream>
 #include <memory>
+#include <system_error>
 
 #include "support/error.h"
 
@@ -10,8 +11,10 @@ namespace onnxsmith {
 namespace fs = std::filesystem;
 
 SourcePtr OpenFile(const fs::path& path) {
-  auto stream = std::make_shared<std::ifstream>(path, std::ios::binary);
-  if (!*stream || !fs::is_regular_file(path)) Refuse(Code::kIo, "Cannot read ", Quoted(path.string()), ".");
+  // Asked first, since opening a pipe would wait for a writer.
+  std::error_code error;
+  auto stream = fs::is_regular_file(path, error) ? std::make_shared<std::ifstream>(path, std::ios::binary) : nullptr;
+  if (!stream || !*stream) Refuse(Code::kIo, "Cannot read ", Quoted(path.string()), ".");
   return ComputedSource(fs::file_size(path), [stream, path](uint64_t offset, std::span<char> out) {
     if (!stream->seekg(static_cast<std::streamoff>(offset))
              .read(out.data(), static_cast<std::streamsize>(out.size()))) {
@@ -24,13 +27,16 @@ OpenedModel OpenModelFile(const fs::path& path) {
   OpenedModel opened = OpenModel(OpenFile(path), path.filename().string());
   const fs::path folder = fs::canonical(fs::absolute(path).parent_path());
   for (const std::shared_ptr<DataFile>& file : opened.data_files) {
-    const fs::path real = fs::weakly_canonical(folder / file->location);
+    // A name that is too long, or a loop of links, counts as a missing file.
+    std::error_code error;
+    const fs::path real = fs::weakly_canonical(folder / file->location, error);
+    if (error) continue;
     const auto lies_in = [&](const fs::path& allowed) {
       return StaysInFolder(real.lexically_relative(allowed).string());
     };
     if (!lies_in(folder) && !lies_in(fs::canonical(path).parent_path())) {
       file->problem = Text("the data file ", Quoted(file->location), " is a link that leads out of the model's folder");
-    } else if (fs::is_regular_file(real)) {
+    } else if (fs::is_regular_file(real, error)) {
       file->source = OpenFile(real);
     }
   }
