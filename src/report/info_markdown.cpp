@@ -46,7 +46,7 @@ std::string SharpNumber(const Json& number) {
   std::array<char, 32> digits{};
   std::snprintf(digits.data(), digits.size(), "%.3E", number.get<double>());
   std::string text = digits.data();
-  if (text.find('E') == text.size() - 4) text.insert(text.size() - 2, "0");
+  if (text.size() > 4 && text[text.size() - 4] == 'E') text.insert(text.size() - 2, "0");
   return text;
 }
 
