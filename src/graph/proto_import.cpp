@@ -43,23 +43,6 @@ class Importer {
     model_->SetHeader(std::move(proto));
   }
 
-  Graph& AddFunction(onnx::FunctionProto& proto) {
-    Graph& graph = model_->MakeGraph(nullptr);
-    graph.function_ = std::make_unique<onnx::FunctionProto>();
-    for (const std::string& name : TakeField(proto.mutable_input()))
-      graph.InsertInput(graph.inputs().size(), Port(Input(graph, name)));
-    AddNodes(graph, TakeField(proto.mutable_node()));
-    for (const std::string& name : TakeField(proto.mutable_output()))
-      graph.InsertOutput(graph.outputs().size(), Port(Read(graph, name)));
-    AddInfos(graph, TakeField(proto.mutable_value_info()));
-    graph.function_->Swap(&proto);
-    model_->journal().Apply([&functions = model_->content_.functions, &graph, present = false]() mutable {
-      present = !present;
-      present ? functions.push_back(&graph) : functions.pop_back();
-    });
-    return graph;
-  }
-
   Node& AddNode(Graph& graph, onnx::NodeProto& proto, Node* before) {
     if (++node_count_ > limits::kNodes) Refuse(Code::kLimit, "The model has more than ", limits::kNodes, " nodes.");
     if (node_count_ % 16384 == 0) ReportProgress("Linking nodes", static_cast<double>(node_count_), 0);
@@ -99,7 +82,9 @@ class Importer {
   void FillModel(onnx::ModelProto& proto) {
     model_->content_.main = &LiftGraph(nullptr, *proto.mutable_graph());
     proto.clear_graph();
-    for (onnx::FunctionProto& function : TakeField(proto.mutable_functions())) AddFunction(function);
+    for (onnx::FunctionProto& function : TakeField(proto.mutable_functions())) {
+      model_->content_.functions.push_back(&LiftFunction(function));
+    }
   }
 
   Tensor LiftTensor(onnx::TensorProto& proto) {
@@ -140,6 +125,19 @@ class Importer {
     }
     AddInfos(graph, TakeField(proto.mutable_value_info()));
     graph.header_.Swap(&proto);
+    return graph;
+  }
+
+  Graph& LiftFunction(onnx::FunctionProto& proto) {
+    Graph& graph = model_->MakeGraph(nullptr);
+    graph.function_ = std::make_unique<onnx::FunctionProto>();
+    for (const std::string& name : TakeField(proto.mutable_input()))
+      graph.InsertInput(graph.inputs().size(), Port(Input(graph, name)));
+    AddNodes(graph, TakeField(proto.mutable_node()));
+    for (const std::string& name : TakeField(proto.mutable_output()))
+      graph.InsertOutput(graph.outputs().size(), Port(Read(graph, name)));
+    AddInfos(graph, TakeField(proto.mutable_value_info()));
+    graph.function_->Swap(&proto);
     return graph;
   }
 
@@ -224,10 +222,6 @@ Node& ImportNode(Graph& graph, onnx::NodeProto proto, Node* before, const Tensor
 
 Attribute ImportAttribute(Node& owner, onnx::AttributeProto proto, const TensorReader& read) {
   return Importer(owner.model(), read).LiftAttribute(owner, proto);
-}
-
-Graph& ImportFunction(Model& model, onnx::FunctionProto proto, const TensorReader& read) {
-  return Importer(model, read).AddFunction(proto);
 }
 
 }  // namespace onnxsmith

@@ -28,6 +28,4 @@ Node& ImportNode(Graph& graph, onnx::NodeProto proto, Node* before, const Tensor
 // For Node::SetAttribute on `owner`. Subgraphs resolve names in the owner's scope.
 Attribute ImportAttribute(Node& owner, onnx::AttributeProto proto, const TensorReader& read);
 
-Graph& ImportFunction(Model& model, onnx::FunctionProto proto, const TensorReader& read);
-
 }  // namespace onnxsmith

@@ -1,6 +1,5 @@
 #include "graph/sorting.h"
 
-#include <algorithm>
 #include <unordered_map>
 
 #include "support/error.h"

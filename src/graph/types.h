@@ -3,7 +3,6 @@
 
 #include <onnx/onnx_pb.h>
 
-#include <optional>
 #include <string>
 
 #include "support/json.h"

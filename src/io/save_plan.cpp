@@ -1,6 +1,5 @@
 #include "io/save_plan.h"
 
-#include <algorithm>
 #include <map>
 #include <set>
 #include <tuple>

@@ -1,5 +1,4 @@
 // The query `drawDot`: one scope in Graphviz's language, drawn as onnx.tools.net_drawer draws it.
-#include <algorithm>
 #include <map>
 
 #include "io/text/onnx_syntax.h"

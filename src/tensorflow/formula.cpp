@@ -1,6 +1,5 @@
 #include "tensorflow/formula.h"
 
-#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <string>

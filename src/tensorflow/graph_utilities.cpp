@@ -1,6 +1,5 @@
 // The utilities that read TensorFlow's messages. A node or tensor travels as its encoded message, so that a call on
 // one does not read the whole graph again.
-#include <algorithm>
 
 #include "edits/constants/given_tensor.h"
 #include "support/base64.h"

@@ -98,8 +98,6 @@ Ints StoredAxes(const Operand& x, Ints axes) {
   return axes;
 }
 
-Order FullOrder(Builder& b, const Operand& x) { return x.order.empty() ? Sequence(0, RankOf(b, x)) : x.order; }
-
 Order OrderWithout(const Operand& x, const Ints& axes) {
   if (x.order.empty()) return {};
   const Ints gone = CheckedAxes(axes, std::ssize(x.order));
@@ -164,9 +162,10 @@ Operand Unsqueeze(Builder& b, const Operand& x, int64_t axis) {
 Operand Pad(Builder& b, const Operand& x, Value* pads, int64_t first_axis, int64_t axis_count, const char* mode,
             Value* fill) {
   Value* amounts = b.Concat({b.Pick(pads, Sequence(0, 2 * axis_count)), b.Single(0)});
+  const Order stored = x.order.empty() ? Sequence(0, RankOf(b, x)) : x.order;
   Ints picks;
   for (const int64_t side : {0, 1}) {
-    for (const int64_t axis : FullOrder(b, x)) {
+    for (const int64_t axis : stored) {
       const int64_t row = axis - first_axis;
       picks.push_back(row >= 0 && row < axis_count ? 2 * row + side : 2 * axis_count);
     }

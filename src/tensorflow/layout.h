@@ -39,8 +39,6 @@ int64_t CheckedAxis(int64_t axis, int64_t rank);
 Ints CheckedAxes(Ints axes, int64_t rank);
 int64_t StoredAxis(const Operand& x, int64_t axis);
 Ints StoredAxes(const Operand& x, Ints axes);
-// For each stored axis, TensorFlow's axis, even in TensorFlow's own order.
-Order FullOrder(Builder& b, const Operand& x);
 // What is left of `x`'s order once `axes` are gone.
 Order OrderWithout(const Operand& x, const Ints& axes);
 

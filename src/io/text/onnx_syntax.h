@@ -7,7 +7,6 @@
 
 #include <onnx/onnx_pb.h>
 
-#include <optional>
 #include <string>
 #include <string_view>
 

@@ -1,6 +1,5 @@
 #include "io/text/skeleton.h"
 
-#include <algorithm>
 #include <cstring>
 #include <set>
 

@@ -1,5 +1,4 @@
 // Arithmetic, comparisons, activations and casts. All keep the order in which their inputs are stored.
-#include <string>
 
 #include "tensorflow/mapping.h"
 

@@ -1,5 +1,4 @@
 // Reductions, running sums and searches for the largest elements.
-#include <algorithm>
 
 #include "tensorflow/mapping.h"
 

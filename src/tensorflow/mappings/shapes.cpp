@@ -1,6 +1,7 @@
 // Reading and changing shapes, and making tensors from them.
 #include <algorithm>
 
+#include "support/limits.h"
 #include "tensorflow/mapping.h"
 #include "tensorflow/tensors.h"
 #include "tensorflow/translation.h"
@@ -56,7 +57,7 @@ Operand MapSqueeze(Builder& b, Site& node) {
 Operand MapTranspose(Builder& b, Site& node) {
   Ints perm = b.RequireInts(node.Plain(1), "permutation");
   const std::optional<Dims> dims = KnownDims(b, node.input(0));
-  if (perm.size() > 64 || (dims && dims->size() != perm.size())) {
+  if (perm.size() > limits::kRank || (dims && dims->size() != perm.size())) {
     Refuse(Code::kShapeMismatch, "Its permutation does not match the rank of its input.");
   }
   for (int64_t& axis : perm) axis = CheckedAxis(axis, std::ssize(perm));

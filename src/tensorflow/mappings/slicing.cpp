@@ -1,6 +1,6 @@
 // Slices, reversals and padding.
-#include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "tensorflow/mapping.h"
 

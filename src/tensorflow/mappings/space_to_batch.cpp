@@ -3,7 +3,6 @@
 #include <optional>
 
 #include "tensorflow/mappings/window.h"
-#include "tensorflow/names.h"
 #include "tensorflow/translation.h"
 
 namespace onnxsmith::tensorflow {
