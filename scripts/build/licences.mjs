@@ -5,7 +5,7 @@ import { root, stop, writeIfChanged } from "../lib/shell.mjs";
 import { toolchain } from "../lib/toolchain.mjs";
 
 const read = (/** @type {string[]} */ ...path) => readFileSync(join(...path), "utf8");
-const emscripten = join(toolchain.folder, "tools/lib/emscripten-4.0.9");
+const { emscripten } = toolchain;
 
 /**
  * For MIT software that comes to us without a licence file. Emscripten's own states the same terms.

@@ -1,5 +1,5 @@
 // Bundles ts/ into dist/, once for Node and once for browsers.
-import { chmodSync, existsSync, readdirSync, rmSync } from "node:fs";
+import { chmodSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { root } from "./shell.mjs";
@@ -14,10 +14,9 @@ const dist = join(root, "dist");
  * @param {import("esbuild").BuildOptions} [options]
  */
 function bundle(platform, glue, entries, options = {}) {
-  const present = Object.entries(entries).filter(([, path]) => existsSync(join(root, "ts", path)));
   return build({
     absWorkingDir: root,
-    entryPoints: present.map(([out, path]) => ({ out, in: `ts/${path}` })),
+    entryPoints: Object.entries(entries).map(([out, path]) => ({ out, in: `ts/${path}` })),
     outdir: dist,
     bundle: true,
     splitting: true,

@@ -34,6 +34,7 @@ const version = createHash("sha256")
   .slice(0, 10);
 const folder = join(cache, `toolchain-${version}`);
 const onnxPackage = join(folder, "onnx/lib/python3.11/site-packages/onnx");
+const emscripten = join(folder, "tools/lib/emscripten-4.0.9");
 
 export const toolchain = {
   folder,
@@ -42,7 +43,8 @@ export const toolchain = {
   /** Has the `onnx` and `numpy` packages, which tests use as outside judges. */
   python: join(folder, "onnx/bin/python"),
   backendTests: join(onnxPackage, "backend/test/data"),
-  emscriptenFile: join(folder, "tools/lib/emscripten-4.0.9/cmake/Modules/Platform/Emscripten.cmake"),
+  emscripten,
+  emscriptenFile: join(emscripten, "cmake/Modules/Platform/Emscripten.cmake"),
   /** For CMake, Ninja and the compilers. */
   env: {
     ...process.env,

@@ -1,10 +1,7 @@
 // Models too large to write as text. Their weights are holes in sparse files, so they take no disk space.
 import { closeSync, ftruncateSync, openSync, writeFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
-
-function varint(number: number): number[] {
-  return number < 128 ? [number] : [(number % 128) + 128, ...varint(Math.floor(number / 128))];
-}
+import { varint } from "./graph_writer.js";
 
 /** A protobuf field: a varint, or the joined parts as a length-delimited payload. */
 export function field(number: number, ...parts: (number | string | Uint8Array)[]): Buffer {

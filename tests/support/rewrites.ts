@@ -1,10 +1,8 @@
 // For tables of small models that an edit must rewrite without changing their results.
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import type { Model } from "onnxsmith";
 import { afterAll, expect } from "vitest";
-import { type Feeds, floats, ort, python } from "./judges.js";
+import { type Feeds, floats, ort } from "./judges.js";
+import { checkerFailures } from "./surgery.js";
 
 /** Feeds for the float and bool inputs of a graph in ONNX text. N is 2, and any other symbol 5. */
 export function feedsFor(text: string): Feeds {
@@ -30,17 +28,6 @@ export async function operatorsOf(model: Model): Promise<string> {
 /** Gives a function that keeps a model for ONNX's checker, which sees them all in one process when the file's tests end. */
 export function checkerQueue(): (name: string, model: Model) => Promise<void> {
   const models = new Map<string, Uint8Array>();
-  afterAll(() => {
-    const folder = mkdtempSync(join(tmpdir(), "onnxsmith-test-"));
-    for (const [index, bytes] of [...models.values()].entries()) writeFileSync(join(folder, `${index}.onnx`), bytes);
-    const code = `
-import json
-for index, name in enumerate(json.load(sys.stdin)):
-    try: onnx.checker.check_model(f"{index}.onnx", full_check=True)
-    except Exception as error: print(name, error)`;
-    const complaints = python(code, { cwd: folder, input: Buffer.from(JSON.stringify([...models.keys()])) });
-    rmSync(folder, { recursive: true });
-    expect(complaints).toBe("");
-  });
+  afterAll(() => expect(checkerFailures(models)).toEqual([]));
   return async (name, model) => void models.set(name, await model.toBytes());
 }
