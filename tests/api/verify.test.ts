@@ -229,6 +229,14 @@ describe("layers", () => {
     expect(layers![0]!.cosineSimilarity).toBeGreaterThan(0.999);
   });
 
+  test("may start with an empty value", async () => {
+    const text = "g (float[0] e, float[2] x) => (float[2] y) { none = Neg(e) y = Concat<axis = 0>(none, x) }";
+    expect(await compare(text, text, { layers: true })).toMatchObject({
+      ok: true,
+      layers: [{ name: "none" }, { name: "y" }],
+    });
+  });
+
   test("compare float16 with float32", async () => {
     const model = (type: string) => `g (${type}[64] x) => (${type}[64] y) { e = Exp(x) y = Neg(e) }`;
     const report = await compare(model("float"), model("float16"), { layers: true });

@@ -3,7 +3,7 @@ import type { ElementType, TypedArray } from "../types.js";
 type TypedArrayConstructor = new (buffer: ArrayBuffer) => TypedArray;
 
 /** The element types that have an array of their own. */
-const nativeArrays = {
+export const nativeArrays = {
   float32: Float32Array,
   float64: Float64Array,
   int8: Int8Array,

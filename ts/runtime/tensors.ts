@@ -1,4 +1,5 @@
 // The little arithmetic on tensors that feeding and comparing two models takes.
+import { nativeArrays } from "../core/typed_arrays.js";
 import type { TensorData } from "../types.js";
 import { decodeFloat16, encodeFloat16 } from "./float16.js";
 
@@ -8,21 +9,7 @@ export type Feeds = Map<string, TensorData>;
 export type Element = number | bigint | string;
 
 /** The element types that ONNX Runtime's JavaScript API can pass. */
-const ARRAYS = {
-  float16: Uint16Array,
-  float32: Float32Array,
-  float64: Float64Array,
-  int8: Int8Array,
-  int16: Int16Array,
-  int32: Int32Array,
-  int64: BigInt64Array,
-  uint8: Uint8Array,
-  uint16: Uint16Array,
-  uint32: Uint32Array,
-  uint64: BigUint64Array,
-  bool: Uint8Array,
-  string: Array<string>,
-};
+const ARRAYS = { ...nativeArrays, float16: Uint16Array, bool: Uint8Array, string: Array<string> };
 
 export type RunnableType = keyof typeof ARRAYS;
 

@@ -48,7 +48,7 @@ function inGroups(layers: Layer[], experiment: Experiment, feeds: Feeds): Layer[
   for (const layer of layers) {
     const { dims } = layer.value;
     const elements = (dims ? elementCount(dims.map(sizeOf)) : largestInput) * experiment.singleRuns(feeds);
-    if (elements > room) {
+    if (groups.length === 0 || elements > room) {
       groups.push([]);
       room = Math.max(ELEMENTS_IN_A_RUN, elements);
     }
