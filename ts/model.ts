@@ -134,18 +134,22 @@ export class Model extends OperationMethods {
   toFiles(options: SaveOptions & { name?: string | undefined } = {}): Promise<File[]> {
     return this.#exporting(options.name ?? this.name, options, async (files) => {
       const present = presentFiles(files);
-      return Promise.all(present.map(async ({ name, source }) => new File([await platform.toBlob(source)], name)));
+      return Promise.all(
+        present.map(async ({ name, source }) => new File([await platform.toBlob(source, options)], name)),
+      );
     });
   }
 
   /** The model as one file. */
   toBlob(options: Omit<SaveOptions, "form" | "dataFile"> = {}): Promise<Blob> {
-    return this.#exporting(this.name, { ...options, form: "single" }, ({ source }) => platform.toBlob(source));
+    return this.#exporting(this.name, { ...options, form: "single" }, ({ source }) => platform.toBlob(source, options));
   }
 
   /** The model as one file. */
   toBytes(options: Omit<SaveOptions, "form" | "dataFile"> = {}): Promise<Uint8Array<ArrayBuffer>> {
-    return this.#exporting(this.name, { ...options, form: "single" }, ({ source }) => platform.toBytes(source));
+    return this.#exporting(this.name, { ...options, form: "single" }, ({ source }) =>
+      platform.toBytes(source, options),
+    );
   }
 
   /** Frees its memory and files. Calls that have not finished reject with CLOSED. */

@@ -2,27 +2,36 @@ import { platform } from "#platform";
 import { runUnrecorded } from "./calls.js";
 import type { Session } from "./core/session.js";
 import { OnnxsmithError, quoted } from "./errors.js";
-import type { SavedFile, SaveOptions } from "./types.js";
+import type { BatchedSaveOptions, Fill } from "./platform/platform.js";
+import type { SavedFile } from "./types.js";
+
+/** The `format` of the query writeText that a path's extension asks for, if any. */
+export function textFormatOf(path: string): string | undefined {
+  return /\.(json|onnxtxt|txtpb)$/i.exec(path)?.[1]?.toLowerCase();
+}
 
 /** @internal */
 export async function saveToPath(
   session: Session,
   path: string,
-  options: SaveOptions,
+  options: BatchedSaveOptions,
   missing: readonly string[],
 ): Promise<SavedFile[]> {
-  const format = /\.(json|onnxtxt|txtpb)$/i.exec(path)?.[1]?.toLowerCase();
+  const format = textFormatOf(path);
   if (format === undefined) return session.takeTurn(options, (turn) => platform.save(turn, path, options, missing));
   if (options.form === "external" || options.form === "keep") {
     throw new OnnxsmithError("BAD_ARGUMENT", `${quoted(path)} is a text format, which has no data file.`);
   }
   let size = 0;
-  await platform.writeFile(path, async (writeToFile) => {
+  const fill: Fill = async (writeToFile) => {
     const write = (bytes: Uint8Array): void => {
       size += bytes.length;
       writeToFile(bytes);
     };
-    await runUnrecorded(session, "query", "writeText", { format }, { ...options, write });
-  });
+    const args = { format, indent: options.indent };
+    const { warnings } = await runUnrecorded(session, "query", "writeText", args, { ...options, write });
+    for (const warning of warnings) options.onWarning?.(warning);
+  };
+  await platform.writeFile(path, fill, options.batch);
   return [{ path, size }];
 }

@@ -157,6 +157,10 @@ export interface SaveOptions extends CallOptions {
   simplify?: boolean | undefined;
   /** Record inferred shapes in what is saved. The open model does not change. */
   inferShapes?: boolean | undefined;
+  /** For a .json path: spaces for each level; 0 gives one line. Default: 2. */
+  indent?: number | undefined;
+  /** Told of what a text format leaves out: unknown fields, and external data whose file is missing. */
+  onWarning?: ((warning: string) => void) | undefined;
 }
 
 export interface SavedFile {

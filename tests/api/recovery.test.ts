@@ -32,6 +32,29 @@ test("a cancelled save leaves no file", async () => {
   expect(readdirSync(folder).sort()).toEqual(["large.data", "large.onnx"]);
 });
 
+test.each(["toBytes", "toBlob", "toFiles"] as const)("%s reports progress, and can be cancelled", async (method) => {
+  const model = closeAfterTest(await openModel(writeSparseModel(temporaryFolder(), 10, 2 ** 20)));
+  const controller = new AbortController();
+  const onProgress = (): void => void setImmediate(() => controller.abort());
+  await expect(model[method]({ signal: controller.signal, onProgress })).rejects.toMatchObject({ code: "CANCELLED" });
+});
+
+test("output from a worker waits for a slow reader, and does not pile up in memory", async () => {
+  const model = closeAfterTest(await openModel(writeSparseModel(temporaryFolder(), 1, 2 ** 27)));
+  let [size, growth] = [0, 0];
+  const write = (bytes: Uint8Array): void => {
+    if (size === 0) {
+      const before = process.memoryUsage.rss();
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1500);
+      growth = process.memoryUsage.rss() - before;
+    }
+    size += bytes.length;
+  };
+  await model.query("exportConstant", { name: "w0", format: "npy" }, { write, signal: new AbortController().signal });
+  expect(size).toBeGreaterThan(2 ** 29);
+  expect(growth).toBeLessThan(64 << 20);
+});
+
 test("a trap is a plain error, and spoils neither this model nor another", async () => {
   // Stands in for a fault in the core: the next call of an imported function traps inside the wasm.
   let armed = false;
@@ -72,18 +95,34 @@ test("1,000 models leak neither memory nor file handles", async () => {
   await (await modelFrom(text)).save(join(folder, "model.onnx"), { form: "external" });
   const script = `
     import { readdirSync } from "node:fs";
-    import { openModel } from "onnxsmith";
+    import { diff, mergeModels, openModel } from "onnxsmith";
+    const path = process.argv[1];
     const closed = [];
+    // Each other way to take hold of a file, and ways to fail while holding one.
+    async function useFurther(model) {
+      const parts = await model.split({ at: ["b"] });
+      const merged = await mergeModels([...parts]);
+      await diff(model, merged);
+      await merged.save(path + ".copy");
+      await model.info({}, { signal: new AbortController().signal });
+      await model.join({ model: path, connect: "no=such" }).catch(() => {});
+      await model.save(path + "/in-a-file").catch(() => {});
+      await openModel(path + ".data").catch(() => {});
+      for (const other of [...parts, merged]) other.close();
+      closed.push(...parts, merged);
+    }
     async function after(count) {
       for (let index = 0; index < count; index++) {
-        const model = await openModel(process.argv[1]);
+        const model = await openModel(path);
         await model.renameValue({ from: "a", to: "b" });
         await model.toBytes();
+        if (index % 250 === 0) await useFurther(model);
         model.close();
         closed.push(model);
       }
       for (let round = 0; round < 3; round++) await new Promise((resolve) => setTimeout(resolve, 50, gc()));
-      return { handles: readdirSync("/dev/fd").length, memory: process.memoryUsage().external };
+      const { external, heapUsed } = process.memoryUsage();
+      return { handles: readdirSync("/dev/fd").length, memory: external + heapUsed };
     }
     console.log(JSON.stringify([await after(20), await after(1000)]));`;
   const args = ["--expose-gc", "--input-type=module", "-e", script, join(folder, "model.onnx")];

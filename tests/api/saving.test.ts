@@ -1,4 +1,5 @@
 import {
+  chmodSync,
   copyFileSync,
   lstatSync,
   mkdirSync,
@@ -14,6 +15,7 @@ import {
 import { join } from "node:path";
 import { openModel } from "onnxsmith";
 import { expect, test } from "vitest";
+import { cli } from "../support/cli.js";
 import { expectSameResults, floats, ort, python, runInOrt } from "../support/judges.js";
 import { writeSparseModel } from "../support/large.js";
 import { closeAfterTest, modelFrom, temporaryFolder, weight } from "../support/models.js";
@@ -117,13 +119,48 @@ test("references to a missing data file survive a save", async () => {
   ]);
 });
 
-test("a source that changed on disk is detected, not copied", async () => {
+test.each([
+  ["model.onnx", "auto"],
+  ["model.onnx.data", "auto"],
+  ["model.onnx.data", "keep"],
+] as const)("a change of %s on disk is detected, not copied, in the form %s", async (name, form) => {
+  const folder = temporaryFolder();
+  const [path, changed] = [join(folder, "model.onnx"), join(folder, name)];
+  await (await modelFrom(text)).save(path, { form: changed === path ? "single" : "external" });
+  const before = listing(folder);
+  const model = await open(path);
+  await model.renameValue({ from: "sum", to: "total" });
+  writeFileSync(changed, Buffer.alloc(statSync(changed).size));
+  utimesSync(changed, 1, 1);
+  await expect(model.save(join(folder, "out.onnx"), { form })).rejects.toMatchObject({ code: "SOURCE_CHANGED" });
+  expect(listing(folder)).toEqual(before);
+});
+
+test("a source that was replaced or removed is still saved as it was opened", async () => {
   const { folder, path } = await savedExternally();
   const model = await open(path);
-  writeFileSync(`${path}.data`, Buffer.alloc(3 * 1600));
-  utimesSync(`${path}.data`, 1, 1);
-  await expect(model.save(join(folder, "out.onnx"))).rejects.toMatchObject({ code: "SOURCE_CHANGED" });
-  expect(listing(folder)).toEqual(["model.onnx", "model.onnx.data"]);
+  const before = await model.toBytes();
+  await (await modelFrom("g (float x) => (float y) { y = Neg(x) }")).save(path);
+  expect(listing(folder)).toEqual(["model.onnx"]);
+  expect(await model.toBytes()).toEqual(before);
+});
+
+test("a private model stays private, and so does its new data file", async () => {
+  const { path } = await savedExternally();
+  chmodSync(path, 0o600);
+  const files = await (await open(path)).save(path);
+  expect(files.map((file) => statSync(file.path).mode & 0o777)).toEqual([0o600, 0o600]);
+});
+
+test("saving as text tells what it leaves out", async () => {
+  const { folder, path } = await savedExternally();
+  rmSync(`${path}.data`);
+  const warnings: string[] = [];
+  const out = join(folder, "out.json");
+  await (await open(path)).save(out, { indent: 0, onWarning: (warning) => warnings.push(warning) });
+  expect(warnings).toContainEqual(expect.stringContaining("references in place of data"));
+  expect(readFileSync(out, "utf8").trim()).not.toContain("\n");
+  expect(cli(folder, "sort-nodes", path, out).stderr).toContain("Warning: Wrote references");
 });
 
 test("data past 4 GiB is read in place, and one file of that size is refused", async () => {

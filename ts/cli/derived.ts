@@ -5,7 +5,7 @@ import type { OperationDeclaration } from "../types.js";
 import { declareAs } from "./declared.js";
 import { editingCommand, finishEditingCommand } from "./editing.js";
 import { kebabCase } from "./flags.js";
-import { printJson, printResult, printWarnings, showProgress } from "./output.js";
+import { printJson, printPiece, printResult, printWarnings, showProgress } from "./output.js";
 import { withModel } from "./reading.js";
 
 function addEdit(program: Command, operation: OperationDeclaration): void {
@@ -22,7 +22,7 @@ function addQuery(program: Command, operation: OperationDeclaration): void {
   const readArguments = declareAs(command, operation.name);
   command.option("--json", "Print JSON.").action((path: string) =>
     withModel(path, async (model) => {
-      const options = { onProgress: showProgress, write: (bytes: Uint8Array) => void process.stdout.write(bytes) };
+      const options = { onProgress: showProgress, write: printPiece };
       const { result, warnings } = await model.produce<{ text?: unknown }>(operation.name, readArguments(), options);
       printWarnings(warnings);
       if (typeof result.text === "string" && !command.getOptionValue("json")) printResult(result.text);

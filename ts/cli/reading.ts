@@ -1,18 +1,28 @@
 import { OnnxsmithError, quoted } from "../errors.js";
 import { type Model, openModel } from "../index.js";
 import { openFile, read, release } from "../platform/node/files.js";
-import { showProgress } from "./output.js";
+import { showProgress, whileWorking } from "./output.js";
 
 const mostTextBytes = 256 << 20;
 
-/** Opens the model for the length of `use`. */
-export async function withModel<Result>(path: string, use: (model: Model) => Promise<Result>): Promise<Result> {
-  const model = await openModel(path, { onProgress: showProgress });
-  try {
-    return await use(model);
-  } finally {
-    model.close();
-  }
+/** Opens the models for the length of `use`. */
+export function withModels<Result>(
+  paths: readonly string[],
+  use: (models: Model[]) => Promise<Result>,
+): Promise<Result> {
+  return whileWorking(async () => {
+    const models: Model[] = [];
+    try {
+      for (const path of paths) models.push(await openModel(path, { onProgress: showProgress }));
+      return await use(models);
+    } finally {
+      for (const model of models) model.close();
+    }
+  });
+}
+
+export function withModel<Result>(path: string, use: (model: Model) => Promise<Result>): Promise<Result> {
+  return withModels([path], ([model]) => use(model!));
 }
 
 export function readBinaryFile(path: string, mostBytes: number): Uint8Array {

@@ -3,7 +3,7 @@ import { type Command, Option } from "commander";
 import { quoted } from "../errors.js";
 import type { Model } from "../index.js";
 import type { SavedFile, SaveOptions } from "../types.js";
-import { printMessage, showProgress } from "./output.js";
+import { printMessage, printWarnings, showProgress } from "./output.js";
 
 export interface SaveFlags {
   dryRun?: boolean;
@@ -12,6 +12,8 @@ export interface SaveFlags {
   externalData?: boolean;
   keepData?: boolean;
   dataFile?: string;
+  /** Only `convert` has it. */
+  indent?: number;
 }
 
 export function addSaveFlags(command: Command): Command {
@@ -38,7 +40,8 @@ export function addSaveFlags(command: Command): Command {
 
 export function saveOptionsOf(flags: SaveFlags): SaveOptions {
   const form = flags.singleFile ? "single" : flags.keepData ? "keep" : flags.externalData ? "external" : undefined;
-  return { form, dataFile: flags.dataFile, onProgress: showProgress };
+  const onWarning = (warning: string): void => printWarnings([warning]);
+  return { form, dataFile: flags.dataFile, indent: flags.indent, onWarning, onProgress: showProgress };
 }
 
 /** Ctrl-C aborts the signal, so that `write` can remove what it had written. */
@@ -53,6 +56,10 @@ export async function interruptibly<Result>(write: (signal: AbortSignal) => Prom
   }
 }
 
+export function reportWritten(files: readonly SavedFile[]): void {
+  for (const { path, size } of files) printMessage(`Wrote output file ${quoted(path)} of size ${size}`);
+}
+
 /** Writes nothing on a dry run. */
 export async function saveModel(model: Model, path: string, flags: SaveFlags): Promise<SavedFile[]> {
   if (flags.dryRun) {
@@ -60,6 +67,6 @@ export async function saveModel(model: Model, path: string, flags: SaveFlags): P
     return [];
   }
   const files = await interruptibly((signal) => model.save(path, { ...saveOptionsOf(flags), signal }));
-  for (const file of files) printMessage(`Wrote output file ${quoted(file.path)} of size ${file.size}`);
+  reportWritten(files);
   return files;
 }

@@ -1,24 +1,18 @@
 // The folder that a split writes, and that merge and verify read.
-import { readdirSync, rmdirSync, rmSync, statSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { OnnxsmithError, quoted } from "../errors.js";
 import { parseSplitManifest, type SplitManifest, type SplitParts, stringifyJson } from "../index.js";
-import { isTaken, writeAtomically } from "../platform/node/writing.js";
+import { isSameFile, statOf } from "../platform/node/files.js";
+import { writeTogether } from "../platform/node/writing.js";
+import type { BatchedSaveOptions } from "../platform/platform.js";
 import type { SavedFile } from "../types.js";
 import { printMessage, printWarnings } from "./output.js";
 import { readTextFile } from "./reading.js";
-import { type SaveFlags, saveModel } from "./saving.js";
+import { interruptibly, reportWritten, type SaveFlags, saveOptionsOf } from "./saving.js";
 
 const manifestName = "split.json";
 const mostManifestBytes = 64 << 20;
-
-function statOf(path: string): ReturnType<typeof statSync> {
-  try {
-    return statSync(path);
-  } catch {
-    return undefined; // Whoever opens the path reports why.
-  }
-}
 
 /** A model may be JSON too, so another name than split.json needs the format's mark. */
 function isManifest(path: string): boolean {
@@ -49,7 +43,7 @@ function requireRoom(folder: string, names: string[], sources: string[]): void {
     const there = statOf(path);
     if (!there) continue;
     if (!there.isFile()) throw new OnnxsmithError("IO", `Cannot write ${quoted(path)}: it is not a regular file.`);
-    if (sources.map(statOf).some((source) => source?.ino === there.ino && source.dev === there.dev)) {
+    if (sources.some((source) => isSameFile(statOf(source), there))) {
       throw new OnnxsmithError("BAD_ARGUMENT", `${quoted(path)} is an input of this split. Give another folder.`);
     }
   }
@@ -60,10 +54,7 @@ function warnOfLeftovers(folder: string, names: string[]): void {
   printWarnings(left.sort().map((name) => `${quoted(join(folder, name))} is not a part of this split.`));
 }
 
-/**
- * `sources` are the files that the split read. A failure removes the new files, and split.json comes last, so that it
- * never describes a mix of old and new parts.
- */
+/** `sources` are the files that the split read. A failure leaves the folder as it was. */
 export async function saveParts(
   parts: SplitParts,
   folder: string,
@@ -77,28 +68,20 @@ export async function saveParts(
     printMessage(`Dry run: nothing was written to ${quoted(folder)}`);
     return [];
   }
-  const folderIsNew = !isTaken(folder);
-  const existing = new Set(names.map((name) => join(folder, name)).filter(isTaken));
   const manifestPath = join(folder, manifestName);
+  const manifest = new TextEncoder().encode(`${stringifyJson(parts.manifest, 2)}\n`);
   const files: SavedFile[] = [];
-  const created: SavedFile[] = [];
-  try {
-    for (const model of models) {
-      const path = join(folder, model.name);
-      const saved = await saveModel(model, path, flags);
-      files.push(...saved);
-      if (existing.has(path)) rmSync(manifestPath, { force: true });
-      else created.push(...saved);
-    }
-    const bytes = new TextEncoder().encode(`${stringifyJson(parts.manifest, 2)}\n`);
-    await writeAtomically(manifestPath, (write) => Promise.resolve(write(bytes)));
-    files.push({ path: manifestPath, size: bytes.length });
-  } catch (error) {
-    for (const { path } of created) rmSync(path, { force: true });
-    if (folderIsNew && isTaken(folder) && readdirSync(folder).length === 0) rmdirSync(folder);
-    throw error;
-  }
+  await interruptibly((signal) =>
+    writeTogether(async (batch) => {
+      const options: BatchedSaveOptions = { ...saveOptionsOf(flags), signal, batch };
+      for (const model of models) files.push(...(await model.save(join(folder, model.name), options)));
+      await batch.replace(manifestPath, (write) => write(manifest));
+      // A kill between the renames must not leave an old split.json over a mix of old and new parts.
+      rmSync(manifestPath, { force: true });
+    }),
+  );
+  reportWritten(files);
   printMessage(`Wrote ${quoted(manifestPath)}`);
   warnOfLeftovers(folder, names);
-  return files;
+  return [...files, { path: manifestPath, size: manifest.length }];
 }

@@ -1,23 +1,24 @@
+// Output files that are not models.
 import { statSync } from "node:fs";
-import { quoted } from "../errors.js";
 import type { Model } from "../index.js";
-import { writeAtomically } from "../platform/node/writing.js";
-import type { SavedFile } from "../types.js";
-import { printMessage, printWarnings, showProgress } from "./output.js";
-import { interruptibly } from "./saving.js";
+import { writeAtomically, writeTogether } from "../platform/node/writing.js";
+import { printWarnings, showProgress } from "./output.js";
+import { interruptibly, reportWritten } from "./saving.js";
 
-export function reportWritten(path: string): SavedFile {
-  const { size } = statSync(path);
-  printMessage(`Wrote output file ${quoted(path)} of size ${size}`);
-  return { path, size };
+/** Writes all of them or none. */
+export async function writeFiles(files: readonly { path: string; bytes: Uint8Array }[]): Promise<void> {
+  await writeTogether(async (batch) => {
+    for (const { path, bytes } of files) await batch.replace(path, (write) => write(bytes));
+  });
+  reportWritten(files.map(({ path, bytes }) => ({ path, size: bytes.length })));
 }
 
 /** Writes what a query streams to `path`, whole or not at all. Ctrl-C ends it and removes what it had written. */
-export async function streamToFile(model: Model, query: string, args: object, path: string): Promise<SavedFile> {
+export async function streamToFile(model: Model, query: string, args: object, path: string): Promise<void> {
   await interruptibly((signal) =>
     writeAtomically(path, async (write) => {
       printWarnings((await model.produce(query, args, { write, signal, onProgress: showProgress })).warnings);
     }),
   );
-  return reportWritten(path);
+  reportWritten([{ path, size: statSync(path).size }]);
 }

@@ -112,7 +112,8 @@ export class Attachments {
       entry = { ...files, isModel };
       this.#entries.set(name, entry);
     }
-    const sha256 = this.#recorded || expected !== undefined ? await platform.sha256(entry.source) : undefined;
+    const sha256 =
+      this.#recorded || expected !== undefined ? await platform.sha256(entry.source, this.#options) : undefined;
     if (expected !== undefined && sha256 !== undefined && sha256 !== expected.toLowerCase()) {
       throw new OnnxsmithError(
         "SOURCE_CHANGED",

@@ -3,7 +3,22 @@ import type { Content } from "../core/plan.js";
 import type { Turn } from "../core/session.js";
 import type { DataBinding, Source } from "../core/source.js";
 import type { Reply, Request } from "../runtime/engine/protocol.js";
-import type { FileInput, SavedFile, SaveOptions } from "../types.js";
+import type { CallOptions, FileInput, SavedFile, SaveOptions } from "../types.js";
+
+/** Gives a file its content, piece by piece. */
+export type Fill = (write: (bytes: Uint8Array) => void) => void | Promise<void>;
+
+/** Files that take effect together, in the order in which they were written. */
+export interface FileBatch {
+  /** A symbolic link at `path` is replaced, never its target. */
+  replace(path: string, fill: Fill): Promise<void>;
+  /** A file under an unused name, which the next file of the batch, `owner`, refers to. */
+  create(path: string, owner: string, fill: Fill): Promise<void>;
+  removeAfterwards(path: string): void;
+}
+
+/** With a `batch`, which only the command gives, the saved files take effect with the rest of it. */
+export type BatchedSaveOptions = SaveOptions & { batch?: FileBatch };
 
 /**
  * What differs between Node and browsers. The build points "#platform" at one of the two.
@@ -32,13 +47,13 @@ export interface Platform {
 
   /** Joins `content` without reading its ranges. */
   freeze(content: Content, name: string): Promise<Source>;
-  toBlob(source: Source): Promise<Blob>;
-  toBytes(source: Source): Promise<Uint8Array<ArrayBuffer>>;
+  toBlob(source: Source, options: CallOptions): Promise<Blob>;
+  toBytes(source: Source, options: CallOptions): Promise<Uint8Array<ArrayBuffer>>;
   /** Nothing if the source is too large to hash here. */
-  sha256(source: Source): Promise<string | undefined>;
+  sha256(source: Source, options: CallOptions): Promise<string | undefined>;
   toBase64(bytes: Uint8Array): string;
-  /** The file appears whole or not at all. */
-  writeFile(path: string, fill: (write: (bytes: Uint8Array) => void) => Promise<void>): Promise<void>;
+  /** The file appears whole or not at all: at once, or with the rest of `batch`. */
+  writeFile(path: string, fill: Fill, batch?: FileBatch): Promise<void>;
   /** `missing` lists data files that the model refers to and does not have. */
-  save(turn: Turn, path: string, options: SaveOptions, missing: readonly string[]): Promise<SavedFile[]>;
+  save(turn: Turn, path: string, options: BatchedSaveOptions, missing: readonly string[]): Promise<SavedFile[]>;
 }

@@ -1,7 +1,6 @@
 import type { Command } from "commander";
 import { OnnxsmithError, quoted } from "../../errors.js";
 import type { Model, TensorData } from "../../index.js";
-import { writeAtomically } from "../../platform/node/writing.js";
 import { shapesText } from "../../runtime/messages.js";
 import { elementsOf } from "../../runtime/tensors.js";
 import { printJson, printMessage, printResult, showProgress } from "../output.js";
@@ -9,6 +8,7 @@ import { withModel } from "../reading.js";
 import { addInputFlags, type InputFlags } from "../running/flags.js";
 import { readInputFiles } from "../running/input_files.js";
 import { tensorTable } from "../running/tables.js";
+import { writeFiles } from "../streaming.js";
 
 interface RunFlags extends InputFlags {
   outputs?: string[];
@@ -29,12 +29,10 @@ async function encodeFor(path: string, tensors: Tensors): Promise<Uint8Array> {
 }
 
 async function writeArrayFiles(files: [string | undefined, Tensors][]): Promise<void> {
-  const encoded: [string, Uint8Array][] = [];
-  for (const [path, tensors] of files) if (path !== undefined) encoded.push([path, await encodeFor(path, tensors)]);
-  for (const [path, bytes] of encoded) {
-    await writeAtomically(path, (write) => Promise.resolve(write(bytes)));
-    printMessage(`Wrote output file ${quoted(path)} of size ${bytes.length}`);
-  }
+  const encoded: { path: string; bytes: Uint8Array }[] = [];
+  for (const [path, tensors] of files)
+    if (path !== undefined) encoded.push({ path, bytes: await encodeFor(path, tensors) });
+  await writeFiles(encoded);
 }
 
 async function run(model: Model, flags: RunFlags): Promise<void> {

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { quoted } from "../../errors.js";
 import { editingCommand, finishEditingCommand } from "../editing.js";
-import { printMessage } from "../output.js";
+import { printMessage, showProgress } from "../output.js";
 
 interface SetdimFlags {
   index: string;
@@ -21,6 +21,9 @@ export function register(program: Command): void {
   finishEditingCommand(command, async (model) => {
     const { index, dim, force, allowMixing } = command.opts<SetdimFlags>();
     printMessage(`Setting dimension at ${index} to ${quoted(dim)}`);
-    return model.apply({ version: 1, steps: [{ op: "setDim", axis: index, dim, force, allowMixing }] });
+    return model.apply(
+      { version: 1, steps: [{ op: "setDim", axis: index, dim, force, allowMixing }] },
+      { onProgress: showProgress },
+    );
   });
 }

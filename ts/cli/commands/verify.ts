@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
-import { type Model, openModel, verify, type VerifyOptions } from "../../index.js";
+import { type Model, verify, type VerifyOptions } from "../../index.js";
 import { printJson, printMessage, printResult, showProgress } from "../output.js";
+import { withModels } from "../reading.js";
 import { addInputFlags, comparisonOptions, type InputFlags, parseNumber } from "../running/flags.js";
 import { readInputFiles } from "../running/input_files.js";
 import { reportText, verdictText } from "../running/tables.js";
@@ -8,25 +9,20 @@ import { partPaths } from "../split_files.js";
 
 type VerifyCommandFlags = Omit<VerifyOptions, "inputs"> & InputFlags & { json?: boolean };
 
-async function verifyFiles(originalPath: string, editedPaths: string[], flags: VerifyCommandFlags): Promise<void> {
-  const opened: Model[] = [];
-  const openChain = async (paths: string[]): Promise<Model[]> => {
-    const first = opened.length;
-    for (const path of partPaths(paths).paths) opened.push(await openModel(path, { onProgress: showProgress }));
-    return opened.slice(first);
-  };
-  try {
-    const [original, edited] = [await openChain([originalPath]), await openChain(editedPaths)];
-    const inputs = await readInputFiles(flags.inputs, original);
-    const report = await verify(original, edited, { ...flags, inputs, onProgress: showProgress });
-    const details = reportText(report);
-    if (flags.json) printJson(report);
-    else if (details) printResult(details);
-    (report.ok && !flags.json ? printResult : printMessage)(verdictText(report));
-    if (!report.ok) process.exitCode = 1;
-  } finally {
-    for (const model of opened) model.close();
-  }
+async function verifyChains(original: Model[], edited: Model[], flags: VerifyCommandFlags): Promise<void> {
+  const inputs = await readInputFiles(flags.inputs, original);
+  const report = await verify(original, edited, { ...flags, inputs, onProgress: showProgress });
+  const details = reportText(report);
+  if (flags.json) printJson(report);
+  else if (details) printResult(details);
+  (report.ok && !flags.json ? printResult : printMessage)(verdictText(report));
+  if (!report.ok) process.exitCode = 1;
+}
+
+function verifyFiles(originalPath: string, editedPaths: string[], flags: VerifyCommandFlags): Promise<void> {
+  return withModels(partPaths([originalPath]).paths, (original) =>
+    withModels(partPaths(editedPaths).paths, (edited) => verifyChains(original, edited, flags)),
+  );
 }
 
 export function register(program: Command): void {

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { type Connection, WorkerConnection, type WorkerPort } from "../../core/connection.js";
 import { instantiate } from "../../core/instance.js";
-import type { Core } from "../../core/protocol.js";
+import type { Core, FromWorker, ToWorker } from "../../core/protocol.js";
 import { messageOf } from "../../errors.js";
 import type { Platform } from "../platform.js";
 
@@ -33,9 +33,9 @@ async function connectInThread(): Promise<Connection> {
   return connection;
 }
 
-async function startWorker<Sent, Received>(script: URL): Promise<WorkerPort<Sent, Received>> {
+async function startWorker<Sent, Received>(script: URL, workerData?: unknown): Promise<WorkerPort<Sent, Received>> {
   const { Worker } = await import("node:worker_threads");
-  const worker = new Worker(script, { execArgv: [] });
+  const worker = new Worker(script, { execArgv: [], workerData });
   return {
     post: (message, transfer) => worker.postMessage(message, transfer),
     listen(onMessage, onDeath) {
@@ -50,7 +50,16 @@ async function startWorker<Sent, Received>(script: URL): Promise<WorkerPort<Sent
 }
 
 async function connectToWorker(): Promise<Connection> {
-  return new WorkerConnection(await startWorker(new URL("./node-worker.js", import.meta.url)), compiledCore());
+  // See worker.ts, which waits while too much of its output is unread.
+  const unreadBytes = new Int32Array(new SharedArrayBuffer(4));
+  const port = await startWorker<ToWorker, FromWorker>(new URL("./node-worker.js", import.meta.url), unreadBytes);
+  const listen: WorkerPort["listen"] = (onMessage, onDeath) =>
+    port.listen((message) => {
+      if ("bytes" in message) Atomics.sub(unreadBytes, 0, message.bytes.length);
+      Atomics.notify(unreadBytes, 0);
+      onMessage(message);
+    }, onDeath);
+  return new WorkerConnection({ ...port, listen }, compiledCore());
 }
 
 export const startRuntime: Platform["startRuntime"] = () =>

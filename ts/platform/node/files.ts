@@ -1,5 +1,14 @@
 // Reading sources in Node. An open descriptor keeps a file readable after it is replaced or removed.
-import { closeSync, fstatSync, openSync, readSync, realpathSync, statSync } from "node:fs";
+import {
+  type BigIntStats,
+  closeSync,
+  fstatSync,
+  openSync,
+  readSync,
+  realpathSync,
+  type Stats,
+  statSync,
+} from "node:fs";
 import { dirname, isAbsolute, join, relative, sep } from "node:path";
 import type { DataBinding, Source } from "../../core/source.js";
 import { messageOf, OnnxsmithError, quoted } from "../../errors.js";
@@ -60,11 +69,27 @@ export function fileSource(descriptor: number, path: string): Source {
   return source;
 }
 
+export function requireRegularFile(stats: Stats): void {
+  if (!stats.isFile()) throw new Error(stats.isDirectory() ? "it is a folder" : "it is not a regular file");
+}
+
+/** Nothing if it cannot be reached: whoever opens the path reports why. */
+export function statOf(path: string): BigIntStats | undefined {
+  try {
+    return statSync(path, { bigint: true });
+  } catch {
+    return undefined;
+  }
+}
+
+export function isSameFile(one: BigIntStats | undefined, other: BigIntStats | undefined): boolean {
+  return one !== undefined && one.dev === other?.dev && one.ino === other.ino;
+}
+
 export function openFile(path: string): Source {
   try {
     // Before opening, which would wait for ever on a pipe.
-    const stats = statSync(path);
-    if (!stats.isFile()) throw new Error(stats.isDirectory() ? "it is a folder" : "it is not a regular file");
+    requireRegularFile(statSync(path));
     return fileSource(openSync(path, "r"), path);
   } catch (error) {
     throw fileError("read", path, error);

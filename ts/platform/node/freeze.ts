@@ -1,6 +1,7 @@
 import { openSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setImmediate as breathe } from "node:timers/promises";
 import type { Content } from "../../core/plan.js";
 import type { Source, SourceRange } from "../../core/source.js";
 import { fileError, fileSource, release, retain } from "./files.js";
@@ -34,6 +35,7 @@ export async function freeze(content: Content, name: string): Promise<Source> {
           writeAll((descriptor ??= openSpillFile()), part);
           parts.push({ offset: spilled, length: part.length });
           spilled += part.length;
+          await breathe(); // Or nothing could abort the signal that `content` obeys.
         }
       }
     } finally {

@@ -2,11 +2,12 @@ import { isAbsolute, join, relative, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Source } from "../../core/source.js";
 import { OnnxsmithError } from "../../errors.js";
-import type { FileInput } from "../../types.js";
+import type { CallOptions, FileInput } from "../../types.js";
 import type { Platform } from "../platform.js";
 import { compiledCore, compileNow, connect, startRuntime } from "./connect.js";
 import { openDataFile, openFile, piecesOf, read, release, retain } from "./files.js";
 import { freeze } from "./freeze.js";
+import { bytesBetweenPauses, pacer } from "./pacing.js";
 import { save } from "./save.js";
 import { writeAtomically } from "./writing.js";
 
@@ -27,10 +28,23 @@ async function openSource(input: FileInput, name: string, folder?: string): Prom
   return { kind: "bytes", bytes, size: bytes.length };
 }
 
-function toBytes(source: Source): Promise<Uint8Array<ArrayBuffer>> {
+async function toBytes(source: Source, options: CallOptions): Promise<Uint8Array<ArrayBuffer>> {
   const bytes = new Uint8Array(source.size);
-  read(source, 0, bytes);
-  return Promise.resolve(bytes);
+  const pace = pacer("Reading", source.size, options);
+  for (let start = 0; start < bytes.length; start += bytesBetweenPauses) {
+    const piece = bytes.subarray(start, start + bytesBetweenPauses);
+    read(source, start, piece);
+    await pace(piece.length);
+  }
+  return bytes;
+}
+
+async function forEachPiece(source: Source, options: CallOptions, use: (piece: Uint8Array) => unknown): Promise<void> {
+  const pace = pacer("Reading", source.size, options);
+  for (const piece of piecesOf(source)) {
+    use(piece);
+    await pace(piece.length);
+  }
 }
 
 export const platform: Platform = {
@@ -49,15 +63,18 @@ export const platform: Platform = {
   retain,
   release,
   freeze,
-  toBlob: (source) =>
-    Promise.resolve(new Blob(Array.from(piecesOf(source), (piece) => new Blob([piece as Uint8Array<ArrayBuffer>])))),
+  async toBlob(source, options) {
+    const pieces: Blob[] = [];
+    await forEachPiece(source, options, (piece) => pieces.push(new Blob([piece as Uint8Array<ArrayBuffer>])));
+    return new Blob(pieces);
+  },
   toBytes,
-  async sha256(source) {
+  async sha256(source, options) {
     const hash = (await import("node:crypto")).createHash("sha256");
-    for (const piece of piecesOf(source)) hash.update(piece);
+    await forEachPiece(source, options, (piece) => hash.update(piece));
     return hash.digest("hex");
   },
   toBase64: (bytes) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("base64"),
-  writeFile: writeAtomically,
+  writeFile: (path, fill, batch) => (batch ? batch.replace(path, fill) : writeAtomically(path, fill)),
   save,
 };

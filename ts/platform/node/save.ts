@@ -1,14 +1,15 @@
 // Saves a model and its data file. The model is renamed into place last, so a kill leaves a matching pair.
-import { fstatSync, lstatSync, readdirSync, rmSync, statSync } from "node:fs";
+import { fstatSync, lstatSync, readdirSync } from "node:fs";
 import { basename, dirname, join, normalize } from "node:path";
-import { setImmediate as breathe } from "node:timers/promises";
 import { contentOf, copiedSource } from "../../core/plan.js";
 import type { Plan } from "../../core/protocol.js";
 import type { Turn } from "../../core/session.js";
-import { OnnxsmithError, quoted, throwIfCancelled } from "../../errors.js";
+import { OnnxsmithError, quoted } from "../../errors.js";
 import type { SavedFile, SaveOptions } from "../../types.js";
-import { fileError, openFile, piecesOf, release } from "./files.js";
-import { isTaken, type Write, writeAtomically, writeNewFile } from "./writing.js";
+import type { BatchedSaveOptions, FileBatch, Fill } from "../platform.js";
+import { fileError, isSameFile, openFile, piecesOf, release, statOf } from "./files.js";
+import { pacer } from "./pacing.js";
+import { isTaken, writeTogether } from "./writing.js";
 
 type PlannedFile = Plan["files"][number];
 
@@ -42,11 +43,10 @@ async function ownDataFiles(turn: Turn, path: string): Promise<string[]> {
 
 function requireKeptFile(turn: Turn, file: PlannedFile, path: string): void {
   const source = copiedSource(turn, file);
-  const there = statSync(join(dirname(path), file.name), { throwIfNoEntry: false });
-  const opened = source?.kind === "file" ? fstatSync(source.descriptor) : undefined;
-  if (there && opened?.ino === there.ino && opened.dev === there.dev) {
+  const there = statOf(join(dirname(path), file.name));
+  if (source?.kind === "file" && isSameFile(there, fstatSync(source.descriptor, { bigint: true }))) {
     // Reading tells whether it has changed.
-    if (source) piecesOf(source, 0, Math.min(source.size, 1)).next();
+    piecesOf(source, 0, Math.min(source.size, 1)).next();
     return;
   }
   throw new OnnxsmithError(
@@ -55,24 +55,20 @@ function requireKeptFile(turn: Turn, file: PlannedFile, path: string): void {
   );
 }
 
-async function copyContent(turn: Turn, plan: Plan, file: PlannedFile, write: Write): Promise<void> {
-  const { signal, onProgress } = turn.options;
-  let done = 0;
-  let nextPause = 0;
-  for await (const part of contentOf(turn, plan, file)) {
-    for (const piece of part instanceof Uint8Array ? [part] : piecesOf(part.source, part.offset, part.length)) {
-      write(piece);
-      done += piece.length;
-      if (done < nextPause) continue;
-      nextPause = done + (32 << 20);
-      onProgress?.({ activity: "Writing", done, total: file.size });
-      await breathe();
-      throwIfCancelled(signal);
+function fillFrom(turn: Turn, plan: Plan, file: PlannedFile): Fill {
+  return async (write) => {
+    const pace = pacer("Writing", file.size, turn.options);
+    for await (const part of contentOf(turn, plan, file)) {
+      for (const piece of part instanceof Uint8Array ? [part] : piecesOf(part.source, part.offset, part.length)) {
+        write(piece);
+        await pace(piece.length);
+      }
     }
-  }
+  };
 }
 
 async function saveFiles(
+  batch: FileBatch,
   turn: Turn,
   path: string,
   options: SaveOptions,
@@ -96,32 +92,23 @@ async function saveFiles(
       );
     }
   }
-  const written: SavedFile[] = [];
-  try {
-    for (const file of data.filter(({ existing }) => !existing)) {
-      await writeNewFile(beside(file.name), { durable: isTaken(path) }, (write) =>
-        copyContent(turn, plan, file, write),
-      );
-      written.push({ path: beside(file.name), size: file.size });
-    }
-    await writeAtomically(path, (write) => copyContent(turn, plan, model, write));
-  } catch (error) {
-    for (const file of written) rmSync(file.path, { force: true });
-    throw error;
-  }
+  const written = data.filter(({ existing }) => !existing);
+  for (const file of written) await batch.create(beside(file.name), path, fillFrom(turn, plan, file));
+  await batch.replace(path, fillFrom(turn, plan, model));
   const stillUsed = new Set([...data.map(({ name }) => name), ...missing].map((name) => normalize(name)));
-  for (const name of replaced) if (!stillUsed.has(name)) rmSync(beside(name), { force: true });
-  return [{ path, size: model.size }, ...written];
+  for (const name of replaced) if (!stillUsed.has(name)) batch.removeAfterwards(beside(name));
+  return [{ path, size: model.size }, ...written.map(({ name, size }) => ({ path: beside(name), size }))];
 }
 
 export async function save(
   turn: Turn,
   path: string,
-  options: SaveOptions,
+  options: BatchedSaveOptions,
   missing: readonly string[],
 ): Promise<SavedFile[]> {
+  const write = (batch: FileBatch): Promise<SavedFile[]> => saveFiles(batch, turn, path, options, missing);
   try {
-    return await saveFiles(turn, path, options, missing);
+    return await (options.batch ? write(options.batch) : writeTogether(write));
   } catch (error) {
     throw fileError("write", path, error);
   }
