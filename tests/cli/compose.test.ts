@@ -74,6 +74,33 @@ test("a merge with connections is verified against the chain, and diff tells it 
   expect(stdout).toContain("Nodes: 3 added");
 });
 
+const unary = (from: string, to: string, op: string) =>
+  `g (float[3] ${from}) => (float[3] ${to}) { ${to} = ${op}(${from}) }`;
+
+test.each([
+  ["prefixes, in series", [unary("x", "y", "Exp"), unary("y", "z", "Neg")], ["--prefixes", "a_", "b_"]],
+  ["prefixes, side by side", [unary("x", "y", "Exp"), unary("x", "y", "Neg")], ["--prefixes", '["", "b_"]']],
+  ["two outputs of one name", [unary("x", "y", "Exp"), unary("x", "y", "Neg")], []],
+  ["a namesake that is not connected", [unary("x", "y", "Exp"), unary("y", "z", "Neg")], ["--side-by-side"]],
+  [
+    "an output that feeds two inputs",
+    [unary("x", "y", "Exp"), "g (float[3] a, float[3] b) => (float[3] z) { z = Mul(a, b) }"],
+    ["--connect", "y=a", "--connect", "y=b"],
+  ],
+  [
+    "a value that is handed on",
+    [unary("x", "y", "Exp"), "g (float[3] a) => (float[3] a, float[3] n) { n = Neg(a) }", unary("b", "z", "Sin")],
+    ["--connect", "y=a", "--connect", "a=b"],
+  ],
+])("merge --verify compares every output, with %s", async (_, texts, flags) => {
+  const folder = temporaryFolder();
+  for (const [index, text] of texts.entries()) await (await modelFrom(text)).save(join(folder, `${index}.onnx`));
+  const paths = texts.map((_, index) => `${index}.onnx`);
+  const { status, stderr } = cli(folder, "merge", ...paths, "-o", "out.onnx", "--verify", ...flags);
+  expect(status, stderr).toBe(0);
+  expect(stderr).not.toContain("Not compared");
+});
+
 test("sparse weights and quantization annotations survive a split and a merge", () => {
   const cwd = temporaryFolder();
   python(
