@@ -1,4 +1,6 @@
+import { spawn } from "node:child_process";
 import { createHash } from "node:crypto";
+import { once } from "node:events";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Browser, chromium } from "playwright-core";
@@ -104,6 +106,17 @@ describe("in Chromium", () => {
     onTestFinished(() => site.close());
     await expectPageWorks(site.address + path);
   }
+
+  test("the command serves the editor, with the model open", async () => {
+    const command = join(project.folder, "node_modules/.bin/onnxsmith");
+    const server = spawn(command, ["edit", "model.onnx", "--port", "0"], { cwd: project.folder });
+    onTestFinished(() => void server.kill());
+    const [address] = (await once(server.stdout, "data")) as [Buffer];
+    const page = await browser.newPage();
+    await page.goto(address.toString().trim());
+    await page.getByText("MatMul").first().waitFor({ timeout: 120_000 });
+    await page.close();
+  });
 
   test("a plain module page works", async () => {
     const importMap = /"importmap">(.*?)<\/script>/s.exec(
