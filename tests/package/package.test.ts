@@ -114,7 +114,7 @@ describe("in Chromium", () => {
     const [address] = (await once(server.stdout, "data")) as [Buffer];
     const page = await browser.newPage();
     await page.goto(address.toString().trim());
-    await page.getByText("MatMul").first().waitFor({ timeout: 120_000 });
+    await page.getByRole("treeitem", { name: "input x" }).waitFor({ timeout: 120_000 });
     await page.close();
   });
 
