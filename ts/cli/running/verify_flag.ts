@@ -1,4 +1,4 @@
-// `--verify`, for every command that writes a model.
+// `--verify`, for the edits, split and merge.
 import type { Command } from "commander";
 import { OnnxsmithError } from "../../errors.js";
 import { type Model, verify, type VerifyOptions, type VerifyReport } from "../../index.js";
