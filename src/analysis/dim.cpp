@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "analysis/basics.h"
 #include "support/text.h"
 
 namespace onnxsmith {
@@ -426,6 +427,12 @@ Dim Product(std::span<const Dim> dims) {
   Dim product = 1;
   for (const Dim& dim : dims) product = product * dim;
   return product;
+}
+
+std::optional<Dim> DimAt(const std::optional<Dims>& dims, int64_t axis) {
+  if (!dims) return std::nullopt;
+  const std::optional<size_t> index = AxisWithin(axis, dims->size());
+  return index ? std::optional((*dims)[*index]) : std::nullopt;
 }
 
 std::optional<std::vector<int64_t>> ConstantsOf(std::span<const Dim> dims) {

@@ -79,6 +79,8 @@ Dim Max(const Dim& left, const Dim& right);
 Dim CeilDivide(const Dim& left, const Dim& right);
 Dim Product(std::span<const Dim> dims);
 
+// A negative axis counts from the end. Nothing if the rank is unknown or lacks that axis.
+std::optional<Dim> DimAt(const std::optional<Dims>& dims, int64_t axis);
 // Nothing unless every one is constant.
 std::optional<std::vector<int64_t>> ConstantsOf(std::span<const Dim> dims);
 // "[N,3,?]".

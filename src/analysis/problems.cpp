@@ -42,8 +42,6 @@ Json Step(std::string_view operation) {
   return step;
 }
 
-std::string InScope(const Graph& graph) { return graph.is_main() ? "" : " in " + Describe(graph); }
-
 std::string Locate(const Node& node) { return Describe(node) + InScope(node.graph()); }
 
 std::vector<Problem> FindProblems(const Model& model, Shapes& shapes, const TargetLimits& limits) {

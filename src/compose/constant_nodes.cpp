@@ -3,15 +3,12 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "analysis/basics.h"
 #include "graph/schemas.h"
 #include "graph/sorting.h"
 
 namespace onnxsmith {
 namespace {
-
-bool MayDrawRandomNumbers(const Node& node) {
-  return node.op_type().starts_with("Random") || node.Is("Bernoulli") || node.Is("Multinomial") || node.Is("Dropout");
-}
 
 // Looks into subgraphs and functions. Of an operator without a schema nothing is known.
 bool IsRepeatable(const Node& root) {
@@ -23,7 +20,7 @@ bool IsRepeatable(const Node& root) {
     std::vector<Graph*> bodies = node.Subgraphs();
     if (Graph* function = node.model().FunctionCalledBy(node)) {
       bodies.push_back(function);
-    } else if (!node.Is("Constant") && (MayDrawRandomNumbers(node) || SchemaOf(node) == nullptr)) {
+    } else if (!node.Is("Constant") && (IsRandom(node) || node.Is("Dropout") || SchemaOf(node) == nullptr)) {
       return false;
     }
     for (const Graph* body : bodies) {

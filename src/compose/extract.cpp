@@ -17,15 +17,6 @@ namespace {
 
 using NodeSet = std::unordered_set<const Node*>;
 
-std::vector<Value*> OutputsOfGraph(const Graph& graph) {
-  std::vector<Value*> outputs;
-  std::unordered_set<const Value*> seen;
-  for (const Port& port : graph.outputs()) {
-    if (seen.insert(port.value).second) outputs.push_back(port.value);
-  }
-  return outputs;
-}
-
 Graph& CommonScope(std::span<Node* const> nodes, std::string_view argument) {
   if (nodes.empty()) Refuse(Code::kBadArgument, "'", argument, "' lists no node.");
   Graph& graph = nodes.front()->graph();
@@ -50,7 +41,7 @@ std::vector<Value*> OutputsBefore(const std::vector<Node*>& cuts, const Constant
     const std::vector<Value*> reads = node->Reads();
     if (std::any_of(reads.begin(), reads.end(), is_dropped)) dropped.insert(node);
   }
-  std::vector<Value*> outputs = graph.is_main() ? OutputsOfGraph(graph) : std::vector<Value*>();
+  std::vector<Value*> outputs = graph.is_main() ? DistinctOutputs(graph) : std::vector<Value*>();
   std::unordered_set<const Value*> seen(outputs.begin(), outputs.end());
   for (const Node* cut : cuts) {
     for (Value* read : cut->Reads()) {
@@ -92,7 +83,7 @@ std::vector<Value*> RequestedOutputs(const Call& call) {
       if (std::find(outputs.begin(), outputs.end(), value) == outputs.end()) outputs.push_back(value);
     }
   } else if (!call.Has("outputs") && call.Has("inputs")) {
-    outputs = OutputsOfGraph(call.ScopeOrMain());
+    outputs = DistinctOutputs(call.ScopeOrMain());
   }
   if (outputs.empty()) Refuse(Code::kBadArgument, "Say what to keep: give 'outputs', 'before', 'inputs' or 'nodes'.");
   return outputs;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "edits/nodes/parameters.h"
 #include "graph/types.h"
 #include "operation/selection.h"
 
@@ -13,11 +14,8 @@ constexpr int kTypeNesting = 8;
 Json ParseGivenDims(std::string_view text) {
   Json dims = Json::array();
   if (Trim(text).empty()) return dims;
-  for (size_t start = 0; start <= text.size();) {
-    const size_t end = std::min(text.find(',', start), text.size());
-    const std::string dim(Trim(text.substr(start, end - start)));
+  for (const std::string& dim : SplitAt(text, ',')) {
     dims.push_back(dim == "?" || dim == "None" ? Json() : Normalize(Kind::kDim, Json(dim)));
-    start = end + 1;
   }
   return dims;
 }

@@ -101,6 +101,15 @@ Region RegionTracer::Between(std::span<Value* const> inputs, std::vector<Value*>
 
 void RegionTracer::Sort(std::vector<Value*>& values) const { SortByRank(values, value_rank_); }
 
+std::vector<Value*> DistinctOutputs(const Graph& graph) {
+  std::vector<Value*> outputs;
+  std::unordered_set<const Value*> seen;
+  for (const Port& port : graph.outputs()) {
+    if (seen.insert(port.value).second) outputs.push_back(port.value);
+  }
+  return outputs;
+}
+
 std::vector<std::string> NamesOfValues(std::span<Value* const> values) {
   std::vector<std::string> names;
   names.reserve(values.size());

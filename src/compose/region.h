@@ -40,6 +40,8 @@ class RegionTracer {
   std::vector<uint32_t> initializer_rank_;
 };
 
+// In order, and each once.
+std::vector<Value*> DistinctOutputs(const Graph& graph);
 std::vector<std::string> NamesOfValues(std::span<Value* const> values);
 
 }  // namespace onnxsmith

@@ -1,10 +1,9 @@
 #include "compose/type_agreement.h"
 
+#include "analysis/basics.h"
+
 namespace onnxsmith {
 namespace {
-
-// Some exporters write -1 for a size that they do not know.
-bool IsFixedSize(const onnx::TensorShapeProto::Dimension& dim) { return dim.has_dim_value() && dim.dim_value() >= 0; }
 
 std::optional<Code> NarrowShape(onnx::TensorShapeProto& shape, const onnx::TensorShapeProto& other) {
   if (shape.dim_size() != other.dim_size()) return Code::kShapeMismatch;

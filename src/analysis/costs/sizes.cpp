@@ -30,9 +30,8 @@ std::vector<double> Sizes::Of(const Value* value) {
 }
 
 double Sizes::Axis(const Value* value, int64_t axis) {
-  const std::optional<Dims> dims = value != nullptr ? shapes_->DimsOf(*value) : std::nullopt;
-  if (!dims || axis < -std::ssize(*dims) || axis >= std::ssize(*dims)) return Unknown();
-  return Of((*dims)[static_cast<size_t>(axis < 0 ? axis + std::ssize(*dims) : axis)]);
+  const std::optional<Dim> size = value != nullptr ? DimAt(shapes_->DimsOf(*value), axis) : std::nullopt;
+  return size ? Of(*size) : Unknown();
 }
 
 double Sizes::Count(const Value* value) {

@@ -1,3 +1,4 @@
+#include "analysis/basics.h"
 #include "analysis/diff/differences.h"
 #include "graph/constants.h"
 #include "graph/types.h"
@@ -43,15 +44,13 @@ std::string FieldsText(const std::vector<FieldChange>& changes, std::string_view
   return section.Finish(title);
 }
 
-std::string Whereabouts(const Graph& graph) { return graph.is_main() ? "" : Text(" in ", Describe(graph)); }
-
 std::string NodesText(const std::vector<NodeChange>& changes) {
   Section section;
   for (const NodeChange& change : changes) {
     const bool paired = change.before != nullptr && change.after != nullptr;
     if (paired && change.details.empty() && change.renamings.empty()) continue;  // Its weights are listed.
     const Node& node = change.before != nullptr ? *change.before : *change.after;
-    std::string line = Describe(node) + Whereabouts(node.graph());
+    std::string line = Describe(node) + InScope(node.graph());
     for (const std::string& detail : change.details) line += "\n      " + detail;
     for (const std::string& renaming : change.renamings) line += "\n      " + renaming;
     section.Add(paired && change.details.empty() ? "renamed" : ChangeName(change), line);
@@ -65,7 +64,7 @@ std::string WeightsText(const std::vector<WeightChange>& changes) {
     const Value& value = change.before != nullptr ? *change.before : *change.after;
     std::string line = Quoted(value.name());
     if (change.after != nullptr && change.after->name() != value.name()) line += " -> " + Quoted(change.after->name());
-    line += Whereabouts(value.graph());
+    line += InScope(value.graph());
     if (change.difference) {
       line += ": " + Printable(change.difference->summary);
     } else if (const std::optional<Tensor> tensor = ConstantOf(&value)) {

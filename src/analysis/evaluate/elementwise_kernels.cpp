@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "analysis/basics.h"
 #include "analysis/evaluate/kernel.h"
 #include "tensor/element_codec.h"
 #include "tensor/transforms.h"
@@ -136,7 +137,7 @@ Tensor ApplyFormula(const Operands& in, const Formula& formula, const Tensor& le
 }
 
 Results Unary(const Operands& in) {
-  return {ApplyFormula(in, UnaryFormulas().at(in.node().op_type()), in[0], ZeroOf(in[0].type()))};
+  return {ApplyFormula(in, UnaryFormulas().at(in.node().op_type()), in[0], ZeroTensor(in[0].type()))};
 }
 
 Tensor ApplyInTurn(const Operands& in, const Formula& formula) {
@@ -197,7 +198,7 @@ Results DequantizeLinear(const Operands& in) {
   const int64_t asked = in.node().Int("output_dtype", 0);
   Require(IsFloat(type) && IsComputable(type) && (asked == 0 || asked == type));
   Require(IsFloat(in[0].type()) || IsInteger(in[0].type()));
-  const Tensor zero = in.Has(2) ? in[2] : ZeroOf(in[0].type());
+  const Tensor zero = in.Has(2) ? in[2] : ZeroTensor(in[0].type());
   Require(zero.type() == in[0].type());
   const Tensor centred = ApplyFormula(in, BinaryFormulas().at("Sub"), CastTensor(in[0], type),
                                       SpreadQuantizationParameter(in, CastTensor(zero, type)));

@@ -1,6 +1,7 @@
 // Operators that make a tensor from a description.
 #include <cmath>
 
+#include "analysis/basics.h"
 #include "analysis/evaluate/kernel.h"
 #include "tensor/element_codec.h"
 
@@ -10,7 +11,7 @@ namespace {
 Results ConstantOfShape(const Operands& in) {
   const Attribute* value = in.node().attribute("value");
   Require(value == nullptr || value->tensors.size() == 1);
-  const Tensor fill = value != nullptr ? value->tensors[0] : ZeroOf(kFloat32);
+  const Tensor fill = value != nullptr ? value->tensors[0] : ZeroTensor(kFloat32);
   Require(fill.readable() && fill.element_count() == 1 && TraitsOf(fill.type()).bits >= 8);
   const Shape shape = in.Ints(0);
   in.Admit(fill.type(), shape);
@@ -45,11 +46,9 @@ Results Range(const Operands& in) {
 }
 
 Results EyeLike(const Operands& in) {
-  const int64_t dtype = in.node().Int("dtype", in[0].type());
-  Require(dtype > 0 && dtype <= onnx::TensorProto::DataType_MAX && in[0].rank() == 2);
-  const ElementType type = ToElementType(dtype);
-  Require(IsComputable(type));
-  return {Pick(in, {ZeroOf(type), Tensor::Scalar(type, 1)}, in[0].shape(),
+  const ElementType type = KnownElementType(in.node().Int("dtype", in[0].type()));
+  Require(IsComputable(type) && in[0].rank() == 2);
+  return {Pick(in, {ZeroTensor(type), Tensor::Scalar(type, 1)}, in[0].shape(),
                [columns = in[0].shape()[1], diagonal = in.node().Int("k", 0)](int64_t index) -> int64_t {
                  return index % columns - index / columns == diagonal ? 1 : 0;
                })};

@@ -122,9 +122,4 @@ Tensor Broadcast(const Operands& in, const Tensor& source, const Shape& shape) {
   return Pick(in, {source}, shape, BroadcastView(source.shape(), shape));
 }
 
-Tensor ZeroOf(ElementType type) {
-  if (type == kString) return Tensor::FromStrings({}, std::vector<std::string>(1));
-  return Tensor::FromBytes(type, {}, std::string(static_cast<size_t>(PackedSize(type, 1)), '\0'));
-}
-
 }  // namespace onnxsmith::evaluation

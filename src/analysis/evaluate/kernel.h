@@ -92,7 +92,4 @@ Tensor Pick(const Operands& in, std::vector<Tensor> sources, const Shape& shape,
 
 Tensor Broadcast(const Operands& in, const Tensor& source, const Shape& shape);
 
-// A scalar: zero, false or the empty string.
-Tensor ZeroOf(ElementType type);
-
 }  // namespace onnxsmith::evaluation

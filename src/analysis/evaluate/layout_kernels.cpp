@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/basics.h"
 #include "analysis/evaluate/kernel.h"
 #include "tensor/transforms.h"
 
@@ -17,20 +18,10 @@ Results Reshaped(const Operands& in, const Shape& shape) {
 Results Identity(const Operands& in) { return {in[0]}; }
 
 Results Reshape(const Operands& in) {
-  Require(in.Has(1) || in.node().attribute("shape") != nullptr);
-  Shape shape = in.List("shape", 1).value_or(Shape());
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] != 0 || in.node().Int("allowzero", 0) != 0) continue;
-    Require(axis < in[0].rank());
-    shape[axis] = in[0].shape()[axis];
-  }
-  if (const auto open = std::find(shape.begin(), shape.end(), -1); open != shape.end()) {
-    *open = 1;
-    const uint64_t known = ElementCount(shape);
-    Require(known > 0);
-    *open = static_cast<int64_t>(in[0].element_count() / known);
-  }
-  return Reshaped(in, shape);
+  std::optional<Shape> shape = in.List("shape", 1);
+  if (shape) shape = ResolveReshape(in[0].shape(), *shape, in.node().Int("allowzero", 0) != 0);
+  if (!shape) throw Declined();
+  return Reshaped(in, *shape);
 }
 
 Results Flatten(const Operands& in) {
@@ -117,9 +108,9 @@ Results CastTo(const Operands& in, ElementType type) {
 }
 
 Results Cast(const Operands& in) {
-  const int64_t to = in.node().Int("to", 0);
-  Require(to > 0 && to <= onnx::TensorProto::DataType_MAX);
-  return CastTo(in, ToElementType(to));
+  const ElementType type = KnownElementType(in.node().Int("to", 0));
+  Require(type != kUndefined);
+  return CastTo(in, type);
 }
 
 Results CastLike(const Operands& in) { return CastTo(in, in[1].type()); }

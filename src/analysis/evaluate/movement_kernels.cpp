@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "analysis/basics.h"
 #include "analysis/evaluate/kernel.h"
 
 namespace onnxsmith::evaluation {
@@ -151,7 +152,7 @@ Results Pad(const Operands& in) {
     before[axis] = pads[i];
     shape[axis] += pads[i] + pads[i + axes.size()];
   }
-  Tensor fill = in.Has(2) ? in[2] : ZeroOf(in[0].type());
+  Tensor fill = in.Has(2) ? in[2] : ZeroTensor(in[0].type());
   if (in.node().attribute("value") != nullptr) {
     Require(IsComputable(in[0].type()));
     fill = Tensor::Scalar(in[0].type(), in.node().Float("value", 0));
@@ -176,7 +177,7 @@ Results Trilu(const Operands& in) {
   const bool upper = in.node().Int("upper", 1) != 0;
   const int64_t rows = shape[shape.size() - 2];
   const int64_t columns = shape.back();
-  return {Pick(in, {ZeroOf(in[0].type()), in[0]}, shape, [=](int64_t index) {
+  return {Pick(in, {ZeroTensor(in[0].type()), in[0]}, shape, [=](int64_t index) {
     const int64_t offset = index % columns - index / columns % rows;
     return (upper ? offset >= diagonal : offset <= diagonal) ? index + 1 : 0;
   })};

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/basics.h"
 #include "analysis/problems.h"
 
 namespace onnxsmith {
@@ -40,8 +41,6 @@ class ProblemList {
 // A recipe step with no arguments yet.
 Json Step(std::string_view operation);
 
-// " in function 'Gelu'"; nothing for the main graph.
-std::string InScope(const Graph& graph);
 // Describe, and then InScope.
 std::string Locate(const Node& node);
 

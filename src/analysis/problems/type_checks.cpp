@@ -1,6 +1,7 @@
 // Declared types against inferred ones, and inputs against what their operators take.
 #include <unordered_map>
 
+#include "analysis/basics.h"
 #include "analysis/problems/checks.h"
 #include "graph/schemas.h"
 #include "graph/types.h"
@@ -31,7 +32,7 @@ bool ContradictsDims(const onnx::TensorShapeProto& declared, const Dims& inferre
   if (static_cast<size_t>(declared.dim_size()) != inferred.size()) return true;
   for (size_t axis = 0; axis < inferred.size(); ++axis) {
     const onnx::TensorShapeProto::Dimension& dim = declared.dim(static_cast<int>(axis));
-    if (!dim.has_dim_value() || dim.dim_value() < 0) continue;
+    if (!IsFixedSize(dim)) continue;
     if (inferred[axis].constant().value_or(dim.dim_value()) != dim.dim_value()) return true;
   }
   return false;

@@ -2,6 +2,7 @@
 
 #include <onnx/defs/parser.h>
 
+#include "analysis/basics.h"
 #include "graph/constants.h"
 #include "graph/proto_import.h"
 #include "graph/types.h"
@@ -53,8 +54,7 @@ CarriedOutput JoinItems(Value& sequence, ElementType type) {
   steps.mutable_output(1)->mutable_type()->mutable_tensor_type()->set_elem_type(type);
 
   Graph& graph = sequence.graph();
-  Value& no_elements = AddConstant(graph, "no_elements",
-                                   type == kString ? Tensor::FromStrings({0}, {}) : Tensor::FromBytes(type, {0}, ""));
+  Value& no_elements = AddConstant(graph, "no_elements", ZeroTensor(type, {0}));
   Value& no_dims = AddConstant(graph, "no_dims", Tensor::Int64List({}));
   Value* length = graph.AddNode({.op_type = "SequenceLength", .inputs = {&sequence}}, nullptr).output();
   Node& loop = graph.AddNode(
@@ -63,14 +63,15 @@ CarriedOutput JoinItems(Value& sequence, ElementType type) {
   return {loop.output(0), loop.output(1)};
 }
 
-}  // namespace
-
+// float32 for bfloat16 and the narrower floats, 8-bit integers for narrower ones, and otherwise the type itself.
 ElementType CarrierOf(ElementType type) {
   const ElementTraits& traits = TraitsOf(type);
   if (IsFloat(type) && (traits.bits < 16 || type == kBfloat16)) return kFloat32;
   if (IsInteger(type) && traits.bits < 8) return traits.kind == ElementClass::kSigned ? kInt8 : kUint8;
   return type;
 }
+
+}  // namespace
 
 onnx::TypeProto CarriedInputType(const Port& input) {
   const onnx::TypeProto& declared = input.info->type();

@@ -10,9 +10,6 @@
 
 namespace onnxsmith {
 
-// float32 for bfloat16 and the narrower floats, 8-bit integers for narrower ones, and otherwise the type itself.
-ElementType CarrierOf(ElementType type);
-
 // The type of the tensor that stands for this input: a map that feeds a DictVectorizer is its row of features. Holds
 // no tensor type if there is none.
 onnx::TypeProto CarriedInputType(const Port& input);

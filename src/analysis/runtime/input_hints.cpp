@@ -23,12 +23,8 @@ bool PassesElementsOn(const Use& use) {
 }
 
 std::optional<int64_t> SizeOnAxis(const Value* table, int64_t axis, Shapes& shapes) {
-  if (table == nullptr) return std::nullopt;
-  const std::optional<Dims> dims = shapes.DimsOf(*table);
-  if (!dims) return std::nullopt;
-  const auto rank = static_cast<int64_t>(dims->size());
-  if (axis < -rank || axis >= rank) return std::nullopt;
-  return (*dims)[axis < 0 ? axis + rank : axis].constant();
+  const std::optional<Dim> size = table != nullptr ? DimAt(shapes.DimsOf(*table), axis) : std::nullopt;
+  return size ? size->constant() : std::nullopt;
 }
 
 std::optional<int64_t> SoleInteger(const Value* value) {

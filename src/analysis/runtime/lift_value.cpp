@@ -1,5 +1,6 @@
 #include "analysis/runtime/lift_value.h"
 
+#include "analysis/basics.h"
 #include "graph/constants.h"
 #include "graph/types.h"
 #include "support/error.h"
@@ -12,16 +13,6 @@ void AppendSubgraphOutput(Graph& graph, Value& value, ElementType type) {
   graph.InsertOutput(graph.outputs().size(), Port(copy, TensorTypeFromDims(type, Json())));
 }
 
-// Scan lists an axis and a direction for each of its stacked outputs, if for any.
-void ExtendScanLists(Node& scan) {
-  for (const char* name : {"scan_output_axes", "scan_output_directions"}) {
-    if (std::optional<std::vector<int64_t>> list = scan.Ints(name)) {
-      list->push_back(0);
-      scan.SetAttribute(IntsAttribute(name, *list));
-    }
-  }
-}
-
 Value& LiftOneScope(Value& value, ElementType type) {
   Graph& scope = value.graph();
   Node& owner = *scope.owner();
@@ -29,8 +20,7 @@ Value& LiftOneScope(Value& value, ElementType type) {
     if (graph == &scope) {
       AppendSubgraphOutput(scope, value, type);
     } else {
-      const Tensor empty = type == kString ? Tensor::FromStrings({0}, {}) : Tensor::FromBytes(type, {0}, "");
-      AppendSubgraphOutput(*graph, AddConstant(*graph, "not_taken", empty), type);
+      AppendSubgraphOutput(*graph, AddConstant(*graph, "not_taken", ZeroTensor(type, {0})), type);
     }
   }
   if (owner.Is("Scan")) ExtendScanLists(owner);

@@ -3,6 +3,7 @@
 // Refuses missing weights, and more of them than the runtime's 4 GiB of memory can hold.
 #include <algorithm>
 
+#include "analysis/basics.h"
 #include "analysis/runtime/carriers.h"
 #include "analysis/runtime/lift_value.h"
 #include "analysis/runtime/twins.h"
@@ -28,8 +29,7 @@ struct WantedValue {
 bool SeedRandomNodes(Model& model) {
   bool found = false;
   for (Node* node : model.AllNodes()) {
-    const bool random = node->op_type().starts_with("Random") || node->Is("Multinomial") || node->Is("Bernoulli");
-    if (!random || !IsDefaultDomain(node->domain())) continue;
+    if (!IsRandom(*node)) continue;
     found = true;
     if (node->attribute("seed") == nullptr) node->SetAttribute(FloatAttribute("seed", 1));
   }

@@ -1,8 +1,9 @@
 // Inference through subgraphs and calls of local functions.
 #include <algorithm>
 
+#include "analysis/basics.h"
 #include "analysis/shapes/frame.h"
-#include "support/error.h"
+#include "support/text.h"
 
 namespace onnxsmith {
 namespace {
@@ -43,20 +44,20 @@ bool WidenCarried(Fact& carried, const Fact& next, std::vector<bool>& open) {
 Fact Stacked(const Fact& item, int64_t axis, const Dim& count) {
   Fact stack = WithoutContents(item);
   if (!stack.dims) return stack;
-  const auto rank = static_cast<int64_t>(stack.dims->size()) + 1;
-  if (axis < -rank || axis >= rank) return {.type = item.type};
-  stack.dims->insert(stack.dims->begin() + static_cast<int>(axis < 0 ? axis + rank : axis), count);
+  const std::optional<size_t> index = AxisWithin(axis, stack.dims->size() + 1);
+  if (!index) return {.type = item.type};
+  stack.dims->insert(stack.dims->begin() + static_cast<int>(*index), count);
   return stack;
 }
 
 // Removes an axis from `fact`, and gives its size.
 Dim Unstack(Fact& fact, int64_t axis) {
-  const int64_t rank = fact.dims ? static_cast<int64_t>(fact.dims->size()) : 0;
-  if (!fact.dims || axis < -rank || axis >= rank) {
+  const std::optional<size_t> index = fact.dims ? AxisWithin(axis, fact.dims->size()) : std::nullopt;
+  if (!fact.dims || !index) {
     fact.dims.reset();
     return Dim::Unknown();
   }
-  const auto place = fact.dims->begin() + static_cast<int>(axis < 0 ? axis + rank : axis);
+  const auto place = fact.dims->begin() + static_cast<int>(*index);
   Dim size = *place;
   fact.dims->erase(place);
   return size;
@@ -84,8 +85,6 @@ Fact FinalCarried(const Fact& initial, const Fact& next) {
   return last;
 }
 
-Fact FactOfPort(Frame& frame, const Port& port) { return port.value != nullptr ? frame.Of(*port.value) : Fact(); }
-
 }  // namespace
 
 std::unique_ptr<Frame> Frame::BindCall(const Inference& node, const Graph& function) {
@@ -109,7 +108,7 @@ void Frame::InferCall(Inference& node, const Graph& function) {
   if (!MayNest() || (bindings_ == nullptr && node.node().HasAttributeReference())) return;
   const std::unique_ptr<Frame> bound = BindCall(node, function);
   Frame& call = *bound;
-  for (size_t i = 0; i < function.outputs().size(); ++i) node.Out(i) = FactOfPort(call, function.outputs()[i]);
+  for (size_t i = 0; i < function.outputs().size(); ++i) node.Out(i) = call.Of(*function.outputs()[i].value);
   for (const Node* inner = function.first_node(); inner != nullptr && !call.conflicts_.empty(); inner = inner->next()) {
     if (!call.conflicts_.contains(inner)) continue;
     node.conflict = Text("at ", Describe(*inner), " within it, ", call.conflicts_[inner]);
@@ -125,8 +124,8 @@ void Frame::InferIf(Inference& node) {
   if (condition == Dims{1}) no = yes;
   if (condition == Dims{0}) yes = no;
   for (size_t i = 0; i < std::min(yes->outputs().size(), no->outputs().size()); ++i) {
-    const Fact first = FactOfPort(*this, yes->outputs()[i]);
-    node.Out(i) = yes == no ? first : CommonFact(first, FactOfPort(*this, no->outputs()[i]));
+    const Fact first = Of(*yes->outputs()[i].value);
+    node.Out(i) = yes == no ? first : CommonFact(first, Of(*no->outputs()[i].value));
   }
 }
 
@@ -152,7 +151,7 @@ std::vector<Fact> Frame::InferBody(const Graph& body, std::vector<Fact>& inputs,
     ++root_->nested_work_;
     Frame pass(*this, body, bindings_);
     for (size_t i = 0; i < inputs.size(); ++i) pass.facts_[body.inputs()[i].value] = inputs[i];
-    for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = FactOfPort(pass, body.outputs()[i]);
+    for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = pass.Of(*body.outputs()[i].value);
     for (size_t i = 0; i < carried; ++i) {
       changed = WidenCarried(inputs[first_input + i], outputs[first_output + i], open[i]) || changed;
     }

@@ -70,12 +70,12 @@ size_t ChangeDeclarations(Graph& graph, const std::function<void(Value&, Declara
   };
   for (size_t i = 0; i < graph.inputs().size(); ++i) {
     const Port port = graph.inputs()[i];
-    if (port.value == nullptr || !port.info || graph.is_function()) continue;
+    if (graph.is_function()) continue;
     if (auto info = changed(*port.value, Declaration::kInput, *port.info)) graph.SetInput(i, Port(*port.value, *info));
   }
   for (size_t i = 0; i < graph.outputs().size(); ++i) {
     const Port port = graph.outputs()[i];
-    if (port.value == nullptr || !port.info || graph.is_function()) continue;
+    if (graph.is_function()) continue;
     if (auto info = changed(*port.value, Declaration::kOutput, *port.info))
       graph.SetOutput(i, Port(*port.value, *info));
   }

@@ -11,9 +11,10 @@
 
 namespace onnxsmith {
 
+enum class Declaration { kInput, kOutput, kValueInfo };
+
 // Passes the type of each of the graph's inputs, outputs and value_info entries to `change`, and stores the ones that
 // it altered. An entry whose type is cleared is dropped. Gives how many changed.
-enum class Declaration { kInput, kOutput, kValueInfo };
 size_t ChangeDeclarations(Graph& graph, const std::function<void(Value&, Declaration, onnx::TypeProto&)>& change);
 
 // The branches of Ifs that cannot be taken at these sizes, and the graphs within them. ONNX Runtime infers them all the

@@ -1,6 +1,7 @@
 // Operators that work element by element, and the arithmetic that they do on traced contents.
 #include <unordered_set>
 
+#include "analysis/basics.h"
 #include "analysis/shapes/rules.h"
 
 namespace onnxsmith {
@@ -126,8 +127,7 @@ void InferTracedUnary(Inference& node) {
 
 void InferCast(Inference& node) {
   InferSameShape(node);
-  const ElementType type =
-      node.node().Is("Cast") ? TraitsOf(ToElementType(node.Int("to", 0) & 0xff)).type : node.In(1).type;
+  const ElementType type = node.node().Is("Cast") ? KnownElementType(node.Int("to", 0)) : node.In(1).type;
   node.Out().type = type;
   if (!node.In(0).contents) return;
   SetTracedElements(node, [&](const Shape& position) {
@@ -185,13 +185,13 @@ constexpr ShapeRule kElementwiseRules[] = {
 void InferSameShape(Inference& node) { node.Out().dims = node.In(0).dims; }
 
 void InferQuantize(Inference& node) {
-  const ElementType chosen = TraitsOf(ToElementType(node.Int("output_dtype", kUint8) & 0xff)).type;
+  const ElementType chosen = KnownElementType(node.Int("output_dtype", kUint8));
   node.Out().type = node.Has(2) ? node.In(2).type : chosen == kUndefined ? kUint8 : chosen;
   InferScaledShape(node);
 }
 
 void InferDequantize(Inference& node) {
-  const ElementType chosen = TraitsOf(ToElementType(node.Int("output_dtype", 0) & 0xff)).type;
+  const ElementType chosen = KnownElementType(node.Int("output_dtype", 0));
   node.Out().type = chosen != kUndefined ? chosen : node.In(1).type;
   InferScaledShape(node);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/basics.h"
 #include "support/limits.h"
 
 namespace onnxsmith {
@@ -37,12 +38,8 @@ bool IsPlaceholder(const std::string& symbol, const onnx::TensorShapeProto& shap
 
 // The same kind of container, with no shapes in it.
 onnx::TypeProto WithoutShapes(onnx::TypeProto type) {
-  onnx::TypeProto* inner = &type;
-  while (inner->has_sequence_type() || inner->has_optional_type()) {
-    inner = inner->has_sequence_type() ? inner->mutable_sequence_type()->mutable_elem_type()
-                                       : inner->mutable_optional_type()->mutable_elem_type();
-  }
-  if (inner->has_tensor_type()) inner->mutable_tensor_type()->clear_shape();
+  onnx::TypeProto& inner = InnermostType(type);
+  if (inner.has_tensor_type()) inner.mutable_tensor_type()->clear_shape();
   return type;
 }
 
@@ -65,12 +62,12 @@ Fact FactOfType(const onnx::TypeProto& type, const std::function<std::optional<D
     if (type.value_case() != onnx::TypeProto::VALUE_NOT_SET) fact.container = std::make_shared<onnx::TypeProto>(type);
     return fact;
   }
-  fact.type = TraitsOf(ToElementType(type.tensor_type().elem_type())).type;
+  fact.type = KnownElementType(type.tensor_type().elem_type());
   const onnx::TensorShapeProto& shape = type.tensor_type().shape();
   if (!type.tensor_type().has_shape() || shape.dim_size() > limits::kRank) return fact;
   Dims& dims = fact.dims.emplace();
   for (const auto& dim : shape.dim()) {
-    if (dim.has_dim_value() && dim.dim_value() >= 0) {
+    if (IsFixedSize(dim)) {
       dims.emplace_back(dim.dim_value());
     } else if (const auto known = read_symbol ? read_symbol(dim.dim_param()) : std::nullopt) {
       dims.push_back(*known);
@@ -79,6 +76,15 @@ Fact FactOfType(const onnx::TypeProto& type, const std::function<std::optional<D
     }
   }
   return fact;
+}
+
+onnx::TypeProto& InnermostType(onnx::TypeProto& type) {
+  onnx::TypeProto* inner = &type;
+  while (inner->has_sequence_type() || inner->has_optional_type()) {
+    inner = inner->has_sequence_type() ? inner->mutable_sequence_type()->mutable_elem_type()
+                                       : inner->mutable_optional_type()->mutable_elem_type();
+  }
+  return *inner;
 }
 
 void WriteDim(const Dim& dim, onnx::TensorShapeProto::Dimension& out) {

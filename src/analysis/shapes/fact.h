@@ -36,6 +36,8 @@ Fact FactOfType(const onnx::TypeProto& type,
                 const std::function<std::optional<Dim>(const std::string&)>& read_symbol = nullptr);
 onnx::TypeProto TypeOfFact(const Fact& fact);
 
+// What lies within sequences and optionals.
+onnx::TypeProto& InnermostType(onnx::TypeProto& type);
 // Leaves a size that is not expressible unset.
 void WriteDim(const Dim& dim, onnx::TensorShapeProto::Dimension& out);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/basics.h"
 #include "support/error.h"
 
 namespace onnxsmith {
@@ -17,13 +18,6 @@ bool HasSubgraph(const Node& node) {
 }
 
 std::vector<Value*> ValuesReadBy(const Node& node) { return HasSubgraph(node) ? node.Reads() : node.inputs(); }
-
-size_t FormalIndexOf(const Value& value) {
-  const std::vector<Port>& ports = value.graph().inputs();
-  const auto found =
-      std::find_if(ports.begin(), ports.end(), [&value](const Port& port) { return port.value == &value; });
-  return static_cast<size_t>(found - ports.begin());
-}
 
 }  // namespace
 
@@ -79,7 +73,7 @@ std::vector<const Value*> Frame::Prerequisites(const Value& value) {
     const std::vector<Value*> reads = ValuesReadBy(*node);
     needed.assign(reads.rbegin(), reads.rend());
   } else if (value.is_input() && value.graph().is_function()) {
-    const size_t index = FormalIndexOf(value);
+    const size_t index = InputIndex(value);
     for (const Node* call : CallersOf(value.graph())) needed.push_back(call->input(index));
   }
   return needed;
@@ -101,7 +95,7 @@ Fact Frame::FactOfSource(const Value& value) {
     const Shape shape = sparse->shape();
     fact = {.type = sparse->values.type(), .dims = Dims(shape.begin(), shape.end())};
   } else if (value.is_input() && value.graph().is_function() && !CallersOf(value.graph()).empty()) {
-    const size_t index = FormalIndexOf(value);
+    const size_t index = InputIndex(value);
     const auto& calls = CallersOf(value.graph());
     for (const Node* call : calls) {
       const Fact given = call->input(index) != nullptr ? Known(*call->input(index)) : Fact();

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "analysis/shapes/rules.h"
-#include "support/error.h"
+#include "support/text.h"
 
 namespace onnxsmith {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "analysis/basics.h"
 #include "analysis/shapes/rules.h"
 #include "support/error.h"
 #include "support/limits.h"
@@ -176,9 +177,9 @@ Dims Inference::BroadcastDims(const Dims& left, const Dims& right) {
 }
 
 size_t NormalAxis(int64_t axis, size_t rank) {
-  const auto count = static_cast<int64_t>(rank);
-  if (axis < -count || axis >= count) Refuse(Code::kShapeMismatch, "there is no axis ", axis, " at rank ", rank);
-  return static_cast<size_t>(axis < 0 ? axis + count : axis);
+  const std::optional<size_t> index = AxisWithin(axis, rank);
+  if (!index) Refuse(Code::kShapeMismatch, "there is no axis ", axis, " at rank ", rank);
+  return *index;
 }
 
 void ExpectThat(bool condition, std::string_view otherwise) {

@@ -1,6 +1,7 @@
 // The layers of neural networks: products, convolutions, pools, normalisations and recurrences.
 #include <algorithm>
 
+#include "analysis/basics.h"
 #include "analysis/shapes/rules.h"
 
 namespace onnxsmith {
@@ -150,7 +151,7 @@ void InferChannelNormalization(Inference& node) {
 void InferLayerNormalization(Inference& node) {
   InferSameShape(node);
   if (node.node().Is("RMSNormalization")) node.Out().type = node.In(1).type;
-  node.Out(1).type = node.Out(2).type = TraitsOf(ToElementType(node.Int("stash_type", kFloat32) & 0xff)).type;
+  node.Out(1).type = node.Out(2).type = KnownElementType(node.Int("stash_type", kFloat32));
   const Dims* input = node.DimsIn(0);
   if (input == nullptr) return;
   if (const Dims* scale = node.DimsIn(1); scale != nullptr && Product(*scale) != 1) {

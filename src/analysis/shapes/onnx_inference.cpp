@@ -5,7 +5,7 @@
 
 #include "analysis/shapes/rules.h"
 #include "graph/schemas.h"
-#include "support/error.h"
+#include "support/text.h"
 
 namespace onnxsmith {
 namespace {
@@ -78,13 +78,9 @@ class OnnxContext final : public onnx::InferenceContext {
   }
 
   static void ForgetUnknownsInContainer(onnx::TypeProto& type) {
-    onnx::TypeProto* inner = &type;
-    while (inner->has_sequence_type() || inner->has_optional_type()) {
-      inner = inner->has_sequence_type() ? inner->mutable_sequence_type()->mutable_elem_type()
-                                         : inner->mutable_optional_type()->mutable_elem_type();
-    }
-    if (inner == &type || !inner->tensor_type().has_shape()) return;
-    for (auto& dim : *inner->mutable_tensor_type()->mutable_shape()->mutable_dim()) {
+    onnx::TypeProto& inner = InnermostType(type);
+    if (&inner == &type || !inner.tensor_type().has_shape()) return;
+    for (auto& dim : *inner.mutable_tensor_type()->mutable_shape()->mutable_dim()) {
       if (dim.dim_param().starts_with(kUnknownMark)) dim.clear_value();
     }
   }

@@ -5,6 +5,7 @@
 #include "analysis/shapes.h"
 #include "compose/merge/ensemble.h"
 #include "compose/type_agreement.h"
+#include "edits/shapes/symbols.h"
 #include "graph/types.h"
 #include "tensor/value_text.h"
 
@@ -38,16 +39,6 @@ std::vector<End> EndsNamed(const Ends& ends, std::string_view text) {
 const End* NearestBefore(const std::vector<End>& ends, size_t member) {
   const auto found = std::find_if(ends.rbegin(), ends.rend(), [&](const End& end) { return end.member < member; });
   return found == ends.rend() ? nullptr : &*found;
-}
-
-std::set<std::string> SymbolsOfInputs(const Graph& graph) {
-  std::set<std::string> symbols;
-  for (const Port& input : graph.inputs()) {
-    for (const auto& dim : input.info->type().tensor_type().shape().dim()) {
-      if (!dim.dim_param().empty()) symbols.insert(dim.dim_param());
-    }
-  }
-  return symbols;
 }
 
 class Connector {
@@ -252,7 +243,7 @@ class Connector {
     std::set<std::string> earlier;
     for (size_t number = 0; number < ensemble_.members.size(); ++number) {
       const Member& member = ensemble_.members[number];
-      for (const std::string& symbol : SymbolsOfInputs(member.graph())) {
+      for (const std::string& symbol : InputSymbols(member.graph())) {
         if (earlier.insert(symbol).second || linked_[number]) continue;
         call_.Warn("The size ", Quoted(symbol), " of ", member.label, " is now the same as that of an earlier model. ",
                    "If they may differ, rename one with setSymbols before merging.");

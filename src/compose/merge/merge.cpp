@@ -6,6 +6,7 @@
 
 #include "analysis/shapes.h"
 #include "compose/extract.h"
+#include "edits/nodes/staleness.h"
 #include "graph/sorting.h"
 #include "graph/tensor_masks.h"
 #include "operation/operation.h"
@@ -70,11 +71,7 @@ void RefreshRetyped(const Ensemble& ensemble, Model& merged) {
   for (Value* retyped : ensemble.retyped) {
     const Value* value = merged.graph().Resolve(ensemble.Original(*retyped).name());
     if (value == nullptr) continue;
-    for (const Node* reader : value->Consumers()) {
-      for (Value* output : reader->outputs()) {
-        if (output != nullptr) output->MarkStale();
-      }
-    }
+    for (const Node* reader : value->Consumers()) MarkResultsStale(*reader);
   }
   RefreshStaleShapes(merged);
 }

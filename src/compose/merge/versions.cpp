@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/basics.h"
 #include "analysis/shapes.h"
 #include "compose/merge/ensemble.h"
 #include "edits/model/convert_opset.h"
@@ -14,13 +15,11 @@ namespace {
 
 using Versions = std::map<std::string, int64_t>;
 
-std::string DomainKey(const std::string& domain) { return IsDefaultDomain(domain) ? "" : domain; }
-
 // Exporters import domains that they never use, and a local function's domain has a version in name only.
 Versions UsedVersions(const Model& model) {
   Versions used;
   for (const Node* node : model.AllNodes()) {
-    const std::string domain = DomainKey(node->domain());
+    const std::string domain = UsualDomain(node->domain());
     if (used.contains(domain) || model.FunctionCalledBy(*node) != nullptr) continue;
     const int64_t imported = model.graph().Opset(domain);
     used[domain] = imported != 0 ? imported : node->graph().Opset(domain);
@@ -58,7 +57,7 @@ void ImportOpsets(const Ensemble& ensemble, const Versions& targets, onnx::Model
   std::map<std::string, onnx::OperatorSetIdProto*> imports;
   for (const Member& member : ensemble.members) {
     for (const onnx::OperatorSetIdProto& opset : member.model->header().opset_import()) {
-      const std::string domain = DomainKey(opset.domain());
+      const std::string domain = UsualDomain(opset.domain());
       onnx::OperatorSetIdProto*& own = imports[domain];
       if (own == nullptr) *(own = header.add_opset_import()) = opset;
       const auto target = targets.find(domain);

@@ -3,16 +3,14 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "support/error.h"
-
 namespace onnxsmith {
 
 Flow::Flow(const Model& model, const RegionTracer& tracer)
-    : model_(model), constants_(model), reads_(model.node_id_limit()), member_(model.node_id_limit()) {
-  std::unordered_set<const Value*> seen;
-  for (const Port& port : model.graph().outputs()) {
-    if (seen.insert(port.value).second) outputs_.push_back(port.value);
-  }
+    : model_(model),
+      constants_(model),
+      outputs_(DistinctOutputs(model.graph())),
+      reads_(model.node_id_limit()),
+      member_(model.node_id_limit()) {
   const Region live = tracer.Trace(outputs_, [](const Value&) { return false; });
   dead_node_count_ = model.graph().node_count() - live.nodes.size();
   for (Node* node : live.nodes) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/basics.h"
 #include "compose/type_agreement.h"
 #include "graph/types.h"
 
@@ -23,7 +24,7 @@ Freight FreightOf(const onnx::TypeProto& type) {
   const ElementType element = ElementTypeOf(type);
   Shape shape;
   for (const auto& dim : type.tensor_type().shape().dim()) {
-    shape.push_back(dim.has_dim_value() && dim.dim_value() >= 0 ? dim.dim_value() : kAssumedSize);
+    shape.push_back(IsFixedSize(dim) ? dim.dim_value() : kAssumedSize);
   }
   if (!type.tensor_type().has_shape()) shape.assign(3, kAssumedSize);
   const auto element_bytes = static_cast<uint64_t>(std::max(1, TraitsOf(element).bits / 8));

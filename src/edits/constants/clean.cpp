@@ -2,7 +2,8 @@
 // Before: initializers are listed among the inputs, and y = Reshape(constant, constant).
 // After: only what the user feeds is an input, and the readers of y read a constant of that shape.
 // Left alone: a Reshape that makes an output, or whose data is sparse or does not fit its target.
-#include "edits/constants/given_tensor.h"
+#include "analysis/basics.h"
+#include "edits/interface/ports.h"
 #include "graph/constants.h"
 #include "graph/rewiring.h"
 #include "operation/operation.h"
@@ -20,20 +21,12 @@ void RunRemoveInitializersFromInputs(Call& call) {
   // A subgraph's inputs go by position, and only the old rule put initializers after them.
   for (Graph* graph : must_be_listed ? GraphsWithin(model.graph()) : std::vector<Graph*>{&model.graph()}) {
     has_initializers = has_initializers || !graph->Initializers().empty();
-    for (size_t index = graph->inputs().size(); index-- > 0;) {
-      if (!graph->inputs()[index].value->is_initializer()) continue;
-      graph->RemoveInput(index);
-      ++removed;
-    }
+    removed += UnlistInitializers(*graph);
   }
   if (removed > 0) call.Note("Removed ", Counted(removed, "initializer"), " from the inputs.");
   if (!must_be_listed || !has_initializers) return;
   call.Note("Raised the IR version from ", model.ir_version(), " to 4, from which on initializers need not be inputs.");
   model.SetIrVersion(kIrWithUnlistedInitializers);
-}
-
-bool IsSparseConstant(const Value& value) {
-  return value.sparse_initializer() || (value.producer() != nullptr && value.producer()->attribute("sparse_value"));
 }
 
 std::optional<Tensor> ReshapedConstant(const Node& node) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 
+#include "analysis/basics.h"
 #include "edits/constants/named_constant.h"
 #include "graph/constants.h"
 #include "tensor/element_codec.h"
@@ -104,9 +105,9 @@ Tensor ApplyQuantization(const Value& weight, const Quantization& quantization) 
   uint64_t blocks = 0;
   const uint64_t block_size = scales.size() > 1 ? std::max<int64_t>(quantization.block_size, 0) : 0;
   if (scales.size() > 1) {
-    const auto rank = static_cast<int64_t>(tensor.rank());
-    if (quantization.axis < -rank || quantization.axis >= rank) RefuseScaleShape(weight);
-    const auto axis = static_cast<size_t>((quantization.axis + rank) % rank);
+    const std::optional<size_t> scaled_axis = AxisWithin(quantization.axis, tensor.rank());
+    if (!scaled_axis) RefuseScaleShape(weight);
+    const size_t axis = *scaled_axis;
     Shape scale_shape = tensor.shape();
     channels = scale_shape[axis];
     inner = ElementCount(std::span(tensor.shape()).subspan(axis + 1));

@@ -159,23 +159,4 @@ Tensor CheckedCast(const Tensor& tensor, ElementType type, Fractions fractions) 
   return CastTensor(tensor, type);
 }
 
-std::optional<Shape> ResolveReshape(const Shape& from, Shape target, bool allow_zero) {
-  std::optional<size_t> free_axis;
-  for (size_t axis = 0; axis < target.size(); ++axis) {
-    if (target[axis] == 0 && !allow_zero) {
-      if (axis >= from.size()) return std::nullopt;
-      target[axis] = from[axis];
-    } else if (target[axis] < 0) {
-      if (target[axis] != -1 || free_axis) return std::nullopt;
-      free_axis = axis;
-      target[axis] = 1;
-    }
-  }
-  if (free_axis) {
-    if (ElementCount(target) == 0) return std::nullopt;
-    target[*free_axis] = static_cast<int64_t>(ElementCount(from) / ElementCount(target));
-  }
-  return ElementCount(target) == ElementCount(from) ? std::optional(target) : std::nullopt;
-}
-
 }  // namespace onnxsmith

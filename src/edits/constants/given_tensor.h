@@ -26,7 +26,4 @@ enum class Fractions { kRefuse, kCut };
 // Reads `tensor` in pieces, and refuses if a value lies outside the range of `type`.
 Tensor CheckedCast(const Tensor& tensor, ElementType type, Fractions fractions);
 
-// As Reshape's target: -1 takes what is left, and 0 copies that axis unless `allow_zero`. Nothing if it does not fit.
-std::optional<Shape> ResolveReshape(const Shape& from, Shape target, bool allow_zero);
-
 }  // namespace onnxsmith

@@ -6,6 +6,7 @@
 
 #include "edits/nodes/node_builder.h"
 #include "edits/nodes/node_rules.h"
+#include "edits/nodes/parameters.h"
 #include "edits/nodes/wiring.h"
 #include "graph/constants.h"
 #include "graph/rewiring.h"
@@ -128,8 +129,7 @@ class WeightStripper {
 
 void RunStripWeights(Call& call) {
   WeightStripper stripper(call);
-  Graph* scope = call.GivenScope();
-  for (Graph* graph : scope != nullptr ? GraphsWithin(*scope) : call.model().AllGraphs()) stripper.Strip(*graph);
+  for (Graph* graph : SearchedGraphs(call)) stripper.Strip(*graph);
   stripper.Report();
 }
 

@@ -3,6 +3,7 @@
 // Refused: a value whose type or rank is neither given nor inferable, or that lies in a function with several calls.
 #include <set>
 
+#include "analysis/basics.h"
 #include "edits/interface/ports.h"
 #include "edits/nodes/node_builder.h"
 #include "edits/nodes/parameters.h"
@@ -43,11 +44,8 @@ void MatchInOtherBranch(Call& call, const Graph& branch, TypedValue& lifted) {
     Refuse(Code::kUnsupported, "Below opset 11 both branches of ", Describe(owner), " must give the same shapes. Use ",
            "convertOpset first.");
   }
-  const ElementType type = ElementTypeOf(lifted.type);
   const Shape empty(shape.dim_size(), 0);
-  const Tensor filler = type == kString
-                            ? Tensor::FromStrings(empty, std::vector<std::string>(ElementCount(empty)))
-                            : Tensor::FromBytes(type, empty, std::string(PackedSize(type, ElementCount(empty)), '\0'));
+  const Tensor filler = ZeroTensor(ElementTypeOf(lifted.type), empty);
   for (Graph* other : owner.Subgraphs()) {
     if (other == &branch) continue;
     AppendOutput(*other, AddConstant(*other, lifted.value->name() + "_absent", filler), TypeOfTensor(filler));
@@ -57,12 +55,7 @@ void MatchInOtherBranch(Call& call, const Graph& branch, TypedValue& lifted) {
 }
 
 void StackOverSteps(Call& call, Node& owner, TypedValue& lifted) {
-  for (const char* name : {"scan_output_axes", "scan_output_directions"}) {
-    std::optional<std::vector<int64_t>> settings = owner.Ints(name);
-    if (!settings) continue;
-    settings->push_back(0);
-    owner.SetAttribute(IntsAttribute(name, *settings));
-  }
+  ExtendScanLists(owner);
   onnx::TensorShapeProto stacked;
   stacked.add_dim();
   if (owner.Is("Scan") && owner.graph().Opset() < 9) stacked.add_dim();  // The first Scan has a batch axis too.

@@ -2,6 +2,7 @@
 // Refused: data that does not fit the input's declared type or shape.
 #include <numeric>
 
+#include "analysis/basics.h"
 #include "edits/constants/given_tensor.h"
 #include "edits/interface/ports.h"
 #include "edits/nodes/parameters.h"
@@ -16,7 +17,7 @@ std::optional<Shape> FixedShapeOf(const onnx::TypeProto& type) {
   if (!type.tensor_type().has_shape()) return std::nullopt;
   Shape shape;
   for (const auto& dim : type.tensor_type().shape().dim()) {
-    if (!dim.has_dim_value() || dim.dim_value() < 0) return std::nullopt;
+    if (!IsFixedSize(dim)) return std::nullopt;
     shape.push_back(dim.dim_value());
   }
   return shape;
@@ -25,9 +26,8 @@ std::optional<Shape> FixedShapeOf(const onnx::TypeProto& type) {
 bool FitsDeclaredShape(const Shape& shape, const onnx::TypeProto& type) {
   if (!type.tensor_type().has_shape()) return true;
   const auto& dims = type.tensor_type().shape().dim();
-  return std::equal(shape.begin(), shape.end(), dims.begin(), dims.end(), [](int64_t size, const auto& dim) {
-    return !dim.has_dim_value() || dim.dim_value() < 0 || dim.dim_value() == size;
-  });
+  return std::equal(shape.begin(), shape.end(), dims.begin(), dims.end(),
+                    [](int64_t size, const auto& dim) { return !IsFixedSize(dim) || dim.dim_value() == size; });
 }
 
 Tensor FrozenData(const Call& call, const Value& input, const onnx::TypeProto& declared) {

@@ -37,12 +37,6 @@ const std::vector<Port>& PortsOn(const Graph& graph, Side side) {
   return side == Side::kInput ? graph.inputs() : graph.outputs();
 }
 
-size_t InputIndex(const Value& value) {
-  const std::vector<Port>& inputs = value.graph().inputs();
-  return std::find_if(inputs.begin(), inputs.end(), [&](const Port& port) { return port.value == &value; }) -
-         inputs.begin();
-}
-
 size_t FindPort(const Graph& graph, Side side, std::string_view name) {
   const std::vector<Port>& ports = PortsOn(graph, side);
   for (size_t index = 0; index < ports.size(); ++index) {
@@ -87,6 +81,14 @@ void RemoveFromOutputs(Graph& graph, const Value& value) {
   for (size_t index = graph.outputs().size(); value.is_output() && index-- > 0;) {
     if (graph.outputs()[index].value == &value) graph.RemoveOutput(index);
   }
+}
+
+size_t UnlistInitializers(Graph& graph) {
+  const size_t before = graph.inputs().size();
+  for (size_t index = before; index-- > 0;) {
+    if (graph.inputs()[index].value->is_initializer()) graph.RemoveInput(index);
+  }
+  return before - graph.inputs().size();
 }
 
 std::vector<Parameter> PortTypeParameters() {

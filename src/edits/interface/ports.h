@@ -12,9 +12,6 @@ enum class Side { kInput, kOutput };
 
 const std::vector<Port>& PortsOn(const Graph& graph, Side side);
 
-// Its place among the inputs of its graph, where it must be.
-size_t InputIndex(const Value& value);
-
 // The place of the port with this name. Refuses a miss, with the nearest name.
 size_t FindPort(const Graph& graph, Side side, std::string_view name);
 
@@ -26,6 +23,8 @@ Parameter InterfaceScopeParameter();
 void RearrangePorts(Graph& graph, Side side, const std::vector<size_t>& kept);
 
 void RemoveFromOutputs(Graph& graph, const Value& value);
+// Takes the graph's initializers off its inputs, and gives how many there were.
+size_t UnlistInitializers(Graph& graph);
 
 // `dtype` and `shape`, and the `known` type with whichever of them was given.
 std::vector<Parameter> PortTypeParameters();

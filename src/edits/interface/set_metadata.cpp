@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "analysis/basics.h"
 #include "analysis/shapes.h"
-#include "edits/interface/ports.h"
 #include "edits/nodes/parameters.h"
 
 namespace onnxsmith {

@@ -5,10 +5,10 @@
 #include <map>
 #include <set>
 
+#include "analysis/basics.h"
 #include "edits/model/float16_plan.h"
 #include "edits/simplify/remove_unused.h"
 #include "graph/constants.h"
-#include "graph/rewiring.h"
 #include "graph/schemas.h"
 #include "graph/sorting.h"
 #include "operation/operation.h"
@@ -64,11 +64,9 @@ class Halver {
     if (const auto found = twins_.find(value.id()); found != twins_.end()) return *found->second.second;
     Value& twin = NewTwin(value);
     const auto tensor = ConstantOf(&value);
-    const bool is_sparse = value.sparse_initializer() ||
-                           (value.producer() != nullptr && value.producer()->attribute("sparse_value") != nullptr);
     const bool is_still_needed = value.is_output() || value.uses().size() > halved_reads_[&value];
     // A second copy of a large weight would make the file grow.
-    if (!tensor || is_sparse || (is_still_needed && tensor->byte_size() > kSmallTensorBytes)) {
+    if (!tensor || IsSparseConstant(value) || (is_still_needed && tensor->byte_size() > kSmallTensorBytes)) {
       AddCast(value, twin, kFloat16);
     } else {
       DefineAsConstant(twin, CastTensor(*tensor, kFloat16).Replacing(*tensor));

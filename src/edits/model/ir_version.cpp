@@ -1,5 +1,7 @@
 #include "edits/model/ir_version.h"
 
+#include "analysis/basics.h"
+#include "edits/interface/ports.h"
 #include "graph/proto_export.h"
 #include "graph/types.h"
 #include "support/error.h"
@@ -27,7 +29,7 @@ int64_t IrVersionForNode(const Node& node) {
   const int64_t type = node.Is("Cast")             ? node.Int("to", 0)
                        : node.Is("QuantizeLinear") ? node.Int("output_dtype", 0)
                                                    : 0;
-  return type > 0 && type <= onnx::TensorProto::DataType_MAX ? MinimumIrVersion(ToElementType(type)) : 3;
+  return MinimumIrVersion(KnownElementType(type));
 }
 
 }  // namespace
@@ -66,12 +68,6 @@ void ChangeIrVersion(Model& model, int64_t version) {
     for (Graph* graph : model.AllGraphs()) UnlistInitializers(*graph);
   }
   model.SetIrVersion(version);
-}
-
-void UnlistInitializers(Graph& graph) {
-  for (size_t index = graph.inputs().size(); index-- > 0;) {
-    if (graph.inputs()[index].value->is_initializer()) graph.RemoveInput(index);
-  }
 }
 
 }  // namespace onnxsmith

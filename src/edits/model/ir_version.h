@@ -19,7 +19,4 @@ IrRequirement RequiredIrVersion(const Model& model);
 // way there initializers leave that list.
 void ChangeIrVersion(Model& model, int64_t version);
 
-// Takes the graph's initializers off its inputs.
-void UnlistInitializers(Graph& graph);
-
 }  // namespace onnxsmith

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/basics.h"
 #include "graph/schemas.h"
 #include "operation/operation.h"
 
@@ -13,8 +14,6 @@ namespace onnxsmith {
 namespace {
 
 using ImportList = google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>;
-
-std::string UsualDomain(const std::string& domain) { return IsDefaultDomain(domain) ? "" : domain; }
 
 // Gives the first node of each domain.
 std::map<std::string, const Node*> RespellDomains(Call& call, Graph& root) {

@@ -9,7 +9,6 @@
 #include "edits/nodes/node_rules.h"
 #include "edits/nodes/parameters.h"
 #include "graph/proto_import.h"
-#include "graph/types.h"
 #include "support/limits.h"
 #include "tensor/value_text.h"
 

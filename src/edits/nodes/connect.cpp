@@ -5,7 +5,6 @@
 #include "edits/nodes/parameters.h"
 #include "edits/nodes/staleness.h"
 #include "edits/nodes/wiring.h"
-#include "operation/selection.h"
 
 namespace onnxsmith {
 namespace {

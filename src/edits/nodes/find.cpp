@@ -18,10 +18,6 @@ Json FoundNode(const Node& node) {
   return json;
 }
 
-std::vector<Graph*> SearchedGraphs(const Call& call) {
-  return call.GivenScope() != nullptr ? GraphsWithin(*call.GivenScope()) : call.model().AllGraphs();
-}
-
 // Starts from the narrowest condition, so that a search by name or by value does not walk the model.
 std::vector<Node*> NodesToFilter(const Call& call) {
   if (call.Has("produces")) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/basics.h"
 #include "edits/nodes/attribute_parser.h"
 #include "edits/nodes/node_rules.h"
 #include "edits/nodes/parameters.h"
@@ -19,10 +20,7 @@ std::vector<std::string> DescribedNames(const Json& description, const char* key
   return SplitNames(model, description.value(key, std::vector<std::string>()));
 }
 
-std::string DescribedDomain(const Json& description) {
-  const std::string domain = DescribedText(description, "domain");
-  return IsDefaultDomain(domain) ? "" : domain;
-}
+std::string DescribedDomain(const Json& description) { return UsualDomain(DescribedText(description, "domain")); }
 
 // The model's own import; else the version at which ONNX last changed the operator; else 1.
 int64_t VersionToImport(const Model& model, const std::string& op_type, const std::string& domain) {

@@ -4,6 +4,7 @@
 #include <climits>
 #include <map>
 
+#include "analysis/basics.h"
 #include "graph/constants.h"
 #include "graph/types.h"
 #include "support/error.h"
@@ -148,7 +149,7 @@ ElementType NearbyElementType(const Value& value) {
       if (declared != nullptr && ElementTypeOf(*declared) != kUndefined) return ElementTypeOf(*declared);
       continue;
     }
-    if (producer->Is("Cast")) return TraitsOf(ToElementType(producer->Int("to", kUndefined))).type;
+    if (producer->Is("Cast")) return KnownElementType(producer->Int("to", kUndefined));
     const onnx::OpSchema* schema = SchemaOf(*producer);
     const Formal* output = schema != nullptr ? FormalAt(schema->outputs(), current.output_index()) : nullptr;
     if (output == nullptr || !output->GetIsHomogeneous()) continue;

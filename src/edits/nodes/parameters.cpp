@@ -47,6 +47,11 @@ std::vector<Parameter> Concatenated(std::initializer_list<std::vector<Parameter>
   return all;
 }
 
+std::vector<Graph*> SearchedGraphs(const Call& call) {
+  Graph* scope = call.GivenScope();
+  return scope != nullptr ? GraphsWithin(*scope) : call.model().AllGraphs();
+}
+
 std::string_view OneOf(const Call& call, std::initializer_list<std::string_view> names) {
   std::vector<std::string_view> given;
   for (const std::string_view name : names) {

@@ -16,6 +16,8 @@ Parameter WithType(Parameter parameter, std::string_view typescript_type);
 Parameter WithChoices(Parameter parameter, std::vector<std::string_view> choices);
 std::vector<Parameter> Concatenated(std::initializer_list<std::vector<Parameter>> lists);
 
+// The graphs within the `scope` argument, or without it all of them.
+std::vector<Graph*> SearchedGraphs(const Call& call);
 // Refuses unless exactly one of these arguments was given, and returns its name.
 std::string_view OneOf(const Call& call, std::initializer_list<std::string_view> names);
 

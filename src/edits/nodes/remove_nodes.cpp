@@ -8,7 +8,6 @@
 #include "edits/nodes/node_rules.h"
 #include "edits/nodes/parameters.h"
 #include "edits/nodes/staleness.h"
-#include "edits/nodes/wiring.h"
 #include "graph/constants.h"
 #include "graph/rewiring.h"
 

@@ -4,10 +4,8 @@
 
 #include "edits/nodes/node_builder.h"
 #include "edits/nodes/node_description.h"
-#include "edits/nodes/node_rules.h"
 #include "edits/nodes/parameters.h"
 #include "edits/nodes/staleness.h"
-#include "edits/nodes/wiring.h"
 
 namespace onnxsmith {
 namespace {

@@ -1,8 +1,8 @@
 // insertSlices cuts a node's result into equal, consecutive parts; insertConcat joins results and feeds them to a node;
 // insertSlicesConcat does both on the edge between two nodes.
 // Refused: an axis outside the rank, slices that pass the end of the axis, and parts that cannot be joined.
+#include "analysis/basics.h"
 #include "edits/nodes/node_builder.h"
-#include "edits/nodes/node_rules.h"
 #include "edits/nodes/parameters.h"
 #include "edits/nodes/staleness.h"
 #include "edits/nodes/wiring.h"
@@ -23,12 +23,12 @@ int64_t AxisOf(const Call& call, std::string_view argument, const Value& value, 
     Refuse(Code::kUnsupported, "The rank of ", Quoted(value.name()), " is unknown, so below opset 11 '", argument,
            "' must be counted from the front.");
   }
-  const auto rank = static_cast<int64_t>(dims->size());
-  if (axis < -rank || axis >= rank) {
+  const std::optional<size_t> index = AxisWithin(axis, dims->size());
+  if (!index) {
     Refuse(Code::kShapeMismatch, Quoted(value.name()), " is ", TypeText(shapes.TypeOf(value)), " and has no axis ",
            axis, ".");
   }
-  return axis < 0 ? axis + rank : axis;
+  return static_cast<int64_t>(*index);
 }
 
 std::vector<Value*> AddSlices(Call& call, NodeBuilder& builder, Value& data, int64_t axis, ShapesInCalls& shapes) {

@@ -3,7 +3,6 @@
 // Left alone: a weight that is not a constant matrix, and types that Conv does not take.
 #include "edits/nodes/parameters.h"
 #include "edits/rewrites/rewrite.h"
-#include "graph/rewiring.h"
 #include "tensor/transforms.h"
 
 namespace onnxsmith {

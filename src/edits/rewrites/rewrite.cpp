@@ -2,8 +2,9 @@
 
 #include <numeric>
 
-#include "edits/constants/given_tensor.h"
+#include "analysis/basics.h"
 #include "edits/nodes/node_rules.h"
+#include "edits/nodes/parameters.h"
 #include "graph/constants.h"
 #include "support/progress.h"
 #include "tensor/transforms.h"
@@ -17,8 +18,7 @@ constexpr size_t kListedObstacles = 5;
 std::vector<Node*> NodesToRewrite(const Call& call, std::string_view op_type) {
   if (call.Has("nodes")) return call.GetNodes("nodes");
   std::vector<Node*> nodes;
-  for (const Graph* graph :
-       call.GivenScope() != nullptr ? GraphsWithin(*call.GivenScope()) : call.model().AllGraphs()) {
+  for (const Graph* graph : SearchedGraphs(call)) {
     for (Node* node : graph->Nodes()) {
       if (node->Is(op_type)) nodes.push_back(node);
     }

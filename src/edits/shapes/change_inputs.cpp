@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "analysis/basics.h"
 #include "analysis/shapes.h"
 #include "analysis/shapes/declarations.h"
 #include "edits/model/inline_functions.h"
@@ -20,8 +21,6 @@ constexpr std::string_view kForceAdvice = " With force, only the declaration cha
 const onnx::TensorShapeProto::Dimension& DeclaredDimAt(const Model& model, const InputAxis& place) {
   return FedTensorType(model, place.input).shape().dim(static_cast<int>(place.axis));
 }
-
-bool IsFixedDim(const onnx::TensorShapeProto::Dimension& dim) { return dim.has_dim_value() && dim.dim_value() >= 0; }
 
 bool SamePlace(const InputAxis& left, const InputAxis& right) {
   return left.input == right.input && left.axis == right.axis;
@@ -297,9 +296,9 @@ void ChangeInputDims(Call& call, const std::vector<DimRequest>& requests) {
   std::vector<DimRequest> dynamic;
   for (const DimRequest& request : requests) {
     const auto& declared = DeclaredDimAt(model, request.place);
-    if (IsFixedDim(declared) ? request.dim == declared.dim_value() : request.dim.symbol() == declared.dim_param())
+    if (IsFixedSize(declared) ? request.dim == declared.dim_value() : request.dim.symbol() == declared.dim_param())
       continue;
-    (IsFixedDim(declared) ? fixed : dynamic).push_back(request);
+    (IsFixedSize(declared) ? fixed : dynamic).push_back(request);
   }
   if (fixed.empty() && dynamic.empty()) return;
   if (call.Boolean("force")) {

@@ -1,6 +1,5 @@
 // Before: inner values have no recorded types, or wrong ones. After: each has what inference can tell.
 // Nothing is refused; a node that cannot run is named in a warning.
-#include "edits/shapes/infer_shapes.h"
 
 #include <algorithm>
 
@@ -15,6 +14,33 @@ bool IsOutputOfOwnGraph(const Value& value) {
   const std::vector<Port>& ports = value.graph().outputs();
   return value.is_output() &&
          std::any_of(ports.begin(), ports.end(), [&value](const Port& port) { return port.value == &value; });
+}
+
+struct InferredCounts {
+  size_t recorded = 0;  // New value_info entries.
+  size_t revised = 0;   // Declarations that were there and changed.
+  size_t unknown = 0;   // Values whose rank stays unknown.
+};
+
+InferredCounts InferShapes(Model& model) {
+  InferredCounts counts{.revised = ReviseDeclarations(model, Revision::kAll)};
+  Shapes shapes(model);
+  const std::set<const Graph*> impossible = ImpossibleBranches(model);
+  // A function's values have other shapes in each call, so none are recorded.
+  for (Graph* graph : GraphsWithin(model.graph())) {
+    if (impossible.contains(graph)) continue;
+    for (Value* value : graph->Values()) {
+      if (value->producer() == nullptr) continue;
+      const onnx::TypeProto type = shapes.TypeOf(*value);
+      const bool typed = type.has_tensor_type() ? type.tensor_type().elem_type() != kUndefined
+                                                : type.value_case() != onnx::TypeProto::VALUE_NOT_SET;
+      if (!typed || (type.has_tensor_type() && !type.tensor_type().has_shape())) ++counts.unknown;
+      if (!typed || value->recorded_info() != nullptr || IsOutputOfOwnGraph(*value)) continue;
+      value->RecordType(type);
+      ++counts.recorded;
+    }
+  }
+  return counts;
 }
 
 void WarnOfConflicts(Call& call) {
@@ -47,26 +73,5 @@ const Registration kInferShapes({
 });
 
 }  // namespace
-
-InferredCounts InferShapes(Model& model) {
-  InferredCounts counts{.revised = ReviseDeclarations(model, Revision::kAll)};
-  Shapes shapes(model);
-  const std::set<const Graph*> impossible = ImpossibleBranches(model);
-  // A function's values have other shapes in each call, so none are recorded.
-  for (Graph* graph : GraphsWithin(model.graph())) {
-    if (impossible.contains(graph)) continue;
-    for (Value* value : graph->Values()) {
-      if (value->producer() == nullptr) continue;
-      const onnx::TypeProto type = shapes.TypeOf(*value);
-      const bool typed = type.has_tensor_type() ? type.tensor_type().elem_type() != kUndefined
-                                                : type.value_case() != onnx::TypeProto::VALUE_NOT_SET;
-      if (!typed || (type.has_tensor_type() && !type.tensor_type().has_shape())) ++counts.unknown;
-      if (!typed || value->recorded_info() != nullptr || IsOutputOfOwnGraph(*value)) continue;
-      value->RecordType(type);
-      ++counts.recorded;
-    }
-  }
-  return counts;
-}
 
 }  // namespace onnxsmith

@@ -1,26 +1,21 @@
 // Before: x is [1,3,8,8], and a Reshape in the graph says [1,192]. After: x is [N,3,8,8], and it says [-1,192].
 // Refused where a weight pins the size, or where the change cannot be traced.
+#include "analysis/basics.h"
 #include "edits/shapes/change_inputs.h"
 
 namespace onnxsmith {
 namespace {
 
-std::optional<size_t> AxisWithin(const onnx::TypeProto::Tensor& type, int64_t axis) {
-  const int64_t rank = type.shape().dim_size();
-  if (axis < -rank || axis >= rank) return std::nullopt;
-  return static_cast<size_t>(axis < 0 ? axis + rank : axis);
-}
-
 // Sizes that are not given count as the same, however they are left out.
 std::string DimKey(const onnx::TensorShapeProto::Dimension& dim) {
-  return dim.has_dim_value() && dim.dim_value() >= 0 ? Text('=', dim.dim_value()) : Text(':', dim.dim_param());
+  return IsFixedSize(dim) ? Text('=', dim.dim_value()) : Text(':', dim.dim_param());
 }
 
 std::vector<InputAxis> AxesLikeTheFirst(const Model& model, int64_t axis) {
   std::vector<InputAxis> places;
   std::string first;
   for (const Port& port : model.graph().inputs()) {
-    const auto index = AxisWithin(port.info->type().tensor_type(), axis);
+    const auto index = AxisWithin(axis, port.info->type().tensor_type().shape().dim_size());
     if (!index || port.value->is_initializer()) continue;
     const std::string key = DimKey(port.info->type().tensor_type().shape().dim(static_cast<int>(*index)));
     if (places.empty()) first = key;
@@ -36,7 +31,7 @@ std::vector<InputAxis> ChosenAxes(const Call& call) {
   std::vector<InputAxis> places;
   for (const std::string& name : call.Strings("inputs")) {
     const onnx::TypeProto::Tensor& type = FedTensorType(call.model(), name);
-    const auto index = AxisWithin(type, axis);
+    const auto index = AxisWithin(axis, type.shape().dim_size());
     if (!index)
       Refuse(Code::kBadArgument, "Input ", Quoted(name), " has no axis ", axis, ": it declares ",
              Counted(type.shape().dim_size(), "dimension"), ".");

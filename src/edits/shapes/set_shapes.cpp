@@ -4,6 +4,7 @@
 
 #include "analysis/shapes.h"
 #include "analysis/shapes/fact.h"
+#include "edits/interface/ports.h"
 #include "edits/shapes/change_inputs.h"
 #include "graph/rewiring.h"
 
@@ -37,16 +38,6 @@ void SetInputShapes(Call& call, const Json& shapes) {
   ChangeInputDims(call, requests);
 }
 
-size_t OutputIndexOf(const Graph& graph, const std::string& name) {
-  std::vector<std::string> names;
-  for (const Port& port : graph.outputs()) names.push_back(port.value->name());
-  const auto found = std::find(names.begin(), names.end(), name);
-  if (found == names.end())
-    Refuse(Code::kNotFound, "There is no output ", Quoted(name), ". The outputs are ", QuotedList(names), ".",
-           Suggestion(name, names));
-  return static_cast<size_t>(found - names.begin());
-}
-
 void CheckAgainstGraph(const Value& output, const std::optional<Dims>& inferred, size_t axis, const Dim& dim) {
   if (!inferred) return;
   const bool fits =
@@ -62,7 +53,7 @@ void SetOutputShapes(Call& call, const Json& shapes) {
   RefreshStaleShapes(model);
   Shapes inferred(model, Shapes::Trust::kElementTypes);
   for (const auto& [name, dims] : shapes.items()) {
-    const size_t index = OutputIndexOf(model.graph(), name);
+    const size_t index = FindPort(model.graph(), Side::kOutput, name);
     Value& output = *model.graph().outputs()[index].value;
     onnx::ValueInfoProto info = *model.graph().outputs()[index].info;
     if (!info.has_type()) *info.mutable_type() = inferred.TypeOf(output);

@@ -2,7 +2,6 @@
 // After: their readers share the first. Those that are outputs or that an annotation names stay.
 // Refused: entries of one name that differ, and a model with training information, whose equal weights may come to
 // differ.
-#include "edits/simplify/dedupe_initializers.h"
 
 #include "edits/simplify/constant_pool.h"
 #include "edits/simplify/remove_unused.h"
@@ -28,25 +27,10 @@ void RefuseDifferentEntriesOfOneName(const Graph& graph) {
   }
 }
 
-void RunDedupeInitializers(Call& call) {
-  RefuseTrainingModel(call.model());
-  for (const Graph* graph : call.model().AllGraphs()) RefuseDifferentEntriesOfOneName(*graph);
-  const DedupeResult result = DedupeInitializers(call.model());
-  if (result.removed == 0) return;
-  call.Note("Removed ", Counted(result.removed, "duplicate initializer"), " (", Counted(result.bytes, "byte"), ").");
-}
-
-const Registration kDedupeInitializers({
-    .name = "dedupeInitializers",
-    .group = "Simplifying",
-    .help = "Merges initializers of equal type, shape and bytes.",
-    .run = RunDedupeInitializers,
-    .details =
-        "The first of each set stays, and repeated entries of one name become one. A weight is read in full only "
-        "if a sample of it matches another's.",
-});
-
-}  // namespace
+struct DedupeResult {
+  size_t removed = 0;
+  uint64_t bytes = 0;
+};
 
 DedupeResult DedupeInitializers(Model& model) {
   DedupeResult result;
@@ -68,5 +52,25 @@ DedupeResult DedupeInitializers(Model& model) {
   }
   return result;
 }
+
+void RunDedupeInitializers(Call& call) {
+  RefuseTrainingModel(call.model());
+  for (const Graph* graph : call.model().AllGraphs()) RefuseDifferentEntriesOfOneName(*graph);
+  const DedupeResult result = DedupeInitializers(call.model());
+  if (result.removed == 0) return;
+  call.Note("Removed ", Counted(result.removed, "duplicate initializer"), " (", Counted(result.bytes, "byte"), ").");
+}
+
+const Registration kDedupeInitializers({
+    .name = "dedupeInitializers",
+    .group = "Simplifying",
+    .help = "Merges initializers of equal type, shape and bytes.",
+    .run = RunDedupeInitializers,
+    .details =
+        "The first of each set stays, and repeated entries of one name become one. A weight is read in full only "
+        "if a sample of it matches another's.",
+});
+
+}  // namespace
 
 }  // namespace onnxsmith

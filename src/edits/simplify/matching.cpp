@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/basics.h"
 #include "graph/constants.h"
 #include "support/limits.h"
 
@@ -42,8 +43,7 @@ bool IsConstant(const Value* value) {
 }
 
 std::optional<Tensor> DenseConstant(const Value* value) {
-  if (!IsConstant(value) || value->sparse_initializer()) return std::nullopt;
-  if (value->producer() != nullptr && value->producer()->attribute("sparse_value") != nullptr) return std::nullopt;
+  if (!IsConstant(value) || IsSparseConstant(*value)) return std::nullopt;
   auto tensor = ConstantOf(value);
   if (tensor && !tensor->readable()) tensor.reset();
   return tensor;

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "edits/model/ir_version.h"
+#include "edits/interface/ports.h"
 #include "edits/simplify/census.h"
 #include "edits/simplify/pass.h"
 #include "edits/simplify/remove_unused.h"

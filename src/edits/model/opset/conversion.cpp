@@ -1,5 +1,6 @@
 #include "edits/model/opset/conversion.h"
 
+#include "analysis/basics.h"
 #include "graph/constants.h"
 #include "graph/rewiring.h"
 #include "graph/types.h"
@@ -18,9 +19,8 @@ void Job::Learn(const Node& node, Shapes& shapes) {
 
 void Conversion::Fail(std::string_view reason) const {
   const Graph& graph = node_->graph();
-  Refuse(Code::kUnsupported, "Cannot convert ", Describe(*node_), graph.is_main() ? "" : Text(" in ", Describe(graph)),
-         " to opset ", target(), ": ", reason, ".",
-         graph.Root().is_function() ? " Running inlineFunctions first may help." : "");
+  Refuse(Code::kUnsupported, "Cannot convert ", Describe(*node_), InScope(graph), " to opset ", target(), ": ", reason,
+         ".", graph.Root().is_function() ? " Running inlineFunctions first may help." : "");
 }
 
 void Conversion::Require(bool condition, std::string_view reason) const {
@@ -51,9 +51,8 @@ const Job::Facts& Conversion::FactsOf(const Value* value) const { return job_->f
 ElementType Conversion::InputType(size_t index) const { return ElementTypeOf(FactsOf(node_->input(index)).type); }
 
 std::optional<int64_t> Conversion::InputSize(size_t index, int64_t axis) const {
-  const auto& dims = FactsOf(node_->input(index)).dims;
-  if (!dims || axis < -std::ssize(*dims) || axis >= std::ssize(*dims)) return std::nullopt;
-  return (*dims)[static_cast<size_t>(axis < 0 ? axis + std::ssize(*dims) : axis)].constant();
+  const std::optional<Dim> size = DimAt(FactsOf(node_->input(index)).dims, axis);
+  return size ? size->constant() : std::nullopt;
 }
 
 int64_t Conversion::InputRank(size_t index) const {

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "analysis/basics.h"
 #include "edits/model/opset/conversion.h"
 #include "graph/constants.h"
 #include "support/text.h"
@@ -53,15 +54,13 @@ std::string_view OldNearestMode(const Conversion& c, size_t scales_index) {
   return "ceil";
 }
 
-Tensor NoFloats() { return Tensor::FromBytes(kFloat32, {0}, ""); }
-
 void AddResizeModes(const Conversion& c) {
   Node& node = c.node();
   if (c.String("mode", "nearest") == "nearest" && !c.Has("nearest_mode")) {
     node.SetAttribute(StringAttribute("nearest_mode", OldNearestMode(c, 1)));
   }
   node.SetAttribute(StringAttribute("coordinate_transformation_mode", "asymmetric"));
-  node.SetInputs({node.input(0), &c.Constant("roi", NoFloats()), node.input(1)});
+  node.SetInputs({node.input(0), &c.Constant("roi", ZeroTensor(kFloat32, {0})), node.input(1)});
 }
 
 void DropResizeModes(const Conversion& c) {
@@ -87,8 +86,8 @@ void DropResizePlaceholders(const Conversion& c) {
 }
 
 void AddResizePlaceholders(const Conversion& c) {
-  if (c.node().input(1) == nullptr) c.SetConstant(1, "roi", NoFloats());
-  if (c.node().input(2) == nullptr) c.SetConstant(2, "scales", NoFloats());
+  if (c.node().input(1) == nullptr) c.SetConstant(1, "roi", ZeroTensor(kFloat32, {0}));
+  if (c.node().input(2) == nullptr) c.SetConstant(2, "scales", ZeroTensor(kFloat32, {0}));
 }
 
 void RequireUnreadMask(const Conversion& c) {

@@ -2,6 +2,7 @@
 // Random operators, control flow and operators of unknown domains are never merged.
 #include <algorithm>
 
+#include "analysis/basics.h"
 #include "edits/simplify/pass.h"
 #include "graph/rewiring.h"
 #include "tensor/compare.h"
@@ -11,8 +12,8 @@ namespace {
 
 bool IsRepeatable(const Node& node) {
   if (!IsDefaultDomain(node.domain()) && node.domain() != "ai.onnx.ml") return false;
-  if (node.inputs().empty() || node.output() == nullptr || node.op_type().starts_with("Random")) return false;
-  if (IsAnyOf(node, {"Bernoulli", "Multinomial", "Dropout", "Identity"})) return false;
+  if (node.inputs().empty() || node.output() == nullptr || IsRandom(node)) return false;
+  if (IsAnyOf(node, {"Dropout", "Identity"})) return false;
   return std::all_of(node.attributes().begin(), node.attributes().end(), [](const Attribute& attribute) {
     return attribute.graphs.empty() && attribute.sparse_tensors.empty();
   });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "edits/constants/layouts.h"
 #include "edits/simplify/pass.h"
 #include "edits/simplify/pointwise_chain.h"
 #include "tensor/transforms.h"
@@ -25,10 +26,7 @@ void UntransposeConstant(Node& node, const Ints& perm, Rewriter& rewriter) {
   if (!operand || operand->constant.element_count() == 1 || operand->constant.rank() > perm.size()) return;
   Shape shape = operand->constant.shape();
   shape.insert(shape.begin(), perm.size() - shape.size(), 1);
-  Ints inverse(perm.size());
-  for (size_t axis = 0; axis < perm.size(); ++axis)
-    inverse[static_cast<size_t>(perm[axis])] = static_cast<int64_t>(axis);
-  const Tensor moved = TransposeTensor(operand->constant.WithShape(shape), inverse);
+  const Tensor moved = TransposeTensor(operand->constant.WithShape(shape), InversePermutation(perm));
   rewriter.SetConstant(node, operand->index, Tensor::FromBytes(moved.type(), moved.shape(), moved.Bytes()), "operand");
 }
 
