@@ -36,8 +36,13 @@ class Dim {
   std::vector<std::string> Symbols() const;
   // Whether it is at least 0 whatever the symbols are. False means only that this could not be shown.
   bool IsNonNegative() const;
-  // Also true of H-2, which is what a size looks like after a convolution.
+  // Whether it has the form of a size. H-2 has, though it is negative where H is small.
+  bool HasFormOfSize() const;
+  // Whether it has that form and is not negative: plainly, or by a bound from AtLeast. So H-2 passes if it is the
+  // height after a convolution, and not if a node subtracted 2 from H.
   bool LooksLikeSize() const;
+  // An equal Dim that remembers this lower bound, 0 or 1. Of all arithmetic, only adding a constant keeps the bound.
+  Dim AtLeast(int64_t least) const;
   Dim Substitute(const std::function<std::optional<Dim>(const std::string& symbol)>& replacement) const;
 
   // It is the sum of the products of these lists. Each item is a number or a single factor.

@@ -25,9 +25,7 @@ std::optional<Shape> Shapes::StaticShapeOf(const Value& value) {
 std::optional<Dims> Shapes::ContentsOf(const Value& value) {
   const Fact& fact = frame_->Of(value);
   if (!fact.contents || IsFloat(fact.type)) return std::nullopt;
-  // An element of which nothing is known could be -1, which callers would take for a size.
-  const auto traced = [](const Dim& element) { return element.is_expressible() || element.LooksLikeSize(); };
-  return std::all_of(fact.contents->begin(), fact.contents->end(), traced) ? fact.contents : std::nullopt;
+  return std::all_of(fact.contents->begin(), fact.contents->end(), IsTraced) ? fact.contents : std::nullopt;
 }
 
 std::string Shapes::ConflictOf(const Node& node) { return frame_->ConflictOf(node); }

@@ -130,6 +130,29 @@ test("an empty cache of keys still passes a Reshape", async () => {
   await expectEditKeepsResults(model, { x: floats([3, 0, 2, 4]) }, () => model.simplify());
 });
 
+// `d` is N-3, which is -1 here.
+test.each([
+  ["Range", "r = Range(zero, d, one) s = Size(r) y = Mul(s, s)"],
+  ["Div", "a = Div(d, two) f = Add(n, one) h = Div(f, two) b = Sub(h, two) y = Sub(a, b)"],
+  ["Mod", "a = Mod<fmod = 1>(d, two) b = Mod(d, two) y = Sub(a, b)"],
+  ["Min", "m = Min(d, zero) l = Less(m, zero) y = Cast<to = 7>(l)"],
+  ["Reshape", "t = Unsqueeze(d, axes) r = Reshape(x, t) s = Size(r) y = Mul(s, s)"],
+])("a size minus 3 may be negative in %s", async (_, nodes) => {
+  const constants = `int64 zero = {0}, int64 one = {1}, int64 two = {2}, int64 three = {3}, ${list("axes", 0)}`;
+  const start = "shape = Shape(x) n = Gather(shape, zero) d = Sub(n, three)";
+  const model = await modelFrom(graph("float[N] x", "int64 y", constants, `${start} ${nodes}`));
+  await expectEditKeepsResults(model, { x: floats([2]) }, () => model.simplify());
+});
+
+test("a size that a convolution has cut still counts as one", async () => {
+  const constants = `${weight("w", [4, 1, 4])}, ${list("two", 2)}`;
+  const nodes = `c = Conv(x, w) s = Shape<start = 2>(c) d = Mul(s, two) t = Concat<axis = 0>(two, d) r = Reshape(c, t)
+    l = Shape<start = 1>(r) y = Sub(l, d)`;
+  const model = await modelFrom(graph("float[1,1,L] x", "int64[1] y", constants, nodes));
+  await expectEditKeepsResults(model, { x: floats([1, 1, 6]) }, () => model.simplify());
+  expect(await operatorsOf(model)).toBe("");
+});
+
 test("random operators are neither folded nor merged", async () => {
   const nodes = "a = RandomUniformLike(w) b = RandomUniformLike(w) c = Dropout(a, half, yes) y = Sum(x, b, c)";
   const model = await modelFrom(matrix(`${weight("w", [6])}, ${scalar("half", 0.5)}, bool yes = {1}`, nodes));

@@ -54,6 +54,15 @@ MaybeDim CombineElements(const Inference& node, const Dim& left, const Dim& righ
   return std::nullopt;
 }
 
+// Sums, products, quotients and extremes of sizes are sizes, whatever constant term they come to have.
+MaybeDim CombineSizes(const Inference& node, const Dim& left, const Dim& right) {
+  MaybeDim result = CombineElements(node, left, right);
+  if (!result || result->constant() || node.node().Is("Sub") || !left.LooksLikeSize() || !right.LooksLikeSize())
+    return result;
+  const bool shrinks = node.node().Is("Div") || node.node().Is("Mod");
+  return result->AtLeast(!shrinks && (left - 1).LooksLikeSize() && (right - 1).LooksLikeSize() ? 1 : 0);
+}
+
 // An element that is not traced leaves the others known. With floats it may be a fraction, so nothing stays known.
 void SetTracedElements(Inference& node, const std::function<MaybeDim(const Shape&)>& element) {
   bool complete = true;
@@ -89,7 +98,7 @@ void InferArithmetic(Inference& node) {
   SetTracedElements(node, [&node](const Shape& position) {
     MaybeDim result = ElementAt(node.In(0), position);
     for (size_t i = 1; result && i < node.input_count(); ++i) {
-      result = CombineElements(node, *result, ElementAt(node.In(i), position));
+      result = CombineSizes(node, *result, ElementAt(node.In(i), position));
     }
     return result;
   });

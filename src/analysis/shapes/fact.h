@@ -47,6 +47,8 @@ Fact CommonFact(const Fact& left, const Fact& right);
 // Takes from `declared` only what `fact` lacks.
 void FillFromDeclaration(Fact& fact, const onnx::TypeProto& declared);
 
+// False for an element of which nothing is known. It could be -1, which callers would take for a size.
+inline bool IsTraced(const Dim& element) { return element.is_expressible() || element.HasFormOfSize(); }
 // The element count, if the shape is constant and small enough for contents.
 std::optional<size_t> TracedCount(const std::optional<Dims>& dims);
 

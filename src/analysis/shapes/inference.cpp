@@ -41,6 +41,7 @@ void TidyResult(Fact& fact, std::string& conflict) {
   if (fact.dims && fact.dims->size() > limits::kRank) fact.dims.reset();
   for (size_t axis = 0; fact.dims && axis < fact.dims->size(); ++axis) {
     Dim& dim = (*fact.dims)[axis];
+    dim = dim.AtLeast(0);
     if (dim.constant().value_or(0) >= 0) continue;
     if (conflict.empty()) conflict = Text("axis ", axis, " of its result would have size ", dim.ToString());
     dim = Dim::Unknown();
@@ -221,7 +222,7 @@ Dim ElementAt(const Fact& fact, const Shape& position) {
   return (*fact.contents)[static_cast<size_t>(flat)];
 }
 
-Dim AsSize(const Dim& element) { return element.constant() || element.LooksLikeSize() ? element : Dim::Unknown(); }
+Dim AsSize(const Dim& element) { return element.constant() || element.HasFormOfSize() ? element : Dim::Unknown(); }
 
 void ForEachWord(std::string_view words, const std::function<void(std::string_view)>& visit) {
   while (!words.empty()) {

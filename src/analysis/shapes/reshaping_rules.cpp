@@ -44,7 +44,10 @@ void InferShape(Inference& node) {
   const int64_t start = clamp(node.Int("start", 0));
   const int64_t end = std::max(start, clamp(node.Int("end", rank)));
   node.Out().dims = Dims{end - start};
-  node.Out().contents = Dims(dims->begin() + static_cast<int>(start), dims->begin() + static_cast<int>(end));
+  Dims& sizes =
+      node.Out().contents.emplace(dims->begin() + static_cast<int>(start), dims->begin() + static_cast<int>(end));
+  // Exporters compute S-1 and 2*S-1 all the time, for axes that are never empty.
+  for (Dim& size : sizes) size = size.AtLeast(1);
 }
 
 void InferSize(Inference& node) {
@@ -81,7 +84,7 @@ void InferRange(Inference& node) {
   if (step == 0) return;
   const int64_t sign = step > 0 ? 1 : -1;
   const Dim count = CeilDivide((bounds[1] - bounds[0]) * sign, bounds[2] * sign);
-  node.Out().dims = Dims{bounds[0] == 0 && count.LooksLikeSize() ? count : Max(count, 0)};
+  node.Out().dims = Dims{bounds[0] == 0 && (bounds[1] * sign).LooksLikeSize() ? count : Max(count, 0)};
   FillContents(node.Out(), [&bounds](const Shape& position) { return bounds[0] + bounds[2] * position[0]; });
 }
 

@@ -38,7 +38,7 @@ void FillContents(Fact& result, const std::function<Dim(const Shape& position)>&
 // `position` may have more axes than the fact, and is broadcast. An unknown number if the contents are not traced.
 Dim ElementAt(const Fact& fact, const Shape& position);
 
-// An element that is read as a size: itself, or an unknown size if it may be negative.
+// An element for a node that cannot run on a negative one: itself, or an unknown size if it lacks the form of one.
 Dim AsSize(const Dim& element);
 
 // Calls `visit` with each word of a list separated by spaces.

@@ -17,10 +17,22 @@ bool ReadsAsSizes(const Node& node, size_t index) {
                         node.Is("AffineGrid") || node.Is("CastLike"));
 }
 
+// The model ran at the old sizes and is meant to run at the new ones, so a number such as H-2 is a size if it is one at
+// both.
+void BoundSizes(const Variables& sizes, std::optional<Dims>& dims) {
+  if (!dims) return;
+  for (Dim& dim : *dims) {
+    if (!sizes.Varies(dim) || dim.LooksLikeSize()) continue;
+    if (sizes.Old(dim).constant().value_or(0) >= 0 && sizes.New(dim).constant().value_or(0) >= 0) dim = dim.AtLeast(0);
+  }
+}
+
 std::vector<Traced> TracedInputs(Trace& trace, const Node& node) {
   std::vector<Traced> inputs;
   for (size_t i = 0; i < node.inputs().size(); ++i) {
     Fact& fact = inputs.emplace_back(trace.Of(node.input(i))).fact;
+    BoundSizes(trace.sizes(), fact.dims);
+    BoundSizes(trace.sizes(), fact.contents);
     // Each element of a list that is not traced gets one identity, so that a list that stays the same compares equal.
     if (!ReadsAsSizes(node, i) || fact.contents || fact.type != kInt64 || node.Is("Shape") || node.Is("Size")) continue;
     FillContents(fact, [](const Shape&) { return Dim::UnknownNumber(); });
@@ -37,8 +49,7 @@ std::vector<const Fact*> FactsOfInputs(const Node& node, const std::vector<Trace
 // An item's result must not depend on how many items there are, so their count may only make other sizes.
 void CheckUseOfBatchSize(const Visit& visit) {
   const auto traced = [](const Fact& output) {
-    const auto known = [](const Dim& element) { return element.is_expressible() || element.LooksLikeSize(); };
-    return output.contents && std::all_of(output.contents->begin(), output.contents->end(), known);
+    return output.contents && std::all_of(output.contents->begin(), output.contents->end(), IsTraced);
   };
   for (size_t i = 0; i < visit.inputs.size(); ++i) {
     if (!visit.sizes.AnyVaries(visit.inputs[i].fact.contents) || ReadsAsSizes(visit.node, i)) continue;

@@ -50,8 +50,9 @@ bool HasAbsoluteTarget(const Node& node, Rewriter& rewriter) {
   if (!node.Is("Reshape")) return false;
   if (node.Int("allowzero", 0) != 0) return true;
   const auto target = rewriter.ContentsOf(node.input(1));
-  return target && std::all_of(target->begin(), target->end(),
-                               [](const Dim& size) { return size.is_expressible() && size != Dim(0); });
+  return target && std::all_of(target->begin(), target->end(), [](const Dim& size) {
+           return size.constant() ? size != Dim(0) : size.is_expressible() && size.LooksLikeSize();
+         });
 }
 
 bool MergeReshapes(Node& node, Rewriter& rewriter) {
