@@ -173,3 +173,8 @@ test("setSymbols reaches subgraphs and the results of unknown operators", async 
   expect((await declaredShapes(model)).y).toEqual([8]);
   expect(new TextDecoder().decode(await model.toBytes())).not.toContain("rows");
 });
+
+test("an input that a node defines again is refused", async () => {
+  const model = await modelFrom("g (float[1,3] x, float[1,3] z) => (float[1,3] y) { x = Relu(z) y = Neg(x) }");
+  await expect(model.setShapes({ inputs: { x: [2, 3] } })).rejects.toMatchObject({ code: "BAD_MODEL" });
+});

@@ -185,6 +185,13 @@ test("dequantize and maxGrowth allow what is otherwise kept", async () => {
   expectSameResults(await runInOrt(model, feedsFor(text)), expected);
 });
 
+test("16-bit levels with a float16 scale keep their values", async () => {
+  const constants = "uint16[2] q = {65535, 2049}, uint16 z = {2048}, float k = {0.125}";
+  const nodes = "s = Cast<to = 10>(k) w = DequantizeLinear(q, s, z) f = Cast<to = 1>(w) y = Add(x, f)";
+  const model = await modelFrom(graph("float[2] x", "float[2] y", constants, nodes), { opset: 21, ir: 10 });
+  await expectEditKeepsResults(model, { x: floats([2]) }, () => model.simplify({ dequantize: true }));
+});
+
 test("an IR 3 model stays valid", async () => {
   const text = `g (float[N,6] x, float[3,6] w) => (float[N,3] y) <${weight("w", [3, 6])}> { t = Transpose(w) y = MatMul(x, t) }`;
   const model = await modelFrom(text, { opset: 8, ir: 3 });

@@ -198,6 +198,8 @@ Results DequantizeLinear(const Operands& in) {
   const int64_t asked = in.node().Int("output_dtype", 0);
   Require(IsFloat(type) && IsComputable(type) && (asked == 0 || asked == type));
   Require(IsFloat(in[0].type()) || IsInteger(in[0].type()));
+  // A 16-bit float would round wider levels, or overflow, before they are scaled.
+  Require(TraitsOf(in[0].type()).bits <= 8 || TraitsOf(type).bits >= 32);
   const Tensor zero = in.Has(2) ? in[2] : ZeroTensor(in[0].type());
   Require(zero.type() == in[0].type());
   const Tensor centred = ApplyFormula(in, BinaryFormulas().at("Sub"), CastTensor(in[0], type),

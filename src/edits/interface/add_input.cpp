@@ -16,16 +16,26 @@ namespace onnxsmith {
 namespace {
 
 // The value that carries the model's `input` where `graph` can read it. Functions see nothing but their own inputs.
-Value& CarriedInto(Graph& graph, Value& input, std::map<Id, Value*>& formals) {
-  Graph& function = graph.Root();
-  if (!function.is_function()) return input;
-  if (const auto known = formals.find(function.id()); known != formals.end()) return *known->second;
-  Value& formal = function.NewValue(input.name());
-  const size_t index = function.inputs().size();
-  function.InsertInput(index, Port(formal));
-  formals[function.id()] = &formal;
-  for (Node* call : CallsOf(function)) call->SetInput(index, &CarriedInto(call->graph(), input, formals));
-  return formal;
+Value& CarriedInto(Graph& graph, Value& input) {
+  std::map<Id, Value*> formals;
+  std::vector<Graph*> widened;
+  const auto carrier_in = [&](Graph& function) -> Value& {
+    if (!function.is_function()) return input;
+    Value*& formal = formals[function.id()];
+    if (formal != nullptr) return *formal;
+    formal = &function.NewValue(input.name());
+    function.InsertInput(function.inputs().size(), Port(*formal));
+    widened.push_back(&function);
+    return *formal;
+  };
+  Value& carrier = carrier_in(graph.Root());
+  while (!widened.empty()) {
+    const Graph& function = *widened.back();
+    widened.pop_back();
+    for (Node* call : CallsOf(function))
+      call->SetInput(function.inputs().size() - 1, &carrier_in(call->graph().Root()));
+  }
+  return carrier;
 }
 
 // Returns what the removed producer read.
@@ -75,8 +85,7 @@ void RunAddInput(Call& call) {
   Value& input = graph.is_main() ? value : TakeNameOutward(value);
   AddModelInput(call, input, type);
   if (!graph.is_main()) {
-    std::map<Id, Value*> formals;
-    Value& source = CarriedInto(graph, input, formals);
+    Value& source = CarriedInto(graph, input);
     value.RedirectUses(source);
     if (value.is_output()) HandOver(NodeBuilder(graph, nullptr, name).Add("Identity", {&source}), value);
   } else if (value.is_output()) {

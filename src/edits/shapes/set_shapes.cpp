@@ -28,8 +28,9 @@ void SetInputShapes(Call& call, const Json& shapes) {
   std::vector<DimRequest> requests;
   for (const auto& [name, dims] : shapes.items()) {
     const bool had_shape = FedTensorType(model, name).has_shape();
-    Value& input = *model.graph().Resolve(name);
-    const onnx::TypeProto type = WithRoomFor(call, name, *input.DeclaredType(), dims);
+    const Port port = model.graph().inputs()[FindPort(model.graph(), Side::kInput, name)];
+    Value& input = *port.value;
+    const onnx::TypeProto type = WithRoomFor(call, name, port.info->type(), dims);
     if (!had_shape || type.tensor_type().shape().dim_size() != FedTensorType(model, name).shape().dim_size())
       UpdateDeclaredTypes(input, type);
     for (size_t axis = 0; axis < dims.size(); ++axis)

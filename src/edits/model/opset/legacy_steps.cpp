@@ -25,8 +25,9 @@ void RefuseOldTile(const Conversion& c) { c.Fail("before opset 6 its inputs mean
 // The second operand lines up with the first from `axis` on; now it must reach the last axis.
 void AlignSecondOperand(const Conversion& c, int64_t axis) {
   const int64_t rank = c.InputRank(1);
-  const int64_t trailing = c.InputRank(0) - (axis < 0 ? axis + c.InputRank(0) : axis) - rank;
-  c.Require(trailing >= 0 && trailing <= c.InputRank(0), "its operands do not line up");
+  const int64_t first = axis < 0 ? axis + c.InputRank(0) : axis;
+  c.Require(first >= 0 && first <= c.InputRank(0) - rank, "its operands do not line up");
+  const int64_t trailing = c.InputRank(0) - first - rank;
   Ints axes;
   for (int64_t added = 0; added < trailing; ++added) axes.push_back(rank + added);
   if (axes.empty() || rank == 0) return;

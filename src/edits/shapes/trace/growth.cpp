@@ -24,6 +24,7 @@ std::optional<Narrowed> NarrowConstant(const Tensor& tensor, size_t axis, int64_
   if (!numeric || !tensor.readable() || tensor.element_count() > kLargestGrownConstant || tensor.element_count() == 0)
     return std::nullopt;
   Shape shape = tensor.shape();
+  if (inner < 1 || shape[axis] % count != 0 || shape[axis] / count % inner != 0) return std::nullopt;
   const auto entry = static_cast<size_t>(ElementCount(std::span(shape).subspan(axis + 1)) * inner);
   const auto entries = static_cast<size_t>(count);
   const size_t columns = axis + 1 < shape.size() && shape.back() <= 8 ? static_cast<size_t>(shape.back()) : 1;

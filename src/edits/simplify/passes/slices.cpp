@@ -113,7 +113,7 @@ bool SliceOutOfConcat(Node& node, Rewriter& rewriter) {
   int64_t start = 0;
   for (Value* part : concat->inputs()) {
     const auto size = rewriter.SizeOf(part, cut->axis);
-    if (!size) return false;
+    if (!size || *size > cut->end - start) return false;
     if (start == cut->start && *size == cut->end - start) return rewriter.Forward(node, *part);
     start += *size;
   }
