@@ -1,6 +1,7 @@
 #include "compose/boundary.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "compose/type_agreement.h"
 #include "graph/proto_export.h"
@@ -43,9 +44,10 @@ std::vector<Value*> Boundary::Untyped(const Region& region) {
   for (Value* input : region.inputs) {
     if (!inputs_.contains(input) && !IsCompleteType(TypeOf(*input))) untyped.push_back(input);
   }
+  std::unordered_set<const Value*> seen(untyped.begin(), untyped.end());
   for (Value* output : region.outputs) {
     if (outputs_.contains(output) || inputs_.contains(output) || IsCompleteType(TypeOf(*output))) continue;
-    if (std::find(untyped.begin(), untyped.end(), output) == untyped.end()) untyped.push_back(output);
+    if (seen.insert(output).second) untyped.push_back(output);
   }
   return untyped;
 }

@@ -79,8 +79,9 @@ Region RegionOfNodes(const std::vector<Node*>& nodes, const RegionTracer& tracer
 std::vector<Value*> RequestedOutputs(const Call& call) {
   std::vector<Value*> outputs = call.GetValues("outputs");
   if (call.Has("before")) {
+    const std::unordered_set<const Value*> listed(outputs.begin(), outputs.end());
     for (Value* value : OutputsBefore(call.GetNodes("before"), ConstantNodes(call.model()))) {
-      if (std::find(outputs.begin(), outputs.end(), value) == outputs.end()) outputs.push_back(value);
+      if (!listed.contains(value)) outputs.push_back(value);
     }
   } else if (!call.Has("outputs") && call.Has("inputs")) {
     outputs = DistinctOutputs(call.ScopeOrMain());

@@ -2,6 +2,7 @@
 // holds only the nodes that they need. Its large weights are written apart, so that the runtime holds them only once.
 // Refuses missing weights, and more of them than the runtime's 4 GiB of memory can hold.
 #include <algorithm>
+#include <unordered_set>
 
 #include "analysis/basics.h"
 #include "analysis/runtime/carriers.h"
@@ -50,10 +51,9 @@ std::vector<WantedValue> FindWantedValues(Call& call) {
 // Makes these the only outputs. Those that were outputs before keep their declarations, for the runtime to check.
 void ReplaceMainOutputs(Graph& graph, const std::vector<Value*>& outputs) {
   std::vector<Value*> candidates = graph.Values();
+  const std::unordered_set<const Value*> wanted(outputs.begin(), outputs.end());
   for (size_t index = graph.outputs().size(); index-- > 0;) {
-    if (std::find(outputs.begin(), outputs.end(), graph.outputs()[index].value) == outputs.end()) {
-      graph.RemoveOutput(index);
-    }
+    if (!wanted.contains(graph.outputs()[index].value)) graph.RemoveOutput(index);
   }
   for (Value* value : outputs) {
     if (!value->is_output()) graph.InsertOutput(graph.outputs().size(), Port(*value));

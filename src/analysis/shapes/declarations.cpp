@@ -29,17 +29,13 @@ void ReviseShape(onnx::TypeProto::Tensor& tensor, const Fact& fact, bool needs_r
 }
 
 // A symbol that no input has only names a size, and stays true of whatever that size has become.
-void KeepOwnSymbols(const Graph& graph, const onnx::TypeProto& declared, Fact& fact) {
+void KeepOwnSymbols(const std::set<std::string>& input_symbols, const onnx::TypeProto& declared, Fact& fact) {
   const auto& dims = declared.tensor_type().shape().dim();
   if (!fact.dims || fact.dims->size() != static_cast<size_t>(dims.size())) return;
   for (int axis = 0; axis < dims.size(); ++axis) {
     const std::string& name = dims[axis].dim_param();
-    const auto has_it = [&name](const Port& input) {
-      const auto& fed = input.info->type().tensor_type().shape().dim();
-      return std::any_of(fed.begin(), fed.end(), [&name](const auto& dim) { return dim.dim_param() == name; });
-    };
     if (name.empty() || (*fact.dims)[axis].is_expressible()) continue;
-    if (std::none_of(graph.inputs().begin(), graph.inputs().end(), has_it)) (*fact.dims)[axis] = Dim::Symbol(name);
+    if (!input_symbols.contains(name)) (*fact.dims)[axis] = Dim::Symbol(name);
   }
 }
 
@@ -111,6 +107,10 @@ std::set<const Graph*> ImpossibleBranches(const Model& model) {
 
 size_t ReviseDeclarations(Model& model, Revision revision) {
   const std::set<const Graph*> impossible = ImpossibleBranches(model);
+  std::set<std::string> input_symbols;
+  for (const Port& input : model.graph().inputs()) {
+    for (const auto& dim : input.info->type().tensor_type().shape().dim()) input_symbols.insert(dim.dim_param());
+  }
   Frame frame(model);
   size_t count = 0;
   for (Graph* graph : model.AllGraphs()) {
@@ -124,7 +124,7 @@ size_t ReviseDeclarations(Model& model, Revision revision) {
       if (kind == Declaration::kValueInfo && fact.stale && fact.type == kUndefined && !fact.container)
         return type.Clear();
       const bool in_interface = kind == Declaration::kOutput && graph->is_main();
-      if (in_interface) KeepOwnSymbols(*graph, type, fact);
+      if (in_interface) KeepOwnSymbols(input_symbols, type, fact);
       type = RevisedType(type, fact, in_interface, revision);
     });
   }

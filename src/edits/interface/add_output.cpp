@@ -1,6 +1,7 @@
 // After: inner values are outputs of the model too. One in a Loop or Scan body comes out stacked, an entry for each
 // step; one in an If branch comes out empty when the other branch runs; one in a function passes through its call.
 // Refused: a value whose type or rank is neither given nor inferable, or that lies in a function with several calls.
+#include <algorithm>
 #include <set>
 
 #include "analysis/basics.h"
@@ -87,11 +88,8 @@ void LiftOneScope(Call& call, TypedValue& lifted) {
 }
 
 bool IsModelOutput(const Value& value) {
-  if (!value.is_output()) return false;
-  for (const Port& port : value.graph().model().graph().outputs()) {
-    if (port.value == &value) return true;
-  }
-  return false;
+  const std::vector<Graph*>& graphs = value.output_of();
+  return std::find(graphs.begin(), graphs.end(), &value.graph().model().graph()) != graphs.end();
 }
 
 void Expose(Call& call, TypedValue exposed) {

@@ -1,6 +1,7 @@
 // After: inputs or outputs of the model, or of a function and its calls, are gone or in another order.
 // Refused: removing an input that is read and has no initializer, or a function's output that a caller reads.
 #include <algorithm>
+#include <map>
 
 #include "edits/interface/ports.h"
 #include "edits/nodes/parameters.h"
@@ -16,9 +17,13 @@ struct PortChoice {
 
 PortChoice ChoosePorts(const Graph& graph, Side side, const std::vector<std::string>& names) {
   PortChoice choice;
-  std::vector<bool> is_named(PortsOn(graph, side).size());
+  const std::vector<Port>& ports = PortsOn(graph, side);
+  std::vector<bool> is_named(ports.size());
+  std::map<std::string, uint64_t> places;
+  for (size_t index = ports.size(); index-- > 0;) places[ports[index].value->name()] = index;
   for (const std::string& name : SplitNames(graph.model(), names)) {
-    const size_t index = FindPort(graph, side, name);
+    const auto place = places.find(name);
+    const size_t index = place != places.end() ? static_cast<size_t>(place->second) : FindPort(graph, side, name);
     if (is_named[index]) Refuse(Code::kBadArgument, Quoted(name), " is named twice.");
     is_named[index] = true;
     choice.named.push_back(index);

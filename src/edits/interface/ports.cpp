@@ -67,12 +67,17 @@ Parameter InterfaceScopeParameter() {
 void RearrangePorts(Graph& graph, Side side, const std::vector<size_t>& kept) {
   const std::vector<Port> old = PortsOn(graph, side);
   const bool inputs = side == Side::kInput;
-  // The new list goes in before the old one goes, so that no value is ever without its port.
+  // Spare copies at the end see to it that no value is ever without its port. Only the end of the list grows or
+  // shrinks.
   for (const size_t index : kept) {
     const size_t end = PortsOn(graph, side).size();
     inputs ? graph.InsertInput(end, old[index]) : graph.InsertOutput(end, old[index]);
   }
-  for (size_t index = old.size(); index-- > 0;) inputs ? graph.RemoveInput(index) : graph.RemoveOutput(index);
+  for (size_t place = 0; place < kept.size(); ++place) {
+    inputs ? graph.SetInput(place, old[kept[place]]) : graph.SetOutput(place, old[kept[place]]);
+  }
+  for (size_t index = old.size() + kept.size(); index-- > kept.size();)
+    inputs ? graph.RemoveInput(index) : graph.RemoveOutput(index);
   if (!graph.is_function()) return;
   for (Node* call : CallsOf(graph)) RearrangeCall(*call, side, kept);
 }

@@ -76,7 +76,7 @@ int64_t DefaultOpsetOf(const Graph& root) {
 }
 
 // Everything is asked of Shapes before any node changes: a model in two opsets at once cannot be inferred.
-opset::Job PrepareScope(Graph& root, int64_t target) {
+opset::Job PrepareScope(Graph& root, int64_t target, Shapes& shapes) {
   opset::Job job{&root, target};
   const int64_t from = DefaultOpsetOf(root);
   if (from == 0 || from == target) return job;
@@ -84,8 +84,7 @@ opset::Job PrepareScope(Graph& root, int64_t target) {
     Refuse(Code::kUnsupported, "The model has opset ", from, ", and the newest known here is ", LatestOpset(), ".");
   }
   for (Graph* graph : GraphsWithin(root)) SortNodes(*graph);
-  if (target < from) opset::ExpandMissingOperators(root, target);
-  Shapes shapes(root.model());
+  if (target < from) opset::ExpandMissingOperators(root, target, shapes);
   for (Node* node : NodesWithin(root)) {
     if (!IsStandardNode(*node)) continue;
     job.pending.emplace_back(node, from);
@@ -139,7 +138,8 @@ const Registration kConvertOpset({
 }  // namespace
 
 void ConvertScopeOpset(Graph& root, int64_t version) {
-  opset::Job job = PrepareScope(root, version);
+  Shapes shapes(root.model());
+  opset::Job job = PrepareScope(root, version, shapes);
   FinishScope(job);
 }
 
@@ -151,10 +151,11 @@ void ConvertOpset(Model& model, int64_t version) {
   if (version != from && model.header().training_info_size() > 0) {
     Refuse(Code::kUnsupported, "The model has training information, whose graphs cannot be converted.");
   }
+  Shapes shapes(model);
   std::vector<opset::Job> jobs;
-  jobs.push_back(PrepareScope(model.graph(), version));
+  jobs.push_back(PrepareScope(model.graph(), version, shapes));
   for (Graph* function : model.functions()) {
-    if (function->Opset() != 0) jobs.push_back(PrepareScope(*function, version));
+    if (function->Opset() != 0) jobs.push_back(PrepareScope(*function, version, shapes));
   }
   if (version > from && model.ir_version() < IrVersionForOpset(version)) {
     ChangeIrVersion(model, std::max(IrVersionForOpset(version), RequiredIrVersion(model).version));

@@ -2,7 +2,9 @@
 #include "edits/shapes/change_inputs.h"
 
 #include <algorithm>
+#include <map>
 #include <memory>
+#include <set>
 
 #include "analysis/basics.h"
 #include "analysis/shapes.h"
@@ -22,10 +24,6 @@ const onnx::TensorShapeProto::Dimension& DeclaredDimAt(const Model& model, const
   return FedTensorType(model, place.input).shape().dim(static_cast<int>(place.axis));
 }
 
-bool SamePlace(const InputAxis& left, const InputAxis& right) {
-  return left.input == right.input && left.axis == right.axis;
-}
-
 void DeclareDim(Model& model, const InputAxis& place, const Dim& dim, bool stale) {
   Graph& graph = model.graph();
   for (size_t i = 0; i < graph.inputs().size(); ++i) {
@@ -40,31 +38,32 @@ void DeclareDim(Model& model, const InputAxis& place, const Dim& dim, bool stale
   }
 }
 
-// Whether every axis of the inputs that has this symbol is to become `dim`.
-bool ChangesEverywhere(const Model& model, const std::string& symbol, const Dim& dim,
-                       const std::vector<DimRequest>& requests) {
+// The symbols of which every axis among the inputs is to become one and the same dimension.
+SymbolValues SymbolsChangedEverywhere(const Model& model, const std::vector<DimRequest>& requests) {
+  const auto key = [](const std::string& input, size_t axis) { return Text(axis, ' ', input); };
+  std::map<std::string, Dim> asked;
+  for (const DimRequest& request : requests) asked.emplace(key(request.place.input, request.place.axis), request.dim);
+  SymbolValues changed;
+  std::set<std::string> divided = {"", "?", "None"};
   for (const Port& port : model.graph().inputs()) {
     const auto& dims = port.info->type().tensor_type().shape().dim();
     for (int axis = 0; axis < dims.size(); ++axis) {
-      const InputAxis place = {port.value->name(), static_cast<size_t>(axis)};
-      const auto asks = [&](const DimRequest& request) {
-        return SamePlace(request.place, place) && request.dim == dim;
-      };
-      if (dims[axis].dim_param() == symbol && std::none_of(requests.begin(), requests.end(), asks)) return false;
+      const std::string& symbol = dims[axis].dim_param();
+      const auto request = asked.find(key(port.value->name(), static_cast<size_t>(axis)));
+      if (request == asked.end() || changed.emplace(symbol, request->second).first->second != request->second)
+        divided.insert(symbol);
     }
   }
-  return true;
+  for (const std::string& symbol : divided) changed.erase(symbol);
+  return changed;
 }
 
 void ChangeDynamicAxes(Model& model, const std::vector<DimRequest>& requests) {
-  SymbolValues renamed;
+  const SymbolValues renamed = SymbolsChangedEverywhere(model, requests);
   std::vector<bool> stale;
   for (const DimRequest& request : requests) {
     const std::string& symbol = DeclaredDimAt(model, request.place).dim_param();
-    const bool whole =
-        !symbol.empty() && symbol != "?" && symbol != "None" && ChangesEverywhere(model, symbol, request.dim, requests);
-    if (whole) renamed.emplace(symbol, request.dim);
-    stale.push_back(!whole && !symbol.empty());
+    stale.push_back(!symbol.empty() && !renamed.contains(symbol));
   }
   SubstituteSymbols(model, renamed);
   for (size_t i = 0; i < requests.size(); ++i) DeclareDim(model, requests[i].place, requests[i].dim, stale[i]);
@@ -264,12 +263,15 @@ std::vector<std::string> PortTexts(const std::vector<Port>& ports) {
 
 }  // namespace
 
-DimRequest MakeDimRequest(Model& model, const InputAxis& place, const Json& dim) {
+DimRequest DimRequester::Make(const InputAxis& place, const Json& dim) {
   if (dim.is_string()) return {place, Dim::Symbol(dim.get<std::string>())};
   if (dim.get<int64_t>() >= 0) return {place, dim.get<int64_t>()};
-  const std::vector<std::string> taken = AllSymbols(model);
+  if (!taken_) {
+    taken_.emplace();
+    for (const std::string& symbol : AllSymbols(*model_)) taken_->insert(symbol);
+  }
   std::string name = Text(place.input, '_', place.axis);
-  while (std::find(taken.begin(), taken.end(), name) != taken.end()) name += '_';
+  while (taken_->contains(name)) name += '_';
   return {place, Dim::Symbol(name), true};
 }
 

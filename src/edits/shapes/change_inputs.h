@@ -1,6 +1,8 @@
 // What setDim and setShapes share: giving axes of the inputs new dimensions, and making the graph follow.
 #pragma once
 
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,8 +19,17 @@ struct DimRequest {
   bool fresh = false;
 };
 
-// `dim` is in the normal form of Kind::kDim. A negative one gives the unused symbol <name>_<axis>.
-DimRequest MakeDimRequest(Model& model, const InputAxis& place, const Json& dim);
+// Lists the model's symbols once, however many fresh ones are asked for.
+class DimRequester {
+ public:
+  explicit DimRequester(Model& model) : model_(&model) {}
+  // `dim` is in the normal form of Kind::kDim. A negative one gives the unused symbol <name>_<axis>.
+  DimRequest Make(const InputAxis& place, const Json& dim);
+
+ private:
+  Model* model_;
+  std::optional<std::set<std::string>> taken_;
+};
 
 // The declared type of an input that the user feeds. Refuses any other name, and an input that is no tensor.
 const onnx::TypeProto::Tensor& FedTensorType(const Model& model, const std::string& name);

@@ -11,9 +11,8 @@ namespace onnxsmith {
 namespace {
 
 bool IsOutputOfOwnGraph(const Value& value) {
-  const std::vector<Port>& ports = value.graph().outputs();
-  return value.is_output() &&
-         std::any_of(ports.begin(), ports.end(), [&value](const Port& port) { return port.value == &value; });
+  const std::vector<Graph*>& graphs = value.output_of();
+  return std::find(graphs.begin(), graphs.end(), &value.graph()) != graphs.end();
 }
 
 struct InferredCounts {

@@ -42,7 +42,7 @@ std::vector<InputAxis> ChosenAxes(const Call& call) {
 
 void RunSetDim(Call& call) {
   const std::vector<InputAxis> places = ChosenAxes(call);
-  const Dim dim = MakeDimRequest(call.model(), places.front(), call.Argument("dim")).dim;
+  const Dim dim = DimRequester(call.model()).Make(places.front(), call.Argument("dim")).dim;
   std::vector<DimRequest> requests;
   requests.reserve(places.size());
   for (const InputAxis& place : places) requests.push_back({place, dim});

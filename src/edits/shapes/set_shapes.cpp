@@ -26,6 +26,7 @@ onnx::TypeProto WithRoomFor(const Call& call, const std::string& name, onnx::Typ
 void SetInputShapes(Call& call, const Json& shapes) {
   Model& model = call.model();
   std::vector<DimRequest> requests;
+  DimRequester requester(model);
   for (const auto& [name, dims] : shapes.items()) {
     const bool had_shape = FedTensorType(model, name).has_shape();
     const Port port = model.graph().inputs()[FindPort(model.graph(), Side::kInput, name)];
@@ -33,8 +34,7 @@ void SetInputShapes(Call& call, const Json& shapes) {
     const onnx::TypeProto type = WithRoomFor(call, name, port.info->type(), dims);
     if (!had_shape || type.tensor_type().shape().dim_size() != FedTensorType(model, name).shape().dim_size())
       UpdateDeclaredTypes(input, type);
-    for (size_t axis = 0; axis < dims.size(); ++axis)
-      requests.push_back(MakeDimRequest(model, {name, axis}, dims[axis]));
+    for (size_t axis = 0; axis < dims.size(); ++axis) requests.push_back(requester.Make({name, axis}, dims[axis]));
   }
   ChangeInputDims(call, requests);
 }
@@ -53,6 +53,7 @@ void SetOutputShapes(Call& call, const Json& shapes) {
   Model& model = call.model();
   RefreshStaleShapes(model);
   Shapes inferred(model, Shapes::Trust::kElementTypes);
+  DimRequester requester(model);
   for (const auto& [name, dims] : shapes.items()) {
     const size_t index = FindPort(model.graph(), Side::kOutput, name);
     Value& output = *model.graph().outputs()[index].value;
@@ -64,7 +65,7 @@ void SetOutputShapes(Call& call, const Json& shapes) {
     if (!info.type().tensor_type().has_shape() && actual) *info.mutable_type() = inferred.TypeOf(output);
     *info.mutable_type() = WithRoomFor(call, name, info.type(), dims);
     for (size_t axis = 0; axis < dims.size(); ++axis) {
-      const Dim dim = MakeDimRequest(model, {name, axis}, dims[axis]).dim;
+      const Dim dim = requester.Make({name, axis}, dims[axis]).dim;
       CheckAgainstGraph(output, actual, axis, dim);
       WriteDim(dim, *info.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim(static_cast<int>(axis)));
     }

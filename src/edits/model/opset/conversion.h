@@ -99,6 +99,6 @@ void NormalizeNegativeAxes(const Conversion& conversion);
 void FitToSchema(const Conversion& conversion, const onnx::OpSchema& source);
 
 // Spells out, in the scope's present opset, the operators that `target` lacks and that are defined by others.
-void ExpandMissingOperators(Graph& root, int64_t target);
+void ExpandMissingOperators(Graph& root, int64_t target, Shapes& shapes);
 
 }  // namespace onnxsmith::opset

@@ -72,8 +72,7 @@ bool LacksOperator(const Node& node, int64_t target) {
 
 }  // namespace
 
-void ExpandMissingOperators(Graph& root, int64_t target) {
-  Shapes shapes(root.model());
+void ExpandMissingOperators(Graph& root, int64_t target, Shapes& shapes) {
   std::vector<Node*> pending = NodesWithin(root);
   for (size_t next = 0; next < pending.size(); ++next) {
     Node& node = *pending[next];

@@ -18,6 +18,15 @@ constexpr int kMostTrials = 250;
 constexpr uint64_t kStepsPerNode = 60;
 constexpr uint64_t kStepsForAnyModel = 300'000;
 
+auto FindFactors(const std::multimap<size_t, Dims>& lists, size_t key, const Dims& factors) {
+  for (auto [entry, end] = lists.equal_range(key); entry != end; ++entry) {
+    if (entry->second == factors) return entry;
+  }
+  return lists.end();
+}
+
+bool IsLoneSymbol(const Dims& factors) { return factors.size() == 1 && factors.front().symbol(); }
+
 }  // namespace
 
 std::optional<size_t> Traced::FirstVaryingAxis() const {
@@ -75,8 +84,11 @@ void Trace::Set(const Value& value, Traced traced) {
     return;
   }
   for (const Dims& factors : traced.factors) {
-    const auto same = [&factors](const auto& entry) { return entry.second == factors; };
-    if (!factors.empty() && std::none_of(seen_.begin(), seen_.end(), same)) seen_.emplace(position_, factors);
+    if (factors.empty()) continue;
+    const size_t hash = Product(factors).Hash();
+    if (FindFactors(seen_by_size_, hash, factors) != seen_by_size_.end()) continue;
+    seen_.emplace(position_, factors);
+    seen_by_size_.emplace(hash, factors);
   }
   traced.fact.constant.reset();
   affected_[&value] = std::move(traced);
@@ -120,9 +132,18 @@ std::vector<Dims> Trace::SeenFactors() const {
   std::vector<Dims> all;
   for (size_t i = 0; i < sizes_.changes().size(); ++i) all.push_back({sizes_.Variable(i)});
   for (const auto& entry : seen_) {
-    if (entry.second.size() > 1 || !entry.second.front().symbol()) all.push_back(entry.second);
+    if (!IsLoneSymbol(entry.second)) all.push_back(entry.second);
   }
   return all;
+}
+
+std::vector<Dims> Trace::SeenFactorsOf(const Dim& size) const {
+  std::vector<Dims> found;
+  if (size.symbol() && sizes_.Varies(size)) found.push_back({size});
+  for (auto [entry, end] = seen_by_size_.equal_range(size.Hash()); entry != end; ++entry) {
+    if (!IsLoneSymbol(entry->second) && Product(entry->second) == size) found.push_back(entry->second);
+  }
+  return found;
 }
 
 void Trace::TakeStep() {
@@ -158,7 +179,10 @@ void Trace::Rewind(size_t position) {
   points_.erase(points_.lower_bound({position_, 0}), points_.end());
   patches_.erase(patches_.lower_bound(position_), patches_.end());
   warnings_.erase(warnings_.lower_bound(position_), warnings_.end());
-  seen_.erase(seen_.lower_bound(position_), seen_.end());
+  for (auto entry = seen_.lower_bound(position_); entry != seen_.end(); entry = seen_.erase(entry)) {
+    const auto twin = FindFactors(seen_by_size_, Product(entry->second).Hash(), entry->second);
+    if (twin != seen_by_size_.end()) seen_by_size_.erase(twin);
+  }
 }
 
 // Goes back to a choice, and withdraws the demands that may have followed from it.

@@ -92,6 +92,8 @@ class Trace {
   void Raise(const std::vector<Demand>& demands);
   // The factors of the varying axes so far, oldest first.
   std::vector<Dims> SeenFactors() const;
+  // Those of them whose product is `size`.
+  std::vector<Dims> SeenFactorsOf(const Dim& size) const;
 
  private:
   enum class Phase { kNode, kEnter, kBranch, kLeave };
@@ -144,6 +146,8 @@ class Trace {
   std::map<size_t, Patch> patches_;
   std::multimap<size_t, std::string> warnings_;
   std::multimap<size_t, Dims> seen_;
+  // The same lists, by the hash of their product.
+  std::multimap<size_t, Dims> seen_by_size_;
 };
 
 }  // namespace onnxsmith

@@ -158,8 +158,7 @@ Dims FactorsOfNewAxis(const Visit& visit, size_t axis, const Dim& size) {
   if (visit.trace.is_batch() && !uniform && !node.Is("Range")) visit.Stop("computes with the number of items");
   if (!visit.trace.is_batch() && axis < visit.inputs[0].factors.size() && visit.DimsIn(0)[axis] == size)
     return visit.inputs[0].factors[axis];
-  std::vector<Dims> seen = visit.trace.SeenFactors();
-  std::erase_if(seen, [&size](const Dims& factors) { return Product(factors) != size; });
+  const std::vector<Dims> seen = visit.trace.SeenFactorsOf(size);
   // A batch's new axis is the same all along, so any order of its factors is right. H*W and W*H are not alike.
   if (!visit.trace.is_batch()) return seen.size() == 1 ? seen.front() : Dims{size};
   if (!seen.empty()) return seen[visit.trace.Choose(seen.size(), false)];

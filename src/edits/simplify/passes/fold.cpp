@@ -11,6 +11,7 @@ namespace {
 // A larger weight that a Cast widens was stored narrow on purpose.
 constexpr uint64_t kMostWidenedBytes = uint64_t{16} << 10;
 constexpr size_t kMostReadersExamined = 16;
+constexpr size_t kMostOperandsExamined = 64;
 
 bool ReadsOnlyConstants(const Node& node) {
   return std::all_of(node.inputs().begin(), node.inputs().end(),
@@ -18,10 +19,13 @@ bool ReadsOnlyConstants(const Node& node) {
 }
 
 // Whether folding is likely to remove every reader, as when a weight is cut into three.
-bool WillBeUnread(const Value& constant) {
+bool WillBeUnread(const Value& constant, const Node& folded) {
   if (constant.is_output() || constant.uses().size() > kMostReadersExamined) return false;
-  return std::all_of(constant.uses().begin(), constant.uses().end(),
-                     [](const Use& use) { return CanEvaluate(*use.node) && ReadsOnlyConstants(*use.node); });
+  return std::all_of(constant.uses().begin(), constant.uses().end(), [&](const Use& use) {
+    const Node& reader = *use.node;
+    return &reader == &folded ||
+           (reader.inputs().size() <= kMostOperandsExamined && CanEvaluate(reader) && ReadsOnlyConstants(reader));
+  });
 }
 
 struct FreedBytes {
@@ -33,7 +37,7 @@ FreedBytes BytesFreedBy(const Node& node, std::span<const std::optional<Tensor>>
   FreedBytes freed;
   for (size_t index = 0; index < inputs.size(); ++index) {
     const std::optional<Tensor>& input = inputs[index];
-    if (!input || !WillBeUnread(*node.input(index))) continue;
+    if (!input || !WillBeUnread(*node.input(index), node)) continue;
     const auto bytes = static_cast<int64_t>(input->byte_size());
     const int64_t readers = std::ssize(node.input(index)->uses());
     freed.in_the_end += bytes / readers;

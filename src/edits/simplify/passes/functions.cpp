@@ -26,8 +26,9 @@ bool InlineSmallOrSingleCall(Node& node, Rewriter& rewriter) {
     for (const Node* each : model.AllNodes()) ++counts[model.FunctionCalledBy(*each)];
   }
   // Inlining only into the main graph ends even if functions call each other in a ring.
-  if (!node.graph().Root().is_main() || !CanInlineAsItIs(node, *function)) return false;
-  if (counts[function] != 1 && !HasOneOperatorAtMost(*function)) return false;
+  if (!node.graph().Root().is_main()) return false;
+  // The second test walks the whole body, so it must not run for every call of a function that stays.
+  if ((counts[function] != 1 && !HasOneOperatorAtMost(*function)) || !CanInlineAsItIs(node, *function)) return false;
   const bool is_last_call = --counts[function] == 0;
   for (Node* added : InlineCall(node, *function)) rewriter.Revisit(*added);
   if (is_last_call) model.RemoveFunction(*function);
