@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { expectEditKeepsResults, floats, python } from "../support/judges.js";
+import { expectEditKeepsResults, expectSameResults, floats, python, runInOrt } from "../support/judges.js";
 import { closeAfterTest, modelFrom, weight } from "../support/models.js";
 import { checkerQueue, feedsFor, operatorsOf } from "../support/rewrites.js";
 import { openModel } from "onnxsmith";
@@ -69,6 +69,17 @@ model = onnx.load_from_string(sys.stdin.buffer.read())
 print(model.opset_import[0].version, model.functions[0].opset_import[0].version, len(model.graph.sparse_initializer), model.graph.node[0].metadata_props[0].value)`;
   expect(python(show, { input: await model.toBytes() }).trim()).toBe("18 18 1 layer 1");
   await expect(model.convertOpset({ version: 18, irVersion: 7 })).rejects.toThrow("function 'Lift' needs version 8");
+});
+
+test("a float16 Attention is spelled out in a form that ONNX Runtime loads", async () => {
+  const nodes = `q = Cast<to = 10>(x) n = Neg(x) k = Cast<to = 10>(n) a = Attention(q, k, q) y = Cast<to = 1>(a)`;
+  const text = `g (float[2,2,3,4] x) => (float[2,2,3,4] y) { ${nodes} }`;
+  const model = await modelFrom(text, { opset: 23, ir: 10 });
+  const expected = await runInOrt(model, feedsFor(text));
+  await model.convertOpset({ version: 22 });
+  expect(await operatorsOf(model)).not.toContain("Attention");
+  expectSameResults(await runInOrt(model, feedsFor(text)), expected, 5e-3);
+  await check("Attention", model);
 });
 
 test("the IR version follows the opset unless it is given", async () => {
