@@ -58,8 +58,8 @@ const Atom* SoleAtomOf(const Term& term) { return term.atoms.size() == 1 ? term.
 
 struct Dim::Expression {
   TermList terms;  // Sorted, and without the constant term.
-  // A sum in the form of a size is not negative if its constant term is this or more.
-  int64_t least_constant = 0;
+  // With a constant term of this or more, the sum is known not to be negative.
+  int64_t least_constant = INT64_MAX;
 };
 
 struct DimAlgebra {
@@ -292,14 +292,13 @@ std::vector<std::string> Dim::Symbols() const {
 
 bool Dim::IsNonNegative() const { return DimAlgebra::ProveNonNegative(*this, kProofDepth); }
 
-bool Dim::HasFormOfSize() const { return IsNonNegative() || (expression_ && (*this - constant_).IsNonNegative()); }
+bool Dim::HasFormOfSize() const { return LooksLikeSize() || (expression_ && (*this - constant_).IsNonNegative()); }
 
-bool Dim::LooksLikeSize() const {
-  return expression_ && constant_ >= expression_->least_constant ? HasFormOfSize() : IsNonNegative();
-}
+bool Dim::LooksLikeSize() const { return (expression_ && constant_ >= expression_->least_constant) || IsNonNegative(); }
 
 Dim Dim::AtLeast(int64_t least) const {
   if (!expression_ || constant_ - least >= expression_->least_constant) return *this;
+  if (DimAlgebra::IsPlainlyNonNegative(*this - least)) return *this;
   Dim bounded = *this;
   bounded.expression_ = std::make_shared<const Expression>(Expression{expression_->terms, constant_ - least});
   return bounded;
