@@ -136,7 +136,7 @@ test.each([
   ["Div", "a = Div(d, two) f = Add(n, one) h = Div(f, two) b = Sub(h, two) y = Sub(a, b)"],
   ["Mod", "a = Mod<fmod = 1>(d, two) b = Mod(d, two) y = Sub(a, b)"],
   ["Min", "m = Min(d, zero) l = Less(m, zero) y = Cast<to = 7>(l)"],
-  ["Reshape", "t = Unsqueeze(d, axes) r = Reshape(x, t) s = Size(r) y = Mul(s, s)"],
+  ["Reshape", "t = Unsqueeze(d, axes) r = Reshape(x, t) s = Size(r) y = Sub(s, d)"],
 ])("a size minus 3 may be negative in %s", async (_, nodes) => {
   const constants = `int64 zero = {0}, int64 one = {1}, int64 two = {2}, int64 three = {3}, ${list("axes", 0)}`;
   const start = "shape = Shape(x) n = Gather(shape, zero) d = Sub(n, three)";
