@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "analysis/basics.h"
 #include "support/text.h"
 
 namespace onnxsmith {
@@ -57,6 +58,8 @@ const Atom* SoleAtomOf(const Term& term) { return term.atoms.size() == 1 ? term.
 
 struct Dim::Expression {
   TermList terms;  // Sorted, and without the constant term.
+  // With a constant term of this or more, the sum is known not to be negative.
+  int64_t least_constant = INT64_MAX;
 };
 
 struct DimAlgebra {
@@ -289,7 +292,17 @@ std::vector<std::string> Dim::Symbols() const {
 
 bool Dim::IsNonNegative() const { return DimAlgebra::ProveNonNegative(*this, kProofDepth); }
 
-bool Dim::LooksLikeSize() const { return IsNonNegative() || (expression_ && (*this - constant_).IsNonNegative()); }
+bool Dim::HasFormOfSize() const { return LooksLikeSize() || (expression_ && (*this - constant_).IsNonNegative()); }
+
+bool Dim::LooksLikeSize() const { return (expression_ && constant_ >= expression_->least_constant) || IsNonNegative(); }
+
+Dim Dim::AtLeast(int64_t least) const {
+  if (!expression_ || constant_ - least >= expression_->least_constant) return *this;
+  if (DimAlgebra::IsPlainlyNonNegative(*this - least)) return *this;
+  Dim bounded = *this;
+  bounded.expression_ = std::make_shared<const Expression>(Expression{expression_->terms, constant_ - least});
+  return bounded;
+}
 
 Dim Dim::Substitute(const std::function<std::optional<Dim>(const std::string&)>& replacement) const {
   Dim sum = constant_;
@@ -426,6 +439,12 @@ Dim Product(std::span<const Dim> dims) {
   Dim product = 1;
   for (const Dim& dim : dims) product = product * dim;
   return product;
+}
+
+std::optional<Dim> DimAt(const std::optional<Dims>& dims, int64_t axis) {
+  if (!dims) return std::nullopt;
+  const std::optional<size_t> index = AxisWithin(axis, dims->size());
+  return index ? std::optional((*dims)[*index]) : std::nullopt;
 }
 
 std::optional<std::vector<int64_t>> ConstantsOf(std::span<const Dim> dims) {

@@ -1,6 +1,7 @@
 // Operators that work element by element, and the arithmetic that they do on traced contents.
 #include <unordered_set>
 
+#include "analysis/basics.h"
 #include "analysis/shapes/rules.h"
 
 namespace onnxsmith {
@@ -53,6 +54,15 @@ MaybeDim CombineElements(const Inference& node, const Dim& left, const Dim& righ
   return std::nullopt;
 }
 
+// Sums, products, quotients and extremes of sizes are sizes, whatever constant term they come to have.
+MaybeDim CombineSizes(const Inference& node, const Dim& left, const Dim& right) {
+  MaybeDim result = CombineElements(node, left, right);
+  if (!result || result->constant() || node.node().Is("Sub") || !left.LooksLikeSize() || !right.LooksLikeSize())
+    return result;
+  const bool shrinks = node.node().Is("Div") || node.node().Is("Mod");
+  return result->AtLeast(!shrinks && (left - 1).LooksLikeSize() && (right - 1).LooksLikeSize() ? 1 : 0);
+}
+
 // An element that is not traced leaves the others known. With floats it may be a fraction, so nothing stays known.
 void SetTracedElements(Inference& node, const std::function<MaybeDim(const Shape&)>& element) {
   bool complete = true;
@@ -88,7 +98,7 @@ void InferArithmetic(Inference& node) {
   SetTracedElements(node, [&node](const Shape& position) {
     MaybeDim result = ElementAt(node.In(0), position);
     for (size_t i = 1; result && i < node.input_count(); ++i) {
-      result = CombineElements(node, *result, ElementAt(node.In(i), position));
+      result = CombineSizes(node, *result, ElementAt(node.In(i), position));
     }
     return result;
   });
@@ -126,8 +136,7 @@ void InferTracedUnary(Inference& node) {
 
 void InferCast(Inference& node) {
   InferSameShape(node);
-  const ElementType type =
-      node.node().Is("Cast") ? TraitsOf(ToElementType(node.Int("to", 0) & 0xff)).type : node.In(1).type;
+  const ElementType type = node.node().Is("Cast") ? KnownElementType(node.Int("to", 0)) : node.In(1).type;
   node.Out().type = type;
   if (!node.In(0).contents) return;
   SetTracedElements(node, [&](const Shape& position) {
@@ -185,13 +194,13 @@ constexpr ShapeRule kElementwiseRules[] = {
 void InferSameShape(Inference& node) { node.Out().dims = node.In(0).dims; }
 
 void InferQuantize(Inference& node) {
-  const ElementType chosen = TraitsOf(ToElementType(node.Int("output_dtype", kUint8) & 0xff)).type;
+  const ElementType chosen = KnownElementType(node.Int("output_dtype", kUint8));
   node.Out().type = node.Has(2) ? node.In(2).type : chosen == kUndefined ? kUint8 : chosen;
   InferScaledShape(node);
 }
 
 void InferDequantize(Inference& node) {
-  const ElementType chosen = TraitsOf(ToElementType(node.Int("output_dtype", 0) & 0xff)).type;
+  const ElementType chosen = KnownElementType(node.Int("output_dtype", 0));
   node.Out().type = chosen != kUndefined ? chosen : node.In(1).type;
   InferScaledShape(node);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "analysis/basics.h"
 #include "analysis/shapes/rules.h"
 #include "support/error.h"
 #include "support/limits.h"
@@ -40,6 +41,7 @@ void TidyResult(Fact& fact, std::string& conflict) {
   if (fact.dims && fact.dims->size() > limits::kRank) fact.dims.reset();
   for (size_t axis = 0; fact.dims && axis < fact.dims->size(); ++axis) {
     Dim& dim = (*fact.dims)[axis];
+    dim = dim.AtLeast(0);
     if (dim.constant().value_or(0) >= 0) continue;
     if (conflict.empty()) conflict = Text("axis ", axis, " of its result would have size ", dim.ToString());
     dim = Dim::Unknown();
@@ -176,9 +178,9 @@ Dims Inference::BroadcastDims(const Dims& left, const Dims& right) {
 }
 
 size_t NormalAxis(int64_t axis, size_t rank) {
-  const auto count = static_cast<int64_t>(rank);
-  if (axis < -count || axis >= count) Refuse(Code::kShapeMismatch, "there is no axis ", axis, " at rank ", rank);
-  return static_cast<size_t>(axis < 0 ? axis + count : axis);
+  const std::optional<size_t> index = AxisWithin(axis, rank);
+  if (!index) Refuse(Code::kShapeMismatch, "there is no axis ", axis, " at rank ", rank);
+  return *index;
 }
 
 void ExpectThat(bool condition, std::string_view otherwise) {
@@ -220,7 +222,7 @@ Dim ElementAt(const Fact& fact, const Shape& position) {
   return (*fact.contents)[static_cast<size_t>(flat)];
 }
 
-Dim AsSize(const Dim& element) { return element.constant() || element.LooksLikeSize() ? element : Dim::Unknown(); }
+Dim AsSize(const Dim& element) { return element.constant() || element.HasFormOfSize() ? element : Dim::Unknown(); }
 
 void ForEachWord(std::string_view words, const std::function<void(std::string_view)>& visit) {
   while (!words.empty()) {

@@ -4,6 +4,7 @@
 
 #include "analysis/shapes.h"
 #include "analysis/shapes/fact.h"
+#include "edits/interface/ports.h"
 #include "edits/shapes/change_inputs.h"
 #include "graph/rewiring.h"
 
@@ -25,26 +26,17 @@ onnx::TypeProto WithRoomFor(const Call& call, const std::string& name, onnx::Typ
 void SetInputShapes(Call& call, const Json& shapes) {
   Model& model = call.model();
   std::vector<DimRequest> requests;
+  DimRequester requester(model);
   for (const auto& [name, dims] : shapes.items()) {
     const bool had_shape = FedTensorType(model, name).has_shape();
-    Value& input = *model.graph().Resolve(name);
-    const onnx::TypeProto type = WithRoomFor(call, name, *input.DeclaredType(), dims);
+    const Port port = model.graph().inputs()[FindPort(model.graph(), Side::kInput, name)];
+    Value& input = *port.value;
+    const onnx::TypeProto type = WithRoomFor(call, name, port.info->type(), dims);
     if (!had_shape || type.tensor_type().shape().dim_size() != FedTensorType(model, name).shape().dim_size())
       UpdateDeclaredTypes(input, type);
-    for (size_t axis = 0; axis < dims.size(); ++axis)
-      requests.push_back(MakeDimRequest(model, {name, axis}, dims[axis]));
+    for (size_t axis = 0; axis < dims.size(); ++axis) requests.push_back(requester.Make({name, axis}, dims[axis]));
   }
   ChangeInputDims(call, requests);
-}
-
-size_t OutputIndexOf(const Graph& graph, const std::string& name) {
-  std::vector<std::string> names;
-  for (const Port& port : graph.outputs()) names.push_back(port.value->name());
-  const auto found = std::find(names.begin(), names.end(), name);
-  if (found == names.end())
-    Refuse(Code::kNotFound, "There is no output ", Quoted(name), ". The outputs are ", QuotedList(names), ".",
-           Suggestion(name, names));
-  return static_cast<size_t>(found - names.begin());
 }
 
 void CheckAgainstGraph(const Value& output, const std::optional<Dims>& inferred, size_t axis, const Dim& dim) {
@@ -61,8 +53,9 @@ void SetOutputShapes(Call& call, const Json& shapes) {
   Model& model = call.model();
   RefreshStaleShapes(model);
   Shapes inferred(model, Shapes::Trust::kElementTypes);
+  DimRequester requester(model);
   for (const auto& [name, dims] : shapes.items()) {
-    const size_t index = OutputIndexOf(model.graph(), name);
+    const size_t index = FindPort(model.graph(), Side::kOutput, name);
     Value& output = *model.graph().outputs()[index].value;
     onnx::ValueInfoProto info = *model.graph().outputs()[index].info;
     if (!info.has_type()) *info.mutable_type() = inferred.TypeOf(output);
@@ -72,7 +65,7 @@ void SetOutputShapes(Call& call, const Json& shapes) {
     if (!info.type().tensor_type().has_shape() && actual) *info.mutable_type() = inferred.TypeOf(output);
     *info.mutable_type() = WithRoomFor(call, name, info.type(), dims);
     for (size_t axis = 0; axis < dims.size(); ++axis) {
-      const Dim dim = MakeDimRequest(model, {name, axis}, dims[axis]).dim;
+      const Dim dim = requester.Make({name, axis}, dims[axis]).dim;
       CheckAgainstGraph(output, actual, axis, dim);
       WriteDim(dim, *info.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim(static_cast<int>(axis)));
     }
