@@ -8,8 +8,8 @@ import { toolchain } from "./toolchain.mjs";
 
 const extraSources =
   /^\/src\/(tensorflow|compose|edits\/(simplify|model|rewrites)|analysis\/(evaluate|diff|runtime)|io\/text|report\/(dot|outline|write_text))[/.]/;
-// ONNX's converter, inliner, printer and expansions of operators, by their mangled names.
-const extraOnnx = /4onnx(18version_conversion|7inliner|12ProtoPrinter|L?\d+Build\w*(Body|Func))/;
+// ONNX's expansions of operators, with the inliner and printer that they use, by their mangled names.
+const extraOnnx = /4onnx(7inliner|12ProtoPrinter|L?\d+Build\w*(Body|Func))/;
 const features = [
   "exception-handling",
   "simd",

@@ -4,6 +4,7 @@
 
 #include "analysis/basics.h"
 #include "support/error.h"
+#include "support/progress.h"
 
 namespace onnxsmith {
 namespace {
@@ -124,6 +125,7 @@ Inference Frame::Prepare(const Node& node) {
 
 void Frame::Evaluate(const Node& node) {
   if (parent_ != nullptr) ++root_->nested_work_;
+  if (node.id() % 4096 == 4095) ReportProgress("Inferring shapes", node.id(), model_->node_id_limit());
   Inference inference = Prepare(node);
   inference.outputs.resize(node.outputs().size());
   if (const Graph* function = model_->functions().empty() ? nullptr : model_->FunctionCalledBy(node)) {

@@ -6,6 +6,7 @@
 #include "edits/constants/named_constant.h"
 #include "edits/nodes/parameters.h"
 #include "support/limits.h"
+#include "support/progress.h"
 #include "tensor/npy.h"
 #include "tensor/value_text.h"
 
@@ -60,6 +61,7 @@ void WriteNestedJson(const Call& call, const Tensor& tensor) {
       text.append(lists, '[') += DumpJson(element);
     }
     call.Write(text);
+    ReportProgress("Writing values", static_cast<double>(index), static_cast<double>(tensor.element_count()));
   }
   call.Write(std::string(tensor.rank(), ']') + '\n');
 }

@@ -6,6 +6,7 @@
 
 #include "edits/shapes/trace/visit.h"
 #include "graph/sorting.h"
+#include "support/progress.h"
 
 namespace onnxsmith {
 namespace {
@@ -43,9 +44,10 @@ Trace::Trace(const Model& model, Variables sizes, AxisRole role)
   for (size_t i = 0; i < sizes_.changes().size(); ++i) {
     for (const InputAxis& place : sizes_.changes()[i].axes) {
       const Value* input = model.graph().Resolve(place.input);
-      Traced traced = Of(input);
-      if (!input->is_input() || !traced.fact.dims || place.axis >= traced.fact.dims->size()) {
-        Refuse(Code::kBadModel, "The input ", Quoted(place.input), " is defined twice, or its shape cannot be read.");
+      Traced traced = input != nullptr && input->is_input() ? Of(input) : Traced();
+      if (!traced.fact.dims || place.axis >= traced.fact.dims->size()) {
+        Refuse(Code::kBadModel, "The input ", Quoted(place.input),
+               " is unnamed or defined twice, or its shape cannot be read.");
       }
       (*traced.fact.dims)[place.axis] = sizes_.Variable(i);
       traced.factors[place.axis] = {sizes_.Variable(i)};
@@ -199,6 +201,9 @@ void Trace::Reconsider(size_t position) {
 std::optional<Trace::Failure> Trace::Advance(size_t last) {
   while (position_ <= last) {
     if (work_left_-- == 0) Refuse(Code::kLimit, "The change leaves too many readings of this graph to try them all.");
+    if (position_ % 4096 == 4095) {
+      ReportProgress("Tracing the change", static_cast<double>(position_), static_cast<double>(steps_.size()));
+    }
     try {
       if (position_ < steps_.size()) {
         TakeStep();

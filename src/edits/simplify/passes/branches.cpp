@@ -41,7 +41,7 @@ bool TakeConstantBranch(Node& node, Rewriter& rewriter) {
   const std::vector<Node*> body = branch.Nodes();
   for (Node* moved : body) {
     moved->MoveTo(node.graph(), &node);
-    if (!moved->name().empty() && model.NodesNamed(moved->name()).size() > 1) {
+    if (!moved->name().empty() && model.NodesNamed(moved->name(), 2).size() > 1) {
       moved->SetName(model.FreshNodeName(moved->name()));
     }
     rewriter.Revisit(*moved);
