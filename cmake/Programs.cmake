@@ -14,6 +14,8 @@ if(EMSCRIPTEN)
   add_program(core wasm/bindings.cpp)
   # Mangled names stay in, for scripts/lib/split.mjs.
   target_link_options(core PRIVATE ${module_flags} -Oz --profiling-funcs -Wl,--no-demangle)
+  # Engines optimise a whole function once one loop in it is hot, at a cost that grows faster than its size.
+  target_link_options(core PRIVATE -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=80)
   # The same objects without wasm-opt, which takes most of a rebuild's time.
   add_program(core_quick wasm/bindings.cpp)
   target_link_options(core_quick PRIVATE ${module_flags} -O1 --profiling-funcs)

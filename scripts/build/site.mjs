@@ -26,7 +26,12 @@ async function exampleModel() {
 
 step("Building the site");
 const page = await bundle({
-  entryPoints: { page: "web/main.tsx", styles: "web/styles/index.css", icon: "web/icon.svg" },
+  entryPoints: {
+    page: "web/main.tsx",
+    "browser-worker": "dist/browser-worker.js",
+    styles: "web/styles/index.css",
+    icon: "web/icon.svg",
+  },
   loader: { ".svg": "copy" },
   format: "esm",
   jsx: "automatic",
@@ -40,7 +45,7 @@ const page = await bundle({
 });
 // What the package loads by address, from beside its own script.
 const loaded = readdirSync(dist)
-  .filter((name) => /\.wasm$|^(browser-worker|ort|ort-browser-worker)\.js$/.test(name))
+  .filter((name) => /\.wasm$|^(ort|ort-browser-worker)\.js$/.test(name))
   .map((name) => ({ name, contents: readFileSync(join(dist, name)) }));
 const assets = [...page, ...loaded, await exampleModel()];
 const html = readFileSync(join(root, "web/index.html"), "utf8");

@@ -64,6 +64,7 @@ std::vector<Value*> Node::Reads() const {
   const auto add_if_outer = [&](Value* value) {
     if (value != nullptr && value->graph().Encloses(*graph_)) add(value);
   };
+  reads.reserve(inputs_.size());
   for (Value* input : inputs_) add(input);
   for (Graph* body : Subgraphs()) {
     for (const Graph* nested : GraphsWithin(*body)) {

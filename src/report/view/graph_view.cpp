@@ -44,8 +44,8 @@ std::vector<bool> OpenGroups(const Call& call, const std::vector<Group>& groups)
   for (size_t index = 1; index < groups.size(); ++index) {
     const std::vector<Node*>& nodes = groups[index].nodes;
     if (call.Has("open")) open[index] = keys.contains(groups[index].key);
-    if (call.Boolean("openAll") ||
-        std::any_of(nodes.begin(), nodes.end(), [&](Node* node) { return revealed.contains(node); })) {
+    const auto is_revealed = [&](Node* node) { return revealed.contains(node); };
+    if (call.Boolean("openAll") || (!revealed.empty() && std::any_of(nodes.begin(), nodes.end(), is_revealed))) {
       open[index] = true;
     }
   }

@@ -5,11 +5,13 @@ import type { Platform } from "../platform.js";
 let compiled: Promise<WebAssembly.Module> | undefined;
 let spare: Promise<Connection> | undefined;
 
-// Not compileStreaming, which fails on hosts that serve .wasm with another type.
 async function compileCore(): Promise<WebAssembly.Module> {
   try {
     const response = await fetch(new URL("./core.wasm", import.meta.url));
     if (!response.ok) throw new Error(`status ${response.status}`);
+    // Streaming keeps the bytes off the main thread, but browsers allow it only for this type.
+    if (response.headers.get("Content-Type") === "application/wasm")
+      return await WebAssembly.compileStreaming(response);
     return await WebAssembly.compile(await response.arrayBuffer());
   } catch (error) {
     compiled = undefined;
