@@ -1,7 +1,7 @@
 // How time and memory grow with ten times the nodes or the weights. `ONLY=regex` picks operations.
+import { execFileSync } from "node:child_process";
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { run } from "../scripts/lib/shell.mjs";
 import { applying, measure, model, ours, out, output, work } from "./measure.mjs";
 import { row, table } from "./table.mjs";
 
@@ -11,7 +11,7 @@ const MOST_GROWTH = 12;
 const prepared = join(work, "prepared");
 
 /** Runs our command outside the measurement. @param {string[]} args */
-const prepare = (...args) => run(process.execPath, [...ours.slice(1), ...args]);
+const prepare = (...args) => execFileSync(process.execPath, [...ours.slice(1), ...args], { stdio: "pipe" });
 
 /** @param {string} input @param {string} extension */
 function converted(input, extension) {
@@ -69,7 +69,7 @@ const forNodes = {
     { op: "sortNodes" },
     { op: "nameNodes", all: true },
     { op: "prefixNames", prefix: "p/" },
-    { op: "exposeValues" },
+    { op: "exposeValues", nodes: [{ opType: "Add" }] },
     { op: "extract", outputs: ["/encoder/layer.0/Add_1_output_0"] },
     { op: "removeNodes", nodes: [{ opType: "Softmax" }] },
     { op: "matmulToEinsum" },
