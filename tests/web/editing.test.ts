@@ -72,6 +72,17 @@ test("a node is added from its schema's form, and its attribute and names are ed
   await expectResults(editor, { result: [-4, -2, -1, -3] });
 });
 
+test("leaving a field commits it, but a half-typed one does not reach a model that is opened meanwhile", async () => {
+  const editor = await openEditor();
+  await editor.open(classifier());
+  await editor.page.getByLabel("Axis 0 of x").fill("N");
+  await editor.page.keyboard.press("Tab");
+  await editor.edited(1);
+  await editor.page.getByLabel("Axis 0 of x").fill("7");
+  const bytes = await editor.open(classifier(), "second.onnx");
+  expect((await editor.download()).bytes).toEqual(bytes);
+});
+
 test("a selected region is extracted", async () => {
   const editor = await openEditor();
   await editor.open(FORK);

@@ -39,7 +39,6 @@ export function NameInput({ id, among, text, placeholder, onChange, onPick }: Na
         value={text}
         placeholder={placeholder}
         autoComplete="off"
-        spellCheck={false}
         onFocus={() => setFocused(true)}
         onChange={({ target, nativeEvent }) => change(target.value, nativeEvent)}
       />

@@ -132,7 +132,6 @@ export function ParameterInput(props: ControlProps) {
           id={id}
           value={textOf(entry)}
           placeholder={defaultText(parameter) ?? EXAMPLES[kind]}
-          spellCheck={false}
           onChange={({ target }) => onChange(target.value)}
         />
       );

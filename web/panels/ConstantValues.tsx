@@ -19,7 +19,6 @@ function ValuesEditor({ value, text }: { value: ViewValue; text: string }) {
       <textarea
         aria-label="Values"
         rows={Math.min(7, Math.max(text.split("\n").length, Math.ceil(text.length / 42)))}
-        spellCheck={false}
         value={draft}
         onChange={({ target }) => setDraft(target.value)}
         onKeyDown={({ key, ctrlKey, metaKey }) => key === "Enter" && (ctrlKey || metaKey) && void apply()}

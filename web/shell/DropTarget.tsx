@@ -1,4 +1,4 @@
-import { useEffect, useState } from "react";
+import { useLayoutEffect, useState } from "react";
 import { openFiles } from "../actions/open.js";
 import { droppedFiles } from "../files/choose.js";
 import { reported } from "../state/tasks.js";
@@ -6,7 +6,7 @@ import { reported } from "../state/tasks.js";
 /** Takes the files that are dropped anywhere on the page, unless something more specific took them. */
 export function DropTarget() {
   const [hovering, setHovering] = useState(false);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const stop = new AbortController();
     const listen = (type: "dragover" | "dragleave" | "drop", handle: (event: DragEvent, data: DataTransfer) => void) =>
       addEventListener(

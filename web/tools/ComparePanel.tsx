@@ -78,9 +78,10 @@ function Counterpart({ result, other, focus }: DifferencesProps & { focus: numbe
   return data && <SecondGraph title={other?.name ?? "Before the edits"} marks={marks} {...data} />;
 }
 
-function Differences({ result, other }: DifferencesProps) {
+/** With `leads`, the graph goes to the first change without being asked. */
+function Differences({ result, other, leads }: DifferencesProps & { leads: boolean }) {
   useMarks(useMemo(() => marksOf(result, "b"), [result]));
-  const [chosen, choose] = useState<NodeChange | undefined>(result.nodes.find(({ a }) => a) ?? result.nodes[0]);
+  const [chosen, choose] = useState<NodeChange | undefined>(leads ? result.nodes[0] : undefined);
   useEffect(() => {
     if (chosen?.b) void bringIntoView({ kind: "nodes", ids: [chosen.b.id] });
   }, [chosen]);
@@ -112,7 +113,8 @@ function Differences({ result, other }: DifferencesProps) {
 }
 
 export function ComparePanel() {
-  const { source } = useDoc();
+  const { source, revision } = useDoc();
+  const [firstRevision] = useState(revision);
   const { other, field } = useOtherModel("Compare with", true);
   const otherModel = other?.model;
   const load = useCallback<Loader<DiffResult>>(
@@ -129,7 +131,7 @@ export function ComparePanel() {
         {field}
         {error && <p className="error wrap">{error}</p>}
       </Section>
-      {data && !loading && <Differences result={data} other={other} />}
+      {data && !loading && <Differences result={data} other={other} leads={revision === firstRevision} />}
     </>
   );
 }

@@ -1,9 +1,9 @@
-import { useEffect } from "react";
+import { useLayoutEffect } from "react";
 import { setState, type Marks } from "../state/store.js";
 
 /** Shows these marks on the graph for as long as the component lives. */
 export function useMarks(marks: Marks | undefined): void {
-  useEffect(() => {
+  useLayoutEffect(() => {
     setState({ marks });
     return () => setState({ marks: undefined });
   }, [marks]);

@@ -1,4 +1,4 @@
-import { useState, type KeyboardEvent } from "react";
+import { useState, type FocusEvent, type KeyboardEvent } from "react";
 
 interface EditableTextProps {
   label: string;
@@ -23,6 +23,11 @@ export function EditableText({ label, value, placeholder, snug, onCommit }: Edit
     else setTimeout(() => setDraft((now) => (now?.sent ? undefined : now)), 1000);
   }
 
+  // A field that is being removed loses the focus too, and by then another model may be the open one.
+  function onBlur({ currentTarget }: FocusEvent) {
+    queueMicrotask(() => currentTarget.isConnected && void commit());
+  }
+
   function onKeyDown({ key }: KeyboardEvent) {
     if (key === "Enter") void commit();
     if (key === "Escape") setDraft(undefined);
@@ -35,10 +40,9 @@ export function EditableText({ label, value, placeholder, snug, onCommit }: Edit
       title={text}
       value={text}
       placeholder={placeholder}
-      spellCheck={false}
       style={snug ? { width: `calc(${Math.min(24, Math.max(2, text.length))}ch + 12px)` } : undefined}
       onChange={({ target }) => setDraft({ from: value, text: target.value })}
-      onBlur={() => void commit()}
+      onBlur={onBlur}
       onKeyDown={onKeyDown}
     />
   );

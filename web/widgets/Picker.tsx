@@ -1,4 +1,4 @@
-import { useEffect, useId, useState, type KeyboardEvent } from "react";
+import { useEffect, useId, useLayoutEffect, useState, type KeyboardEvent } from "react";
 import { closeDialog } from "../state/store.js";
 import { Icon } from "./Icon.js";
 import { Modal } from "./Modal.js";
@@ -34,7 +34,7 @@ export function Picker({ title, choices, text, onType, stale, note }: PickerProp
   const [active, setActive] = useState(0);
   const [entered, setEntered] = useState(false);
   const chosen = entered && !stale ? choices[active] : undefined;
-  useEffect(() => pick(chosen), [chosen]);
+  useLayoutEffect(() => pick(chosen), [chosen]);
   useEffect(() => {
     document.getElementById(`${id}-${active}`)?.scrollIntoView({ block: "nearest" });
   }, [id, active]);
@@ -64,7 +64,6 @@ export function Picker({ title, choices, text, onType, stale, note }: PickerProp
           aria-controls={id}
           aria-activedescendant={`${id}-${active}`}
           placeholder={title}
-          spellCheck={false}
           value={text}
           onChange={({ target }) => type(target.value)}
           onKeyDown={onKeyDown}
