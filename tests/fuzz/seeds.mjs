@@ -3,7 +3,10 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { operations } from "onnxsmith";
+import { supportedOperators } from "onnxsmith/tensorflow";
 import { toolchain } from "../../scripts/lib/toolchain.mjs";
+
+const tensorFlowOperators = await supportedOperators();
 
 const python = (code) => JSON.parse(execFileSync(toolchain.python, ["-c", code], { maxBuffer: 1 << 28 }).toString());
 
@@ -56,7 +59,7 @@ function recipes() {
   return edits.flatMap((edit) => [false, true].map((all) => JSON.stringify({ version: 1, steps: [step(edit, all)] })));
 }
 
-/** `x = Placeholder`, `c = Const` and one node of each of these operators. */
+/** `x = Placeholder`, `c = Const` and one node of each operator that converts. */
 function graphDefs() {
   const field = (number, ...parts) => {
     const payload = Buffer.concat(parts.map((part) => Buffer.from(part)));
@@ -113,7 +116,10 @@ function graphDefs() {
     Slice: "xii",
     Shape: "x",
   };
-  return Object.entries(uses).map(([op, inputs]) =>
+  const nodes = tensorFlowOperators.flatMap((op) =>
+    (uses[op] ? [uses[op]] : ["xc", "xiii"]).map((inputs) => [op, inputs]),
+  );
+  return nodes.map(([op, inputs]) =>
     Buffer.concat([
       ...start,
       field(
