@@ -21,12 +21,14 @@ async function expectResults(editor: Editor, expected: Record<string, number[]>,
 test("a node is bypassed or deleted, and an edge becomes an output", async () => {
   const editor = await openEditor();
   await editor.open(FORK);
-  const before = await boxOf(editor.card("input x"));
+  const places = () => Promise.all(["input x", "Abs abs"].map((name) => boxOf(editor.card(name))));
+  const before = await places();
   await editor.clickCard("Neg neg");
   await editor.page.keyboard.press("b");
   await editor.edited(1);
-  const after = await boxOf(editor.card("input x"));
-  expect(Math.hypot(after.x - before.x, after.y - before.y)).toBeLessThan(1);
+  for (const [index, { x, y }] of (await places()).entries()) {
+    expect(Math.hypot(x - before[index]!.x, y - before[index]!.y)).toBeLessThan(1);
+  }
   await editor.clickEdgeUnder("Abs abs");
   await editor.button("Make output").click();
   await editor.edited(2);

@@ -7,15 +7,18 @@ import type { ViewRequest } from "../state/store.js";
 import { centreOf } from "./geometry.js";
 import { Picture } from "./picture.js";
 
-/** Cards keep the order from left to right that they have in `like`. */
+/** Cards keep the order and the columns that they have in `like`. */
 export async function loadPicture(
   model: Model,
   { graph, grouped, open, openAll, reveal }: ViewRequest,
   like: Picture | undefined,
   options: CallOptions,
 ): Promise<Picture> {
-  const earlier = like?.items.toSorted((a, b) => centreOf(a).x - centreOf(b).x).map(({ key }) => key);
-  return new Picture(await ask(model, "graphView", { graph, grouped, open, openAll, reveal, earlier }, options));
+  const earlier = like && {
+    earlierKeys: like.items.map(({ key }) => key),
+    earlierPlaces: like.items.map((item) => Math.round(centreOf(item).x)),
+  };
+  return new Picture(await ask(model, "graphView", { graph, grouped, open, openAll, reveal, ...earlier }, options));
 }
 
 export async function loadLabels(model: Model, { view }: Picture, options: CallOptions): Promise<Map<string, string>> {

@@ -27,6 +27,13 @@ struct Column {
   std::vector<Relation> pulls;  // Ideally this far right of each.
 };
 
+// A segment that was vertical in an earlier drawing outweighs any that was not.
+float WeightOf(const Layers& layers, const Segment& segment) {
+  constexpr float kSteadyWeight = 64;
+  const std::optional<int> upper = layers.vertices[segment.upper].earlier;
+  return segment.weight + (upper && upper == layers.vertices[segment.lower].earlier ? kSteadyWeight : 0);
+}
+
 // The heaviest increasing subsequence, found with a Fenwick tree of best chains.
 void ChooseVerticalSegments(const Layers& layers, size_t layer, std::vector<int>& chosen_above) {
   struct Chain {
@@ -49,7 +56,7 @@ void ChooseVerticalSegments(const Layers& layers, size_t layer, std::vector<int>
     const int first = static_cast<int>(chains.size());
     for (const int segment : layers.vertices[vertex].below) {
       const int previous = best_before(lower_position(segment));
-      chains.push_back({chains[previous].weight + layers.segments[segment].weight, segment, previous});
+      chains.push_back({chains[previous].weight + WeightOf(layers, layers.segments[segment]), segment, previous});
     }
     for (int chain = first; chain < std::ssize(chains); ++chain) {
       for (int at = lower_position(chains[chain].segment) + 1; at <= size; at += at & -at) {

@@ -52,6 +52,16 @@ std::vector<bool> OpenGroups(const Call& call, const std::vector<Group>& groups)
   return open;
 }
 
+EarlierPlaces EarlierPlacesOf(const Call& call) {
+  const std::vector<std::string> keys = call.Strings("earlierKeys");
+  const std::vector<int64_t> places = call.Integers("earlierPlaces");
+  EarlierPlaces earlier;
+  for (size_t index = 0; index < std::min(keys.size(), places.size()); ++index) {
+    earlier.emplace(keys[index], static_cast<int>(places[index]));
+  }
+  return earlier;
+}
+
 template <typename Number>
 Json ColumnOf(const std::vector<Number>& numbers) {
   return TypedArray(std::is_same_v<Number, float> ? kFloat32 : kInt32,
@@ -153,9 +163,7 @@ void GraphView(Call& call) {
   const bool grouped = call.Has("grouped") ? call.Boolean("grouped") : nodes.size() > kLargestFlatGraph;
   if (!grouped) groups = Ungrouped(nodes);
   const std::vector<bool> open = OpenGroups(call, groups);
-  EarlierPlaces earlier;
-  for (const std::string& key : call.Strings("earlier")) earlier.emplace(key, static_cast<int>(earlier.size()));
-  const Scene scene = BuildScene(graph, groups, open, Direction::kDown, earlier);
+  const Scene scene = BuildScene(graph, groups, open, Direction::kDown, EarlierPlacesOf(call));
 
   result["graph"] = graph.id();
   result["scope"] = ReferenceTo(graph);
@@ -189,8 +197,8 @@ const Registration kGraphView(ViewQuery(
      Optional("open", Kind::kStrings, "The keys of the open groups; by default the outer ones."),
      Optional("openAll", Kind::kBoolean, "Open every group.", "false"),
      Optional("reveal", Kind::kIntegers, "Open the groups around the nodes of these ids too."),
-     Optional("earlier", Kind::kStrings,
-              "The keys of the last picture's cards from left to right, to keep that order.")},
+     Optional("earlierKeys", Kind::kStrings, "The last picture's cards, which should move little."),
+     Optional("earlierPlaces", Kind::kIntegers, "The x of each one's centre.")},
     GraphView));
 
 const Registration kEdgeLabels(ViewQuery("edgeLabels", "The shapes of values, as their edges show them.",
