@@ -6,7 +6,7 @@ import { Session } from "./core/session.js";
 import type { DataBinding, ModelFiles } from "./core/source.js";
 import { OnnxsmithError } from "./errors.js";
 import { Model } from "./model.js";
-import type { FileInput, OpenOptions } from "./types.js";
+import type { FileInput, HeadStart, OpenOptions } from "./types.js";
 
 /** Takes over the caller's hold on `files`. `findData` adds the data files that the model turns out to name. */
 async function openFiles(
@@ -66,7 +66,7 @@ export async function openModel(input: FileInput, options: OpenOptions = {}): Pr
   }
 }
 
-/** Optional: loads the core ahead of the next `openModel`. */
-export function preload(): Promise<void> {
-  return platform.preload();
+/** Optional: loads the core ahead of the next `openModel`. A page may hand over what it began before this script came. */
+export function preload(headStart?: HeadStart): Promise<void> {
+  return platform.preload(headStart);
 }

@@ -218,3 +218,11 @@ export interface OperationDeclaration {
   internal: boolean;
   parameters: ParameterDeclaration[];
 }
+
+/** For `preload` in a browser. What is missing is loaded as usual. */
+export interface HeadStart {
+  /** A new Worker that runs the package's browser-worker.js. */
+  worker?: object;
+  /** The WebAssembly.Module of core.wasm. */
+  core?: Promise<object | undefined>;
+}

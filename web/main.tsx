@@ -4,7 +4,6 @@ import { warnOfUnsavedEdits } from "./actions/documents.js";
 import { openServedModel } from "./actions/open-model.js";
 import { App } from "./shell/App.js";
 import { runShortcut } from "./shell/commands.js";
-import { setState } from "./state/store.js";
 import { startTheme } from "./state/theme.js";
 
 /** Filling the offline cache waits, so that it does not compete with opening the first model. */
@@ -16,8 +15,13 @@ function keepForOfflineUse(): void {
 }
 
 // Opening a model reports a core that cannot be loaded.
-preload().catch(() => undefined);
-void openServedModel().then(() => setState({ started: true }));
+const core = preload(headStart).catch(() => undefined);
+if (headStart.served) {
+  void openServedModel(headStart.served);
+  // The worker needs this thread until it has the model. Then the page is built while that is read.
+  await core;
+  await new Promise((resolve) => setTimeout(resolve));
+}
 startTheme();
 addEventListener("keydown", runShortcut);
 addEventListener("beforeunload", warnOfUnsavedEdits);

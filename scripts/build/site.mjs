@@ -24,15 +24,27 @@ async function exampleModel() {
   return { name: "example.onnx", contents };
 }
 
+/** Gives a bundle's text, and the hash by which the page's policy allows it. @param {string} entry */
+async function inlined(entry) {
+  const [file] = await bundle({ entryPoints: [entry] });
+  const text = new TextDecoder().decode(file?.contents);
+  return { text, hash: `sha256-${createHash("sha256").update(text).digest("base64")}` };
+}
+
+/** The small parts go inside, since each request delays the first picture. */
+async function pageText() {
+  const [style, script] = await Promise.all([inlined("web/styles/index.css"), inlined("web/head-start.ts")]);
+  return readFileSync(join(root, "web/index.html"), "utf8")
+    .replace("STYLE_HASH", style.hash)
+    .replace("SCRIPT_HASH", script.hash)
+    .replace("ICON_ADDRESS", `data:image/svg+xml;base64,${readFileSync(join(root, "web/icon.svg"), "base64")}`)
+    .replace("<style>", (tag) => tag + style.text)
+    .replace(/<script data-assets.*?>/, (tag) => tag + script.text);
+}
+
 step("Building the site");
 const page = await bundle({
-  entryPoints: {
-    page: "web/main.tsx",
-    "browser-worker": "dist/browser-worker.js",
-    styles: "web/styles/index.css",
-    icon: "web/icon.svg",
-  },
-  loader: { ".svg": "copy" },
+  entryPoints: { page: "web/main.tsx", "browser-worker": "dist/browser-worker.js" },
   format: "esm",
   jsx: "automatic",
   alias: {
@@ -48,7 +60,7 @@ const loaded = readdirSync(dist)
   .filter((name) => /\.wasm$|^(ort|ort-browser-worker)\.js$/.test(name))
   .map((name) => ({ name, contents: readFileSync(join(dist, name)) }));
 const assets = [...page, ...loaded, await exampleModel()];
-const html = readFileSync(join(root, "web/index.html"), "utf8");
+const html = await pageText();
 const hash = assets.reduce((sum, { contents }) => sum.update(contents), createHash("sha256").update(html));
 const folder = `assets-${hash.digest("hex").slice(0, 10)}`;
 

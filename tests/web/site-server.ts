@@ -10,7 +10,6 @@ const SUB_PATH = "/some/sub-path/";
 const TYPES: Record<string, string> = {
   ".html": "text/html",
   ".js": "text/javascript",
-  ".css": "text/css",
   ".svg": "image/svg+xml",
   ".wasm": "application/wasm",
 };

@@ -15,8 +15,6 @@ export interface ServedFile {
 const mediaTypes: Record<string, string> = {
   ".html": "text/html; charset=utf-8",
   ".js": "text/javascript",
-  ".css": "text/css",
-  ".svg": "image/svg+xml",
   ".wasm": "application/wasm",
 };
 
@@ -41,12 +39,11 @@ export function siteListener(site: string, files: ServedFile[]): RequestListener
     throw new OnnxsmithError("NOT_FOUND", "The editor's page is not built. Run `npm run build`.");
   }
   const tags = files.map(({ name }) => `<meta name="served-file" content="${encodeURIComponent(name)}" />`);
-  const page = readFileSync(join(site, "index.html"), "utf8").replace("</head>", () => `${tags.join("")}</head>`);
+  const page = readFileSync(join(site, "index.html"), "utf8").replace("<script", () => `${tags.join("")}<script`);
   const siteFiles = readdirSync(site, { recursive: true, encoding: "utf8" }).filter((name) => extname(name) !== "");
-  const paths = new Map<string, string>([
-    ...siteFiles.map((name) => [`/${name.replaceAll("\\", "/")}`, join(site, name)] as const),
-    ...files.map(({ path }, index) => [`/served/${index}`, path] as const),
-  ]);
+  // The site is small enough to hold, and is then sent sooner. A model may not be.
+  const held = new Map(siteFiles.map((name) => [`/${name.replaceAll("\\", "/")}`, readFileSync(join(site, name))]));
+  const paths = new Map(files.map(({ path }, index) => [`/served/${index}`, path]));
 
   return (request, response) => {
     const address = (request.url ?? "").replace(/\?.*/, "");
@@ -54,6 +51,7 @@ export function siteListener(site: string, files: ServedFile[]): RequestListener
     if (!isAddressedToLoopback(request)) return void response.writeHead(403).end();
     if (request.method !== "GET" && request.method !== "HEAD") return void response.writeHead(405).end();
     if (address === "/" || address === "/index.html") return void begin(response, 200, ".html").end(page);
+    if (held.has(address)) return void begin(response, 200, extname(address)).end(held.get(address));
     if (path === undefined) return void response.writeHead(404).end();
     const stream = createReadStream(path, { highWaterMark: 1 << 20 });
     stream.once("error", () => response.headersSent || response.writeHead(404).end());

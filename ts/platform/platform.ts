@@ -3,7 +3,7 @@ import type { Content } from "../core/plan.js";
 import type { Turn } from "../core/session.js";
 import type { DataBinding, Source } from "../core/source.js";
 import type { Reply, Request } from "../runtime/engine/protocol.js";
-import type { CallOptions, FileInput, SavedFile, SaveOptions } from "../types.js";
+import type { CallOptions, FileInput, SavedFile, SaveOptions, HeadStart } from "../types.js";
 
 /** Gives a file its content, piece by piece. */
 export type Fill = (write: (bytes: Uint8Array) => void) => void | Promise<void>;
@@ -26,7 +26,7 @@ export type BatchedSaveOptions = SaveOptions & { batch?: FileBatch };
  */
 export interface Platform {
   /** Starts what the first `connect` would otherwise wait for. */
-  preload(): Promise<void>;
+  preload(headStart?: HeadStart): Promise<void>;
   /** Loads wasm without waiting for the event loop. It is called where the core runs. */
   compileNow(url: string): WebAssembly.Module;
   connect(interruptible: boolean): Promise<Connection>;

@@ -1,7 +1,9 @@
 // Making a document of a model's files, whether the user or the server gives them.
 import type { CallOptions } from "onnxsmith";
 import { fromTensorFlow } from "onnxsmith/tensorflow";
+import { fetchFile } from "../files/fetch.js";
 import { stemOf } from "../format.js";
+import type { Served } from "../head-start.js";
 import { inform } from "../state/notices.js";
 import { getState, setState, type Doc, type Source } from "../state/store.js";
 import { attempt } from "../state/tasks.js";
@@ -38,30 +40,18 @@ async function show(title: string, open: (options: CallOptions) => Promise<numbe
 export const openFromFiles = (source: Source) =>
   show(`Opening ${source.file.name}`, (options) => openDoc(source, options));
 
-async function fetchFile(address: string | URL, name: string, { signal }: CallOptions): Promise<File> {
-  const response = await fetch(address, { signal });
-  if (!response.ok) throw new Error(`The server answered ${response.status} for ${name}.`);
-  return new File([await response.blob()], name);
-}
-
 export const openExample = () =>
-  show("Opening the example", async (options) =>
-    openDoc(
-      { file: await fetchFile(new URL("./example.onnx", import.meta.url), "example.onnx", options), dataFiles: [] },
-      options,
-    ),
-  );
+  show("Opening the example", async (options) => {
+    const file = await fetchFile(new URL("./example.onnx", import.meta.url), "example.onnx", options.signal);
+    return openDoc({ file, dataFiles: [] }, options);
+  });
 
-/** `onnxsmith edit MODEL` lists the names of the model and its data files in the page's head. */
-export async function openServedModel(): Promise<void> {
-  const names = [...document.querySelectorAll<HTMLMetaElement>("meta[name=served-file]")].map(({ content }) =>
-    decodeURIComponent(content),
-  );
-  if (names.length === 0) return;
-  await show(`Opening ${names[0]}`, async (options) => {
-    const [file, ...dataFiles] = await Promise.all(
-      names.map((name, index) => fetchFile(`./served/${index}`, name, options)),
-    );
+export async function openServedModel({ name, files, cancel }: Served): Promise<void> {
+  setState({ starting: true });
+  await show(`Opening ${name}`, async (options) => {
+    options.signal?.addEventListener("abort", cancel);
+    const [file, ...dataFiles] = await files;
     return openDoc({ file: file as File, dataFiles }, options);
   });
+  setState({ starting: false });
 }

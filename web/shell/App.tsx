@@ -10,7 +10,7 @@ import { Workbench } from "./Workbench.js";
 export function App() {
   const doc = useStore(activeIn);
   const dialog = useStore((state) => state.dialog);
-  const started = useStore((state) => state.started);
+  const starting = useStore((state) => state.starting);
   const name = doc?.name;
   useEffect(() => {
     document.title = name ? `${name} · onnxsmith` : "onnxsmith";
@@ -19,7 +19,7 @@ export function App() {
     <DocContext value={doc}>
       <div className="app">
         <TopBar />
-        {doc ? <Workbench key={doc.id} /> : started && <Welcome />}
+        {doc ? <Workbench key={doc.id} /> : !starting && <Welcome />}
       </div>
       {dialog}
       <Messages />

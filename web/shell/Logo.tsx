@@ -1,4 +1,4 @@
-const address = new URL("./icon.svg", import.meta.url).href;
+const address = document.querySelector<HTMLLinkElement>("link[rel=icon]")?.href;
 
 export function Logo({ size }: { size: number }) {
   return <img src={address} width={size} height={size} alt="" />;

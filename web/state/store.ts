@@ -71,8 +71,8 @@ export type Page = "graph" | "tables" | "overview";
 export type Panel = "inspector" | "problems" | "history" | "split" | "merge" | "verify" | "compare";
 
 export interface State {
-  /** False while a model that came with the page is being opened. */
-  started?: boolean;
+  /** A model that came with the page is being opened. */
+  starting?: boolean;
   docs: Doc[];
   activeId?: number;
   page: Page;

@@ -1,12 +1,15 @@
 import { type Connection, WorkerConnection, type WorkerPort } from "../../core/connection.js";
 import { messageOf, OnnxsmithError } from "../../errors.js";
+import type { HeadStart } from "../../types.js";
 import type { Platform } from "../platform.js";
 
 let compiled: Promise<WebAssembly.Module> | undefined;
 let spare: Promise<Connection> | undefined;
 
-async function compileCore(): Promise<WebAssembly.Module> {
+async function compileCore(begun: HeadStart["core"]): Promise<WebAssembly.Module> {
   try {
+    const module = await begun;
+    if (module instanceof WebAssembly.Module) return module;
     const response = await fetch(new URL("./core.wasm", import.meta.url));
     if (!response.ok) throw new Error(`status ${response.status}`);
     // Streaming keeps the bytes off the main thread, but browsers allow it only for this type.
@@ -44,14 +47,15 @@ function portOf<Sent, Received>(worker: Worker): WorkerPort<Sent, Received> {
 export const startRuntime: Platform["startRuntime"] = () =>
   Promise.resolve(portOf(new Worker(new URL("./ort-browser-worker.js", import.meta.url), { type: "module" })));
 
-async function startWorker(): Promise<Connection> {
+async function startWorker({ worker: begun, core }: HeadStart = {}): Promise<Connection> {
   // Bundlers look for exactly this expression. The worker's script loads while the core compiles.
-  const worker = new Worker(new URL("./browser-worker.js", import.meta.url), { type: "module" });
+  const worker =
+    begun instanceof Worker ? begun : new Worker(new URL("./browser-worker.js", import.meta.url), { type: "module" });
   const failure = new Promise<never>((_, reject) => {
     worker.onerror = () => reject(new OnnxsmithError("IO", "Cannot load onnxsmith's worker script."));
   });
   try {
-    const module = await Promise.race([(compiled ??= compileCore()), failure]);
+    const module = await Promise.race([(compiled ??= compileCore(core)), failure]);
     return new WorkerConnection(portOf(worker), { module, extras: new URL("./extras.wasm", import.meta.url).href });
   } catch (error) {
     worker.terminate();
@@ -59,9 +63,9 @@ async function startWorker(): Promise<Connection> {
   }
 }
 
-export async function preload(): Promise<void> {
+export async function preload(headStart?: HeadStart): Promise<void> {
   try {
-    await (spare ??= startWorker());
+    await (spare ??= startWorker(headStart));
   } catch (error) {
     spare = undefined;
     throw error;
