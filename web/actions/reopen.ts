@@ -12,14 +12,14 @@ export function openSource({ file, dataFiles }: Source, options: CallOptions): P
   return openModel(file, { ...options, externalData: dataFiles, onRecover });
 }
 
-/** Lends `work` the other document's model, or without one this document's as it was before its edits. */
+/** Lends `work` the other model, or without one the model of `source` as it was before its edits. */
 export async function withCounterpart<T>(
-  { source }: Pick<Doc, "source">,
-  other: Pick<Doc, "model"> | undefined,
+  source: Source,
+  other: Model | undefined,
   options: CallOptions,
   work: (counterpart: Model) => Promise<T>,
 ): Promise<T> {
-  if (other) return work(other.model);
+  if (other) return work(other);
   const original = await openSource(source, options);
   try {
     return await work(original);

@@ -63,7 +63,7 @@ function Counterpart({ result, other, focus }: DifferencesProps & { focus: numbe
   const otherModel = other?.model;
   const load = useCallback(
     (_: Model, options: CallOptions) =>
-      withCounterpart({ source }, otherModel && { model: otherModel }, options, async (model) => {
+      withCounterpart(source, otherModel, options, async (model) => {
         const { graph, node = focus } = await ask(model, "locate", { ids: [focus] }, options);
         const shown = getState().picture;
         const request = { graph, grouped: shown?.view.grouped, open: shown?.view.open, reveal: [node] };
@@ -118,10 +118,7 @@ export function ComparePanel() {
   const { other, field } = useOtherModel("Compare with", true);
   const otherModel = other?.model;
   const load = useCallback<Loader<DiffResult>>(
-    (model, options) =>
-      withCounterpart({ source }, otherModel && { model: otherModel }, options, (before) =>
-        diff(before, model, options),
-      ),
+    (model, options) => withCounterpart(source, otherModel, options, (before) => diff(before, model, options)),
     [source, otherModel],
   );
   const { data, error, loading } = useLoaded("Comparing", load);

@@ -80,7 +80,7 @@ export function VerifyPanel() {
     const given = Object.entries(tolerances).filter(([, text]) => text.trim() !== "");
     const limits = Object.fromEntries(given.map(([name, text]) => [name, Number(text)]));
     const report = await attempt("Verifying", (options) =>
-      withCounterpart(doc, other, options, (original) =>
+      withCounterpart(doc.source, other?.model, options, (original) =>
         verify(original, doc.model, { ...limits, batch: "edited", ...options }),
       ),
     );

@@ -64,9 +64,12 @@ const readWhole = new Map<Blob, Uint8Array>();
 function readNow(blob: Blob, start: number, end: number): Uint8Array {
   if (blob.size > largestReadWhole)
     return new Uint8Array(new FileReaderSync().readAsArrayBuffer(blob.slice(start, end)));
-  const whole = readWhole.get(blob) ?? new Uint8Array(new FileReaderSync().readAsArrayBuffer(blob));
-  readWhole.set(blob, whole);
-  queueMicrotask(() => readWhole.clear());
+  let whole = readWhole.get(blob);
+  if (!whole) {
+    whole = new Uint8Array(new FileReaderSync().readAsArrayBuffer(blob));
+    readWhole.set(blob, whole);
+    queueMicrotask(() => readWhole.delete(blob));
+  }
   return whole.subarray(start, end);
 }
 
