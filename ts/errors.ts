@@ -18,6 +18,10 @@ export type ErrorCode =
   | "LIMIT"
   | "IO"
   | "SOURCE_CHANGED"
+  /** The edit has several readings; `details` lists the questions. */
+  | "NEEDS_ANSWER"
+  /** The edits added errors to the model; `details` lists them. */
+  | "NEW_ERRORS"
   | "INTERNAL"
   /** ONNX Runtime could not load or run the model. */
   | "RUNTIME"
@@ -30,10 +34,13 @@ export type ErrorCode =
 export class OnnxsmithError extends Error {
   override readonly name = "OnnxsmithError";
   readonly code: ErrorCode;
+  /** Facts for programs, with the codes that say so. */
+  readonly details: unknown;
 
-  constructor(code: ErrorCode, message: string, options?: { cause?: unknown }) {
+  constructor(code: ErrorCode, message: string, options?: { cause?: unknown; details?: unknown }) {
     super(message, options);
     this.code = code;
+    this.details = options?.details;
   }
 }
 
@@ -41,6 +48,7 @@ export class OnnxsmithError extends Error {
 export interface Failure {
   code: ErrorCode;
   message: string;
+  details?: unknown;
 }
 
 export function messageOf(error: unknown): string {
@@ -48,7 +56,12 @@ export function messageOf(error: unknown): string {
 }
 
 export function toFailure(error: unknown, otherwise: ErrorCode): Failure {
-  return { code: error instanceof OnnxsmithError ? error.code : otherwise, message: messageOf(error) };
+  if (!(error instanceof OnnxsmithError)) return { code: otherwise, message: messageOf(error) };
+  return { code: error.code, message: error.message, details: error.details };
+}
+
+export function fromFailure({ code, message, details }: Failure): OnnxsmithError {
+  return new OnnxsmithError(code, message, { details });
 }
 
 export function throwIfCancelled(signal: AbortSignal | undefined): void {

@@ -24,7 +24,7 @@ async function fetchUpstream({ url }, folder) {
     const response = await fetch(url, { signal: AbortSignal.timeout(120_000) });
     if (response.ok) writeFileSync(join(folder, "upstream.tar.gz"), Buffer.from(await response.arrayBuffer()));
   } catch {
-    console.error(`${url} cannot be reached.`);
+    // Debian's copy is tried next, and the caller reports it when both fail.
   }
 }
 

@@ -10,9 +10,11 @@ const environments = {
   tools: ["emscripten=4.0.9", "cmake", "ninja", "ccache", "clang-tools=21", "nlohmann_json=3.12"],
   // The binaryen 117 that comes with Emscripten fails every optimised link.
   generators: ["binaryen=121", "libprotobuf=3.21.12"],
-  // Apart from the compilers, whose include path would otherwise hold a newer protobuf.
-  onnx: ["python=3.11", "onnx=1.22.0"],
+  python: ["python=3.11", "pip"],
 };
+
+// conda-forge's builds are older. ONNX's wheel ships the C++ sources that the core is built on.
+const wheels = ["onnx==1.24.0", "onnxruntime==1.32.0"];
 
 const archives = [
   {
@@ -29,20 +31,19 @@ const archives = [
 
 export const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "onnxsmith");
 const version = createHash("sha256")
-  .update(JSON.stringify([environments, archives]))
+  .update(JSON.stringify([environments, wheels, archives]))
   .digest("hex")
   .slice(0, 10);
 const folder = join(cache, `toolchain-${version}`);
-const onnxPackage = join(folder, "onnx/lib/python3.11/site-packages/onnx");
+const onnxPackage = join(folder, "python/lib/python3.11/site-packages/onnx");
 const emscripten = join(folder, "tools/lib/emscripten-4.0.9");
 
 export const toolchain = {
   folder,
   /** @param {string} name */
   tool: (name) => join(folder, "tools/bin", name),
-  /** Has the `onnx` and `numpy` packages, which tests use as outside judges. */
-  python: join(folder, "onnx/bin/python"),
-  backendTests: join(onnxPackage, "backend/test/data"),
+  /** Has the `onnx`, `onnxruntime` and `numpy` packages, which tests use as outside judges. */
+  python: join(folder, "python/bin/python"),
   emscripten,
   emscriptenFile: join(emscripten, "cmake/Modules/Platform/Emscripten.cmake"),
   /** For CMake, Ninja and the compilers. */
@@ -86,10 +87,20 @@ export async function ensureToolchain() {
   const finished = join(folder, ".complete");
   if (existsSync(finished)) return;
   for (const [name, packages] of Object.entries(environments)) ensureEnvironment(join(folder, name), packages);
+  step(`Installing ${wheels.join(", ")}`);
+  const quietly = ["--quiet", "--disable-pip-version-check", "--root-user-action=ignore", "--no-warn-script-location"];
+  run(toolchain.python, ["-m", "pip", "install", ...quietly, ...wheels]);
   for (const archive of archives) await unpackArchive(archive, join(folder, archive.name));
   // Include paths must not reach the rest of site-packages or of conda's headers.
   const isSource = (/** @type {string} */ path) => !/\/(backend|test|reference|__pycache__)$|\.(py|pyi|so)$/.test(path);
   cpSync(onnxPackage, join(folder, "include/onnx"), { recursive: true, filter: isSource });
   cpSync(join(folder, "tools/include/nlohmann"), join(folder, "include/nlohmann"), { recursive: true });
   writeFileSync(finished, "");
+}
+
+/** @returns {string} the folder of ONNX's own test models, which its package makes from code on first use */
+export function backendTests() {
+  const tests = join(folder, "backend-tests");
+  if (!existsSync(tests)) run(toolchain.python, [join(root, "scripts/lib/backend_tests.py"), tests]);
+  return tests;
 }

@@ -6,12 +6,6 @@
 
 namespace onnxsmith {
 
-std::optional<size_t> AxisWithin(int64_t axis, size_t rank) {
-  const auto count = static_cast<int64_t>(rank);
-  if (axis < -count || axis >= count) return std::nullopt;
-  return static_cast<size_t>(axis < 0 ? axis + count : axis);
-}
-
 std::optional<Shape> ResolveReshape(const Shape& from, Shape target, bool allow_zero) {
   std::optional<size_t> free_axis;
   for (size_t axis = 0; axis < target.size(); ++axis) {
@@ -39,11 +33,6 @@ Tensor ZeroTensor(ElementType type, const Shape& shape) {
   const auto count = static_cast<size_t>(ElementCount(shape));
   if (type == kString) return Tensor::FromStrings(shape, std::vector<std::string>(count));
   return Tensor::FromBytes(type, shape, std::string(static_cast<size_t>(PackedSize(type, count)), '\0'));
-}
-
-bool IsRandom(const Node& node) {
-  const std::string& name = node.op_type();
-  return IsDefaultDomain(node.domain()) && (name.starts_with("Random") || name == "Bernoulli" || name == "Multinomial");
 }
 
 bool IsSparseConstant(const Value& value) {

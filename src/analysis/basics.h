@@ -10,8 +10,6 @@
 // Small rules of ONNX that analyses and edits both need. Nothing here infers shapes.
 namespace onnxsmith {
 
-// Counted from the front; nothing if it is out of range.
-std::optional<size_t> AxisWithin(int64_t axis, size_t rank);
 // Some exporters write -1 for a size that they do not know.
 inline bool IsFixedSize(const onnx::TensorShapeProto::Dimension& dim) {
   return dim.has_dim_value() && dim.dim_value() >= 0;
@@ -26,8 +24,6 @@ Tensor ZeroTensor(ElementType type, const Shape& shape = {});
 
 // "" for either spelling of the default domain.
 inline std::string UsualDomain(const std::string& domain) { return IsDefaultDomain(domain) ? "" : domain; }
-// Whether its operator draws random numbers on every run. Dropout does so only in training, and does not count.
-bool IsRandom(const Node& node);
 bool IsSparseConstant(const Value& value);
 // Its place among the inputs of its graph, where it must be.
 size_t InputIndex(const Value& value);

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "analysis/dim.h"
 #include "graph/model.h"
+#include "tensor/dim.h"
 
 namespace onnxsmith {
 

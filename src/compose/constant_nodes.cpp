@@ -4,8 +4,8 @@
 #include <unordered_set>
 
 #include "analysis/basics.h"
-#include "graph/schemas.h"
 #include "graph/sorting.h"
+#include "operators/traits.h"
 
 namespace onnxsmith {
 namespace {
@@ -20,7 +20,8 @@ bool IsRepeatable(const Node& root) {
     std::vector<Graph*> bodies = node.Subgraphs();
     if (Graph* function = node.model().FunctionCalledBy(node)) {
       bodies.push_back(function);
-    } else if (!node.Is("Constant") && (IsRandom(node) || node.Is("Dropout") || SchemaOf(node) == nullptr)) {
+    } else if (!node.Is("Constant") &&
+               (HasTrait(node, trait::kRandom) || node.Is("Dropout") || OperatorOf(node) == nullptr)) {
       return false;
     }
     for (const Graph* body : bodies) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "edits/nodes/parameters.h"
+#include "edits/common/parameters.h"
 #include "graph/types.h"
 #include "operation/selection.h"
 

@@ -24,7 +24,8 @@ Step ReadStep(const Json& step) {
 }  // namespace
 
 void RefuseAtStep(const Error& error, size_t index, size_t count) {
-  Refuse(error.code(), count > 1 ? Text("Step ", index + 1, " of ", count, ": ") : "", error.what());
+  const std::string place = count > 1 ? Text("Step ", index + 1, " of ", count, ": ") : "";
+  throw Error(error.code(), place + error.what(), std::string(error.details()));
 }
 
 std::vector<Step> ReadRecipe(const Json& recipe) {

@@ -65,8 +65,10 @@ Reply ValueReply(Json value) {
   return reply;
 }
 
-Reply ErrorReply(Code code, std::string_view message) {
-  return {.json = DumpJson(Json::object({{"error", Json::object({{"code", CodeName(code)}, {"message", message}})}}))};
+Reply ErrorReply(Code code, std::string_view message, std::string_view details) {
+  Json error = Json::object({{"code", CodeName(code)}, {"message", message}});
+  if (!details.empty()) error["details"] = ParseJson(details, Code::kInternal, "an error's details");
+  return {.json = DumpJson(Json::object({{"error", std::move(error)}}))};
 }
 
 }  // namespace onnxsmith

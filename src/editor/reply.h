@@ -16,6 +16,6 @@ struct Reply {
 };
 
 Reply ValueReply(Json value);
-Reply ErrorReply(Code code, std::string_view message);
+Reply ErrorReply(Code code, std::string_view message, std::string_view details = "");
 
 }  // namespace onnxsmith

@@ -56,7 +56,7 @@ Reply Service::Handle(std::string_view request_text) {
     const ProgressScope progress(host_.progress);
     return ValueReply(Dispatch(ParseJson(request_text, Code::kBadArgument, "the arguments")));
   } catch (const Error& error) {
-    return ErrorReply(error.code(), error.what());
+    return ErrorReply(error.code(), error.what(), error.details());
   } catch (const std::bad_alloc&) {
     return ErrorReply(Code::kLimit, "This needs more memory than there is.");
   } catch (const std::exception& error) {

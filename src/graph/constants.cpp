@@ -62,11 +62,6 @@ std::optional<std::vector<int64_t>> ConstantInts(const Value* value) {
   return tensor->Ints();
 }
 
-std::optional<std::vector<int64_t>> IntsFromAttributeOrInput(const Node& node, std::string_view attribute,
-                                                             size_t index) {
-  return node.input(index) != nullptr ? ConstantInts(node.input(index)) : node.Ints(attribute);
-}
-
 Value& AddConstant(Graph& graph, std::string_view stem, Tensor tensor) {
   Graph& home = ListsInitializersAsInputs(graph) ? graph.Root() : graph;
   Value& value = home.NewValue(stem);

@@ -17,11 +17,6 @@ std::optional<Tensor> ConstantOf(const Value* value);
 // The elements of a readable integer constant of at most 65,536 elements.
 std::optional<std::vector<int64_t>> ConstantInts(const Value* value);
 
-// An integer list that an opset moved from an attribute to an input, such as Squeeze's axes. Nothing if it is absent
-// or not constant; test `node.input(index)` to tell which.
-std::optional<std::vector<int64_t>> IntsFromAttributeOrInput(const Node& node, std::string_view attribute,
-                                                             size_t index);
-
 // A new constant that nodes of `graph` can read: an initializer (and an input, below IR 4), or in a function a
 // Constant node. The name is made unique.
 Value& AddConstant(Graph& graph, std::string_view stem, Tensor tensor);

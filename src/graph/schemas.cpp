@@ -71,6 +71,13 @@ class LazyRegistry final : public onnx::ISchemaRegistry {
     return schemas;
   }
 
+  int64_t NextVersion(std::string_view op_type, int64_t opset) const {
+    const auto versions = slots_.find(op_type);
+    if (versions == slots_.end()) return 0;
+    const auto in_force = versions->second.lower_bound(-opset);
+    return in_force == versions->second.begin() ? 0 : -std::prev(in_force)->first;
+  }
+
  private:
   struct Slot {
     const SchemaEntry* entry = nullptr;
@@ -102,6 +109,8 @@ std::vector<const onnx::OpSchema*> SchemasAt(std::string_view domain, int64_t op
   return TheRegistry().AllAt(domain, opset);
 }
 
+int64_t NextSchemaVersion(std::string_view op_type, int64_t opset) { return TheRegistry().NextVersion(op_type, opset); }
+
 int64_t LatestOpset(std::string_view domain) {
   const auto& ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
   const auto range = ranges.find(std::string(IsDefaultDomain(domain) ? "" : domain));
@@ -110,7 +119,7 @@ int64_t LatestOpset(std::string_view domain) {
 
 int64_t IrVersionForOpset(int64_t opset) {
   // The first opset of IR 4, 5, 6, ...
-  constexpr std::array<int64_t, 10> kFirstOpsets = {9, 10, 11, 12, 15, 19, 21, 23, 24, 25};
+  constexpr std::array<int64_t, 11> kFirstOpsets = {9, 10, 11, 12, 15, 19, 21, 23, 24, 25, 28};
   return 3 + (std::upper_bound(kFirstOpsets.begin(), kFirstOpsets.end(), opset) - kFirstOpsets.begin());
 }
 

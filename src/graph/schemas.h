@@ -21,6 +21,9 @@ const onnx::OpSchema* SchemaOf(const Node& node);
 // The operators that exist at that opset, sorted by name.
 std::vector<const onnx::OpSchema*> SchemasAt(std::string_view domain, int64_t opset);
 
+// The first opset after `opset` in which the operator has a new schema; 0 if there is none. Builds no schema.
+int64_t NextSchemaVersion(std::string_view op_type, int64_t opset);
+
 // The newest opset that ONNX defines for the domain; 0 for a custom domain.
 int64_t LatestOpset(std::string_view domain = "");
 

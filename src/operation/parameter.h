@@ -51,6 +51,8 @@ struct Parameter {
   bool positional = false;
   // For kJson and kAnything: a TypeScript type, which may name those exported from ts/results/.
   std::string_view type;
+  // Another name that it answers to in calls, recipes and commands.
+  std::string_view alias;
 };
 
 Parameter Required(std::string_view name, Kind kind, std::string_view help);

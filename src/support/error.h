@@ -28,6 +28,8 @@ enum class Code {
   kLimit,          // A stated limit of size or nesting is passed.
   kIo,
   kSourceChanged,
+  kNeedsAnswer,  // The edit has several readings; the details list the questions.
+  kNewErrors,    // The edits added errors to the model; the details list them.
   kInternal,
 };
 
@@ -36,11 +38,15 @@ std::string_view CodeName(Code code);
 
 class Error : public std::runtime_error {
  public:
-  Error(Code code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  Error(Code code, const std::string& message, const std::string& details = "")
+      : std::runtime_error(message), code_(code), details_(details) {}
   Code code() const { return code_; }
+  // JSON text for programs, such as the questions to answer; empty if the message says it all.
+  std::string_view details() const { return details_.what(); }
 
  private:
   Code code_;
+  std::runtime_error details_;  // A string whose copies cannot throw.
 };
 
 [[noreturn]] void ThrowError(Code code, std::initializer_list<TextPiece> pieces);

@@ -40,6 +40,8 @@ constexpr auto kTraits = std::to_array<ElementTraits>({
     {Proto::FLOAT8E8M0, "float8_e8m0fnu", ElementClass::kFloat, 8},
     {Proto::UINT2, "uint2", ElementClass::kUnsigned, 2},
     {Proto::INT2, "int2", ElementClass::kSigned, 2},
+    {Proto::FLOAT6E2M3, "float6_e2m3fn", ElementClass::kFloat, 6},
+    {Proto::FLOAT6E3M2, "float6_e3m2fn", ElementClass::kFloat, 6},
 });
 static_assert(kTraits.size() == Proto::DataType_ARRAYSIZE);
 
@@ -89,6 +91,7 @@ uint64_t PackedSize(ElementType type, uint64_t count) {
 }
 
 int64_t MinimumIrVersion(ElementType type) {
+  if (type >= Proto::FLOAT6E2M3) return 14;
   if (type >= Proto::UINT2) return 13;
   if (type >= Proto::FLOAT8E8M0) return 12;
   if (type >= Proto::FLOAT4E2M1) return 11;

@@ -33,7 +33,7 @@ struct ElementTraits {
   int bits;  // 0 for strings and unknown types.
 };
 
-// A number that ONNX 1.22 does not define has the traits of kUndefined.
+// A number that ONNX does not define has the traits of kUndefined.
 const ElementTraits& TraitsOf(ElementType type);
 std::span<const ElementTraits> AllElementTypes();
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <utility>
 
+#include "edits/common/unused.h"
 #include "edits/model/convert_opset.h"
-#include "edits/simplify/remove_unused.h"
 #include "edits/simplify/simplify.h"
 #include "graph/tensor_masks.h"
 #include "graph/types.h"

@@ -1,7 +1,7 @@
 // The utilities that read TensorFlow's messages. A node or tensor travels as its encoded message, so that a call on
 // one does not read the whole graph again.
 
-#include "edits/constants/given_tensor.h"
+#include "edits/common/given_tensor.h"
 #include "support/base64.h"
 #include "tensorflow/attribute_json.h"
 #include "tensorflow/constant_folding.h"

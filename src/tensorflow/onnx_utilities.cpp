@@ -1,5 +1,5 @@
 // The utilities for the ONNX side of a conversion: names, shapes, value infos and inference.
-#include "edits/constants/given_tensor.h"
+#include "edits/common/given_tensor.h"
 #include "edits/nodes/attribute_parser.h"
 #include "graph/proto_export.h"
 #include "graph/proto_import.h"

@@ -6,9 +6,9 @@ import { backendTests, python } from "../support/judges.js";
 import { temporaryFolder } from "../support/models.js";
 
 test("ONNX's test models save byte for byte, and are equal after an edit and its reverse", async () => {
-  const paths = readdirSync(backendTests, { recursive: true, encoding: "utf8" })
+  const paths = readdirSync(backendTests(), { recursive: true, encoding: "utf8" })
     .filter((path) => path.endsWith(".onnx"))
-    .map((path) => join(backendTests, path));
+    .map((path) => join(backendTests(), path));
   expect(paths).toHaveLength(1914);
   const folder = temporaryFolder();
   writeFileSync(join(folder, "paths.json"), JSON.stringify(paths));

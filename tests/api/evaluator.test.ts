@@ -12,7 +12,7 @@ const claimed = manual.match(/^> .*/gm)!.flatMap((line) => line.match(/\w+/g)!);
 const prelude = `
 import json, pathlib
 from onnx.numpy_helper import to_array
-tests = pathlib.Path(${JSON.stringify(backendTests)}) / "node"
+tests = pathlib.Path(${JSON.stringify(backendTests())}) / "node"
 def recorded(name, side, index): return onnx.load_tensor(tests / name / "test_data_set_0" / f"{side}_{index}.pb")
 `;
 

@@ -86,7 +86,7 @@ test.each([
 test("inference agrees with the recorded results of ONNX's node tests", { timeout: 180_000 }, async () => {
   const folder = temporaryFolder();
   const prelude = `import glob, os
-cases = sorted(glob.glob(${JSON.stringify(backendTests)} + "/node/*"))[::3]
+cases = sorted(glob.glob(${JSON.stringify(backendTests())} + "/node/*"))[::3]
 recorded = lambda case, kind, i: onnx.load_tensor(f"{case}/test_data_set_0/{kind}_{i}.pb")
 `;
   // The inputs become constants, so that axes and sizes are known, and the outputs lose their types.

@@ -1,4 +1,4 @@
-#include "analysis/dim.h"
+#include "tensor/dim.h"
 
 #include <gtest/gtest.h>
 

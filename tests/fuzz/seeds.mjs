@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { operations } from "onnxsmith";
 import { supportedOperators } from "onnxsmith/tensorflow";
-import { toolchain } from "../../scripts/lib/toolchain.mjs";
+import { backendTests, toolchain } from "../../scripts/lib/toolchain.mjs";
 
 const tensorFlowOperators = await supportedOperators();
 
@@ -12,7 +12,7 @@ const python = (code) => JSON.parse(execFileSync(toolchain.python, ["-c", code],
 
 /** One small backend test model for each operator name. */
 function backendPaths() {
-  const folder = join(toolchain.backendTests, "node");
+  const folder = join(backendTests(), "node");
   const paths = new Map(
     readdirSync(folder)
       .reverse()

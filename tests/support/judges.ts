@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import * as ort from "onnxruntime-web";
 import type { Model } from "onnxsmith";
 import { expect } from "vitest";
-import { toolchain } from "../../scripts/lib/toolchain.mjs";
+import { backendTests, toolchain } from "../../scripts/lib/toolchain.mjs";
 import { randomNumbers } from "./models.js";
 
 ort.env.wasm.numThreads = 1;
@@ -74,5 +74,4 @@ export async function expectValid(model: Model): Promise<void> {
   expect(python(code, { input: await model.toBytes() }).trim()).toBe("valid");
 }
 
-/** ONNX's own test models, which its conda package ships. */
-export const backendTests: string = toolchain.backendTests;
+export { backendTests };

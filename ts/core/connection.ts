@@ -1,4 +1,4 @@
-import { OnnxsmithError, toFailure } from "../errors.js";
+import { fromFailure, OnnxsmithError, toFailure } from "../errors.js";
 import type { Answer, Core, Envelope, FromWorker, Listeners, ToWorker } from "./protocol.js";
 
 /** The way to one instance of the core. It takes one request at a time. */
@@ -70,14 +70,12 @@ export class WorkerConnection implements Connection {
 
   #receive(message: FromWorker): void {
     if ("answer" in message) return this.#takePending()?.resolve(message.answer);
-    if ("failure" in message)
-      return this.#takePending()?.reject(new OnnxsmithError(message.failure.code, message.failure.message));
+    if ("failure" in message) return this.#takePending()?.reject(fromFailure(message.failure));
     try {
       if ("bytes" in message) this.#pending?.listeners.write(message.bytes);
       else this.#pending?.listeners.progress(message.progress);
     } catch (error) {
-      const { code, message: text } = toFailure(error, "IO");
-      this.end(new OnnxsmithError(code, text));
+      this.end(fromFailure(toFailure(error, "IO")));
     }
   }
 }

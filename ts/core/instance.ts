@@ -1,6 +1,6 @@
 import createModule from "#core";
 import { platform } from "#platform";
-import { type Failure, messageOf, OnnxsmithError, toFailure } from "../errors.js";
+import { type Failure, fromFailure, messageOf, OnnxsmithError, toFailure } from "../errors.js";
 import type { ElementType } from "../types.js";
 import type { Answer, Core, Envelope, Listeners } from "./protocol.js";
 import type { Source } from "./source.js";
@@ -22,7 +22,7 @@ function patchedValue(patch: Patch, buffers: Uint8Array[]): unknown {
 
 function readReply([json, ...buffers]: Uint8Array[]): unknown {
   const reply = JSON.parse(decoder.decode(json)) as Reply;
-  if ("error" in reply) throw new OnnxsmithError(reply.error.code, reply.error.message);
+  if ("error" in reply) throw fromFailure(reply.error);
   for (const patch of reply.patches) {
     const path = ["value", ...patch.path];
     const key = path.pop() ?? "";

@@ -12,6 +12,7 @@
 #include "graph/rewiring.h"
 #include "graph/types.h"
 #include "operation/operation.h"
+#include "operators/traits.h"
 #include "support/limits.h"
 
 namespace onnxsmith {
@@ -30,7 +31,7 @@ struct WantedValue {
 bool SeedRandomNodes(Model& model) {
   bool found = false;
   for (Node* node : model.AllNodes()) {
-    if (!IsRandom(*node)) continue;
+    if (!HasTrait(*node, trait::kRandom)) continue;
     found = true;
     if (node->attribute("seed") == nullptr) node->SetAttribute(FloatAttribute("seed", 1));
   }

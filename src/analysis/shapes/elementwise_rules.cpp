@@ -1,6 +1,4 @@
 // Operators that work element by element, and the arithmetic that they do on traced contents.
-#include <unordered_set>
-
 #include "analysis/basics.h"
 #include "analysis/shapes/rules.h"
 
@@ -92,23 +90,6 @@ bool InferBroadcastShape(Inference& node) {
   return traced;
 }
 
-void InferArithmetic(Inference& node) {
-  if (node.Out().type == kUndefined && !node.node().Is("Pow")) node.Out().type = node.In(1).type;
-  if (!InferBroadcastShape(node)) return;
-  SetTracedElements(node, [&node](const Shape& position) {
-    MaybeDim result = ElementAt(node.In(0), position);
-    for (size_t i = 1; result && i < node.input_count(); ++i) {
-      result = CombineSizes(node, *result, ElementAt(node.In(i), position));
-    }
-    return result;
-  });
-}
-
-void InferComparison(Inference& node) {
-  node.Out().type = kBool;
-  InferArithmetic(node);
-}
-
 void InferWhere(Inference& node) {
   node.Out().type = node.In(1).type != kUndefined ? node.In(1).type : node.In(2).type;
   if (!InferBroadcastShape(node)) return;
@@ -145,11 +126,6 @@ void InferCast(Inference& node) {
   });
 }
 
-void InferPredicate(Inference& node) {
-  InferSameShape(node);
-  node.Out().type = kBool;
-}
-
 void InferDropout(Inference& node) {
   InferSameShape(node);
   node.Out(1).dims = node.In(0).dims;
@@ -174,24 +150,26 @@ void InferScaledShape(Inference& node) {
 }
 
 constexpr ShapeRule kElementwiseRules[] = {
-    {"Add Sub Mul Div Mod Pow Min Max Sum Mean BitShift BitwiseAnd BitwiseOr BitwiseXor ms:BiasGelu", InferArithmetic},
-    {"Equal Less Greater LessOrEqual GreaterOrEqual And Or Xor", InferComparison},
-    {"Where", InferWhere},
-    {"Neg Not Abs Relu Floor Ceil Round", InferTracedUnary},
-    {"Cast CastLike", InferCast},
-    {"IsNaN IsInf", InferPredicate},
-    {"Dropout", InferDropout},
-    {"PRelu", InferPRelu},
-    {"Identity", [](Inference& node) { node.Out() = node.In(0); }},
-    {"Acos Acosh Affine Asin Asinh Atan Atanh BitwiseNot Celu Clip Cos Cosh Elu Erf Exp Gelu HardSigmoid HardSwish "
-     "LeakyRelu Log Mish ParametricSoftplus Reciprocal ScaledTanh Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign "
-     "Sqrt Swish Tan Tanh ThresholdedRelu ms:Gelu ms:FastGelu ms:QuickGelu ms:QLinearSigmoid ms:QLinearLeakyRelu",
-     InferSameShape},
+    {"Where", InferWhere},        {"Neg Not Abs Relu Floor Ceil Round", InferTracedUnary},
+    {"Cast CastLike", InferCast}, {"Dropout", InferDropout},
+    {"PRelu", InferPRelu},        {"Identity", [](Inference& node) { node.Out() = node.In(0); }},
 };
 
 }  // namespace
 
 void InferSameShape(Inference& node) { node.Out().dims = node.In(0).dims; }
+
+void InferArithmetic(Inference& node) {
+  if (node.Out().type == kUndefined && !node.node().Is("Pow")) node.Out().type = node.In(1).type;
+  if (!InferBroadcastShape(node)) return;
+  SetTracedElements(node, [&node](const Shape& position) {
+    MaybeDim result = ElementAt(node.In(0), position);
+    for (size_t i = 1; result && i < node.input_count(); ++i) {
+      result = CombineSizes(node, *result, ElementAt(node.In(i), position));
+    }
+    return result;
+  });
+}
 
 void InferQuantize(Inference& node) {
   const ElementType chosen = KnownElementType(node.Int("output_dtype", kUint8));
@@ -206,16 +184,5 @@ void InferDequantize(Inference& node) {
 }
 
 std::span<const ShapeRule> ElementwiseRules() { return kElementwiseRules; }
-
-bool IsElementwise(const Node& node) {
-  static const auto kNames = [] {
-    std::unordered_set<std::string_view> names;
-    for (const ShapeRule& rule : kElementwiseRules) {
-      ForEachWord(rule.operators, [&names](std::string_view name) { names.insert(name); });
-    }
-    return names;
-  }();
-  return kNames.contains(QualifiedOperator(node));
-}
 
 }  // namespace onnxsmith

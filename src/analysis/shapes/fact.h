@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "analysis/dim.h"
+#include "tensor/dim.h"
 #include "tensor/tensor.h"
 
 namespace onnxsmith {

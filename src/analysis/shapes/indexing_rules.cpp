@@ -47,14 +47,14 @@ void InferConcat(Inference& node) {
 
 Dims SplitSizes(Inference& node, const Dim& whole) {
   const size_t count = node.outputs.size();
-  auto sizes = node.List("split", 1);
+  auto sizes = node.List("split");
   if (sizes && !sizes->empty()) {
     ExpectThat(sizes->size() == count, "it needs one size for each output");
     std::transform(sizes->begin(), sizes->end(), sizes->begin(), AsSize);
     node.Unify(whole, std::accumulate(sizes->begin(), sizes->end(), Dim(0)));
     return *sizes;
   }
-  if (!sizes && node.HasList("split", 1)) return UnknownDims(count);
+  if (!sizes && node.IsGiven("split")) return UnknownDims(count);
   const auto parts = static_cast<int64_t>(count);
   if (node.opset() < 18) {
     Dims equal(count, FloorDivide(whole, parts));
@@ -101,7 +101,6 @@ std::optional<Dim> ClampedBound(const Dim& bound, const Dim& size, const Dim& lo
 // The first index and the count.
 std::pair<Dim, Dim> SliceExtent(const SliceRange& range, const Dim& size) {
   const int64_t step = range.step.constant().value_or(0);
-  ExpectThat(range.step != 0, "it has a step of 0");
   const bool forward = step > 0;
   const Dim highest = forward ? size : size - 1;
   const auto start = ClampedBound(range.start, size, 0, highest);
@@ -118,7 +117,7 @@ std::pair<Dim, Dim> SliceExtent(const SliceRange& range, const Dim& size) {
 void InferSlice(Inference& node) {
   const Dims* input = node.DimsIn(0);
   if (input == nullptr) return;
-  const auto ranges = SliceRangesOf(node);
+  const auto ranges = SliceRangesOf(node, input->size());
   Dims& dims = node.Out().dims.emplace(ranges ? *input : UnknownDims(input->size()));
   if (!ranges) return;
   Dims starts(dims.size(), 0);
@@ -195,15 +194,16 @@ void InferScatterND(Inference& node) {
 void InferPad(Inference& node) {
   const Dims* input = node.DimsIn(0);
   if (input == nullptr) return;
-  std::optional<std::vector<size_t>> axes = std::vector<size_t>(input->size());
-  std::iota(axes->begin(), axes->end(), 0);
-  if (node.Has(3)) axes = node.Axes("", 3, input->size());
-  const auto pads = node.List(node.opset() < 2 ? "paddings" : "pads", 1);
-  Dims& dims = node.Out().dims.emplace(axes && pads ? *input : UnknownDims(input->size()));
-  if (!axes || !pads) return;
-  ExpectThat(pads->size() == 2 * axes->size(), "it needs two pads for each axis");
-  for (size_t i = 0; i < axes->size(); ++i)
-    dims[(*axes)[i]] = dims[(*axes)[i]] + (*pads)[i] + (*pads)[i + axes->size()];
+  const std::optional<Padding> padding = PaddingOf(node, input->size());
+  Dims& dims = node.Out().dims.emplace(padding ? *input : UnknownDims(input->size()));
+  for (size_t axis = 0; padding && axis < dims.size(); ++axis) {
+    const Dim widest = Max(padding->before[axis], padding->after[axis]);
+    if (padding->mode == "reflect" && widest.constant() > 0 && (dims[axis] - widest).constant().value_or(1) < 1) {
+      node.conflict = Text("it reflects ", widest.ToString(), " elements of axis ", axis, ", which needs a size of ",
+                           (widest + 1).ToString(), " and has ", dims[axis].ToString());
+    }
+    dims[axis] = dims[axis] + padding->before[axis] + padding->after[axis];
+  }
 }
 
 Dims ReducedDims(const Dims& input, const std::vector<size_t>& axes, bool keep) {
@@ -215,39 +215,11 @@ Dims ReducedDims(const Dims& input, const std::vector<size_t>& axes, bool keep) 
   return dims;
 }
 
-void InferReduce(Inference& node) {
-  const Dims* input = node.DimsIn(0);
-  const bool keep = node.Int("keepdims", 1) != 0;
-  if (input == nullptr) {
-    if (!keep && !node.HasList("axes", 1) && node.Int("noop_with_empty_axes", 0) == 0) node.Out().dims = Dims();
-    return;
-  }
-  const auto axes = ReducedAxesOf(node, input->size());
-  if (!axes) {
-    if (keep) node.Out().dims = UnknownDims(input->size());
-    return;
-  }
-  node.Out().dims = ReducedDims(*input, *axes, keep);
-  const auto& contents = node.In(0).contents;
-  if (!contents || TracedCount(node.Out().dims) != 1U) return;
-  if (node.node().Is("ReduceProd")) node.Out().contents = Dims{Product(*contents)};
-  if (node.node().Is("ReduceSum"))
-    node.Out().contents = Dims{std::accumulate(contents->begin(), contents->end(), Dim(0))};
-}
-
-void InferArgExtreme(Inference& node) {
-  node.Out().type = kInt64;
-  if (const Dims* input = node.DimsIn(0)) {
-    node.Out().dims =
-        ReducedDims(*input, {NormalAxis(node.Int("axis", 0), input->size())}, node.Int("keepdims", 1) != 0);
-  }
-}
-
 void InferTopK(Inference& node) {
   node.Out(1).type = kInt64;
   const Dims* input = node.DimsIn(0);
   if (input == nullptr) return;
-  const auto count = node.Has(1) ? node.List("", 1) : Dims{node.Int("k", 0)};
+  const auto count = node.List("k");
   Dims dims = *input;
   Dim& size = dims[NormalAxis(node.Int("axis", -1), dims.size())];
   const Dim kept = count && count->size() == 1 ? AsSize(count->front()) : Dim::Unknown();
@@ -272,43 +244,34 @@ constexpr ShapeRule kIndexingRules[] = {
     {"GatherElements", [](Inference& node) { node.Out().dims = node.In(1).dims; }},
     {"GatherND", InferGatherND},
     {"ScatterND", InferScatterND},
-    {"Scatter ScatterElements Trilu CumSum ReverseSequence", InferSameShape},
     {"Pad", InferPad},
-    {"ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
-     "ReduceSumSquare",
-     InferReduce},
-    {"ArgMax ArgMin", InferArgExtreme},
     {"TopK", InferTopK},
     {"NonZero", InferNonZero},
 };
 
 }  // namespace
 
-std::optional<std::vector<SliceRange>> SliceRangesOf(const Inference& slice) {
-  const Dims* input = slice.DimsIn(0);
-  const auto starts = slice.List("starts", 1);
-  const auto ends = slice.List("ends", 2);
-  if (input == nullptr || !starts || !ends) return std::nullopt;
-  std::optional<std::vector<size_t>> axes = std::vector<size_t>(starts->size());
-  std::iota(axes->begin(), axes->end(), 0);
-  if (slice.HasList("axes", 3)) axes = slice.Axes("axes", 3, input->size());
-  const auto steps = slice.Has(4) ? slice.List("", 4) : Dims(starts->size(), 1);
-  if (!axes || !steps) return std::nullopt;
-  const size_t count = starts->size();
-  ExpectThat(ends->size() == count && axes->size() == count && steps->size() == count && count <= input->size(),
-             "its starts, ends, axes and steps do not match");
-  std::vector<SliceRange> ranges;
-  for (size_t i = 0; i < count; ++i) ranges.push_back({(*axes)[i], (*starts)[i], (*ends)[i], (*steps)[i]});
-  return ranges;
-}
-
-std::optional<std::vector<size_t>> ReducedAxesOf(const Inference& reduce, size_t rank) {
-  auto axes = reduce.HasList("axes", 1) ? reduce.Axes("axes", 1, rank) : std::vector<size_t>();
-  if (axes && axes->empty() && reduce.Int("noop_with_empty_axes", 0) == 0) {
-    axes->resize(rank);
-    std::iota(axes->begin(), axes->end(), 0);
+void InferReduce(Inference& node) {
+  const bool picks_index = HasTrait(node.node(), trait::kAlongAxis);
+  if (picks_index) node.Out().type = kInt64;
+  const Dims* input = node.DimsIn(0);
+  const bool keep = node.Int("keepdims", 1) != 0;
+  if (input == nullptr) {
+    if (!keep && !node.IsGiven("axes") && !picks_index && node.Int("noop_with_empty_axes", 0) == 0)
+      node.Out().dims = Dims();
+    return;
   }
-  return axes;
+  const auto reduction = ReductionOf(node, input->size());
+  if (!reduction) {
+    if (keep) node.Out().dims = UnknownDims(input->size());
+    return;
+  }
+  node.Out().dims = ReducedDims(*input, reduction->axes, keep);
+  const auto& contents = node.In(0).contents;
+  if (!contents || TracedCount(node.Out().dims) != 1U) return;
+  if (node.node().Is("ReduceProd")) node.Out().contents = Dims{Product(*contents)};
+  if (node.node().Is("ReduceSum"))
+    node.Out().contents = Dims{std::accumulate(contents->begin(), contents->end(), Dim(0))};
 }
 
 std::span<const ShapeRule> IndexingRules() { return kIndexingRules; }

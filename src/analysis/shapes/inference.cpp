@@ -11,17 +11,26 @@
 namespace onnxsmith {
 namespace {
 
-const ShapeRule* FindShapeRule(const Node& node) {
+// An operator's own rule, or else the one that its traits call for.
+decltype(ShapeRule::infer) FindShapeRule(const Node& node) {
   static const auto kRules = [] {
     std::unordered_map<std::string_view, const ShapeRule*> rules;
     for (const auto table : {ElementwiseRules(), ReshapingRules(), IndexingRules(), LayerRules(), RuntimeRules()}) {
       for (const ShapeRule& rule : table)
-        ForEachWord(rule.operators, [&](std::string_view name) { rules[name] = &rule; });
+        for (const std::string_view name : Words(rule.operators)) rules[name] = &rule;
     }
     return rules;
   }();
-  const auto found = kRules.find(QualifiedOperator(node));
-  return found == kRules.end() ? nullptr : found->second;
+  const auto found = kRules.find(OperatorName(node));
+  if (found != kRules.end()) return found->second->infer;
+  if (HasTrait(node, trait::kBroadcasts)) return InferArithmetic;
+  if (HasTrait(node, trait::kReduces)) return InferReduce;
+  if (HasTrait(node, trait::kProduct)) return InferProduct;
+  if (HasTrait(node, trait::kConvolves) && HasTrait(node, trait::kSlides)) return InferConv;
+  if (HasTrait(node, trait::kRecurrent)) return InferRecurrent;
+  return HasTrait(node, trait::kKeepsShape) && !HasTrait(node, trait::kRetypes) && node.outputs().size() == 1
+             ? InferSameShape
+             : nullptr;
 }
 
 // Whether the run-time arithmetic of this type gives what ours gave.
@@ -57,17 +66,17 @@ void TidyResult(Fact& fact, std::string& conflict) {
 }  // namespace
 
 Inference::Inference(const Node& node, std::vector<const Fact*> inputs, const AttributeBindings* bindings)
-    : node_(&node), inputs_(std::move(inputs)), bindings_(bindings) {}
+    : Operands(node), inputs_(std::move(inputs)), bindings_(bindings) {}
 
 void Inference::Run() {
-  outputs.assign(node_->outputs().size(), Fact());
+  outputs.assign(node().outputs().size(), Fact());
   requirements.clear();
   conflict.clear();
-  if (bindings_ == nullptr && node_->HasAttributeReference()) return;
+  if (OperatorOf(node()) == nullptr || (bindings_ == nullptr && node().HasAttributeReference())) return;
   try {
-    if (const ShapeRule* rule = FindShapeRule(*node_)) {
-      for (Fact& output : outputs) output.type = In(0).type;
-      rule->infer(*this);
+    if (const auto infer = FindShapeRule(node())) {
+      for (Fact& output : outputs) output.type = HasTrait(node(), trait::kGivesBool) ? kBool : In(0).type;
+      infer(*this);
     } else {
       InferWithOnnx(*this);
     }
@@ -81,7 +90,7 @@ void Inference::Run() {
 
 const Fact& Inference::In(size_t index) const {
   static const Fact kNothing;
-  return Has(index) ? *inputs_[index] : kNothing;
+  return index < inputs_.size() && inputs_[index] != nullptr ? *inputs_[index] : kNothing;
 }
 
 const Dims* Inference::DimsIn(size_t index, size_t rank) const {
@@ -93,61 +102,46 @@ const Dims* Inference::DimsIn(size_t index, size_t rank) const {
 }
 
 const Attribute* Inference::FindAttribute(std::string_view name) const {
-  const Attribute* attribute = node_->attribute(name);
+  const Attribute* attribute = node().attribute(name);
   if (attribute == nullptr || !attribute->is_reference()) return attribute;
   if (bindings_ == nullptr) return nullptr;
   const auto bound = bindings_->find(attribute->proto.ref_attr_name());
   return bound == bindings_->end() ? nullptr : bound->second;
 }
 
-int64_t Inference::Int(std::string_view name, int64_t fallback) const {
-  const Attribute* attribute = FindAttribute(name);
-  return attribute != nullptr ? attribute->proto.i() : fallback;
+bool Inference::Has(size_t index) const {
+  return (index < inputs_.size() && inputs_[index] != nullptr) || overrides_.contains(index);
 }
 
-std::string Inference::String(std::string_view name, std::string_view fallback) const {
-  const Attribute* attribute = FindAttribute(name);
-  return attribute != nullptr ? attribute->proto.s() : std::string(fallback);
+std::optional<Tensor> Inference::ConstantAt(size_t index) const {
+  const std::optional<Tensor>& constant = In(index).constant;
+  return constant && constant->readable() && !overrides_.contains(index) ? constant : std::nullopt;
 }
 
-std::vector<int64_t> Inference::Ints(std::string_view name, std::vector<int64_t> fallback) const {
-  const Attribute* attribute = FindAttribute(name);
-  if (attribute == nullptr || attribute->proto.ints().empty()) return fallback;
-  return {attribute->proto.ints().begin(), attribute->proto.ints().end()};
-}
-
-bool Inference::HasList(std::string_view attribute, size_t index) const {
-  return Has(index) || overrides_.contains(index) || (!attribute.empty() && FindAttribute(attribute) != nullptr);
-}
-
-std::optional<Dims> Inference::List(std::string_view attribute, size_t index) const {
+std::optional<Dims> Inference::ListAt(size_t index) const {
   if (const auto given = overrides_.find(index); given != overrides_.end()) return given->second;
-  if (!Has(index)) {
-    if (!HasList(attribute, index)) return std::nullopt;
-    const std::vector<int64_t> numbers = Ints(attribute);
-    return Dims(numbers.begin(), numbers.end());
-  }
-  const Fact& list = In(index);
-  if (list.contents) return list.contents;
+  if (In(index).contents) return In(index).contents;
   // The sizes of a Split may be too many for contents.
-  if (list.constant && list.type == kInt64 && list.constant->element_count() <= 65536 && list.constant->readable()) {
-    const std::vector<int64_t> numbers = list.constant->Ints();
-    return Dims(numbers.begin(), numbers.end());
-  }
-  const auto count = TracedCount(list.dims);
+  if (auto constant = Operands::ListAt(index)) return constant;
+  const auto count = TracedCount(In(index).dims);
   if (!count) return std::nullopt;
   Dims elements(*count);
   std::generate(elements.begin(), elements.end(), Dim::UnknownNumber);
   return elements;
 }
 
-std::optional<std::vector<size_t>> Inference::Axes(std::string_view attribute, size_t index, size_t rank) const {
-  const auto list = List(attribute, index);
-  const auto numbers = list ? ConstantsOf(*list) : std::nullopt;
-  if (!numbers) return std::nullopt;
-  std::vector<size_t> axes;
-  for (const int64_t axis : *numbers) axes.push_back(NormalAxis(axis, rank));
-  return axes;
+bool Inference::Expect(bool condition, std::string_view otherwise) const {
+  ExpectThat(condition, otherwise);
+  return true;
+}
+
+std::optional<std::vector<size_t>> Inference::Ranks() const {
+  std::vector<size_t> ranks;
+  for (size_t i = 0; i < input_count(); ++i) {
+    if (DimsIn(i) == nullptr) return std::nullopt;
+    ranks.push_back(DimsIn(i)->size());
+  }
+  return ranks;
 }
 
 void Inference::Require(Requirement requirement) {
@@ -223,18 +217,5 @@ Dim ElementAt(const Fact& fact, const Shape& position) {
 }
 
 Dim AsSize(const Dim& element) { return element.constant() || element.HasFormOfSize() ? element : Dim::Unknown(); }
-
-void ForEachWord(std::string_view words, const std::function<void(std::string_view)>& visit) {
-  while (!words.empty()) {
-    const size_t length = std::min(words.find(' '), words.size());
-    visit(words.substr(0, length));
-    words.remove_prefix(std::min(length + 1, words.size()));
-  }
-}
-
-std::string QualifiedOperator(const Node& node) {
-  if (IsDefaultDomain(node.domain())) return node.op_type();
-  return Text(node.domain() == "com.microsoft" ? std::string_view("ms") : node.domain(), ':', node.op_type());
-}
 
 }  // namespace onnxsmith

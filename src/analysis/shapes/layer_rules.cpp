@@ -7,49 +7,19 @@
 namespace onnxsmith {
 namespace {
 
-// The attributes that convolutions and pools share, with one entry for each spatial axis (two for pads).
-struct SlidingWindow {
-  Dims extent;
-  std::vector<int64_t> strides;
-  std::vector<int64_t> pads;
-  bool same = false;
-
-  Dim Padding(size_t axis) const { return Dim(pads[axis]) + pads[axis + extent.size()]; }
-};
-
-SlidingWindow ReadSlidingWindow(const Inference& node, size_t count, const Dims* weights) {
-  const std::vector<int64_t> kernel = node.Ints("kernel_shape");
-  const std::vector<int64_t> dilations = node.Ints("dilations", std::vector<int64_t>(count, 1));
-  const std::string mode = node.String("auto_pad");
-  SlidingWindow window{.extent = Dims(kernel.begin(), kernel.end()),
-                       .strides = node.Ints("strides", std::vector<int64_t>(count, 1)),
-                       .pads = node.Ints(mode == "VALID" ? "" : "pads", std::vector<int64_t>(2 * count, 0)),
-                       .same = mode.starts_with("SAME")};
-  if (kernel.empty())
-    window.extent = weights != nullptr ? Dims(weights->begin() + 2, weights->end()) : UnknownDims(count);
-  ExpectThat(window.extent.size() == count && dilations.size() == count && window.strides.size() == count &&
-                 window.pads.size() == 2 * count,
-             "its kernel, strides, dilations or pads do not match the input's rank");
-  for (size_t axis = 0; axis < count; ++axis) {
-    ExpectThat(window.strides[axis] > 0 && dilations[axis] > 0, "a stride or a dilation is not positive");
-    window.extent[axis] = (window.extent[axis] - 1) * dilations[axis] + 1;
-  }
-  return window;
-}
-
 Dims SlideOver(Inference& node, const Dims& input, const Dims* weights) {
-  const SlidingWindow window = ReadSlidingWindow(node, input.size() - 2, weights);
+  const Window window = WindowOf(node, input.size(), weights).value();
   Dims dims = input;
-  for (size_t axis = 0; axis < window.extent.size(); ++axis) {
+  for (size_t axis = 0; axis < window.kernel.size(); ++axis) {
     Dim& size = dims[axis + 2];
     const Dim stride = window.strides[axis];
     if (window.same) {
       size = CeilDivide(size, stride);
       continue;
     }
-    Dim slack = window.Padding(axis) - window.extent[axis];
+    Dim slack = Dim(window.before[axis]) + window.after[axis] - window.Extent(axis);
     // Rounding up adds a window, unless that one would start in the padding.
-    if (node.Int("ceil_mode", 0) != 0) slack = Min(slack + stride - 1, Dim(window.pads[axis]) - 1);
+    if (window.rounds_up) slack = Min(slack + stride - 1, Dim(window.before[axis]) - 1);
     if ((size + slack).constant().value_or(0) < 0) {
       node.conflict = "its window is larger than its input";
       size = Dim::Unknown();
@@ -60,22 +30,12 @@ Dims SlideOver(Inference& node, const Dims& input, const Dims* weights) {
   return dims;
 }
 
-void InferConvWith(Inference& node, size_t weight_index) {
-  const Dims* weights = node.DimsIn(weight_index, 3);
-  const Dims* known = node.DimsIn(0, 3);
-  if (known == nullptr && weights == nullptr) return;
-  const Dims input = known != nullptr ? *known : UnknownDims(weights->size());
-  Dims& dims = node.Out().dims.emplace(SlideOver(node, input, weights));
-  dims[1] = weights != nullptr ? weights->front() : Dim::Unknown();
-  if (weights != nullptr) node.Unify(input[1], (*weights)[1] * node.Int("group", 1));
-}
-
 void InferConvTranspose(Inference& node) {
   const Dims* input = node.DimsIn(0, 3);
   const Dims* weights = node.DimsIn(1, 3);
   if (input == nullptr) return;
   const size_t count = input->size() - 2;
-  const SlidingWindow window = ReadSlidingWindow(node, count, weights);
+  const Window window = WindowOf(node, input->size(), weights).value();
   const std::vector<int64_t> fixed = node.Ints("output_shape");
   const std::vector<int64_t> extra = node.Ints("output_padding", std::vector<int64_t>(count, 0));
   ExpectThat(extra.size() == count && (fixed.empty() || fixed.size() >= count),
@@ -85,30 +45,33 @@ void InferConvTranspose(Inference& node) {
   if (weights != nullptr) node.Unify((*input)[1], weights->front());
   for (size_t axis = 0; axis < count; ++axis) {
     Dim& size = dims[axis + 2];
-    const Dim full = (size - 1) * window.strides[axis] + extra[axis] + window.extent[axis];
+    const Dim full = (size - 1) * window.strides[axis] + extra[axis] + window.Extent(axis);
     if (!fixed.empty()) {
       size = fixed[fixed.size() - count + axis];
     } else {
-      size = window.same ? Min(size * window.strides[axis], full) : full - window.Padding(axis);
+      size = window.same ? Min(size * window.strides[axis], full) : full - window.before[axis] - window.after[axis];
     }
   }
 }
 
-void InferGemm(Inference& node) {
-  Dims left = node.DimsIn(0, 2) != nullptr ? *node.DimsIn(0) : UnknownDims(2);
-  Dims right = node.DimsIn(1, 2) != nullptr ? *node.DimsIn(1) : UnknownDims(2);
-  // Before opset 7, runtimes flattened the first operand.
-  if (left.size() > 2) left = {left[0], Product(std::span(left).subspan(1))};
-  if (node.Int("transA", 0) != 0) std::swap(left[0], left[1]);
-  if (node.Int("transB", 0) != 0) std::swap(right[0], right[1]);
-  node.Unify(left[1], right[0]);
-  const Dims dims = {left[0], right[1]};
-  if (const Dims* bias = node.DimsIn(2)) node.BroadcastDims(dims, *bias);
-  node.Out().dims = dims;
+// Of a convolution or a product.
+ElementType LayerResultType(const Inference& node) {
+  const std::string_view name = OperatorName(node.node());
+  if (name == "ms:QGemm") return node.Has(8) ? node.In(8).type : kFloat32;
+  if (name == "ms:MatMulIntegerToFloat") return node.In(2).type;
+  if (HasTrait(node.node(), trait::kQLinear)) return node.In(7).type;
+  return HasTrait(node.node(), trait::kRetypes) ? kInt32 : node.In(0).type;
+}
+
+Dims Arranged(const Dims& dims, const std::vector<size_t>& axes) {
+  Dims arranged;
+  for (const size_t axis : axes) arranged.push_back(dims[axis]);
+  return arranged;
 }
 
 void InferEinsum(Inference& node) {
-  const auto labels = EinsumLabelsOf(node);
+  const auto ranks = node.Ranks();
+  const auto labels = ranks ? EinsumLabelsOf(node, *ranks) : std::nullopt;
   if (!labels) return;
   std::map<int, Dim> sizes;
   for (size_t i = 0; i + 1 < labels->size(); ++i) {
@@ -122,20 +85,6 @@ void InferEinsum(Inference& node) {
     ExpectThat(sizes.contains(label), "its result has a label that no input has");
     dims.push_back(sizes[label]);
   }
-}
-
-// The axes of an ellipsis get -1, -2, ... from the right, so that they line up as broadcasting has them.
-std::vector<int> EinsumTermLabels(std::string_view term, size_t ellipsis_rank) {
-  std::vector<int> labels;
-  bool expanded = false;
-  for (const char letter : term) {
-    if (letter != '.') {
-      labels.push_back(static_cast<unsigned char>(letter));
-    } else if (!std::exchange(expanded, true)) {
-      for (size_t i = ellipsis_rank; i > 0; --i) labels.push_back(-static_cast<int>(i));
-    }
-  }
-  return labels;
 }
 
 void InferChannelNormalization(Inference& node) {
@@ -203,8 +152,8 @@ void InferAttention(Inference& node) {
 
 void InferStft(Inference& node) {
   const Dims* signal = node.DimsIn(0, 2);
-  const auto step = node.List("", 1);
-  auto length = node.List("", 3);
+  const auto step = node.ListAt(1);
+  auto length = node.ListAt(3);
   if (!length) length = node.In(2).dims;
   Dims& dims = node.Out().dims.emplace(UnknownDims(4));
   dims[3] = 2;
@@ -215,40 +164,14 @@ void InferStft(Inference& node) {
 }
 
 constexpr ShapeRule kLayerRules[] = {
-    {"MatMul", [](Inference& node) { InferMatMulOf(node, node.DimsIn(0, 1), node.DimsIn(1, 1)); }},
-    {"MatMulInteger",
-     [](Inference& node) {
-       node.Out().type = kInt32;
-       InferMatMulOf(node, node.DimsIn(0, 1), node.DimsIn(1, 1));
-     }},
-    {"QLinearMatMul",
-     [](Inference& node) {
-       node.Out().type = node.In(7).type;
-       InferMatMulOf(node, node.DimsIn(0, 1), node.DimsIn(3, 1));
-     }},
-    {"Gemm ms:FusedGemm", InferGemm},
     {"Einsum", InferEinsum},
-    {"Conv DeformConv", InferConv},
-    {"ConvInteger",
-     [](Inference& node) {
-       node.Out().type = kInt32;
-       InferConv(node);
-     }},
-    {"QLinearConv",
-     [](Inference& node) {
-       node.Out().type = node.In(7).type;
-       InferConvWith(node, 3);
-     }},
     {"ConvTranspose", InferConvTranspose},
     {"MaxPool AveragePool LpPool", InferPool},
     {"GlobalAveragePool GlobalMaxPool GlobalLpPool", InferGlobalPool},
     {"BatchNormalization InstanceNormalization GroupNormalization", InferChannelNormalization},
     {"LayerNormalization RMSNormalization SimplifiedLayerNormalization", InferLayerNormalization},
-    {"Softmax LogSoftmax Hardmax LRN LpNormalization MeanVarianceNormalization ImageScaler RotaryEmbedding",
-     InferSameShape},
     {"QuantizeLinear", InferQuantize},
     {"DequantizeLinear", InferDequantize},
-    {"LSTM GRU RNN", InferRecurrent},
     {"GridSample ms:GridSample", InferGridSample},
     {"Attention", InferAttention},
     {"STFT", InferStft},
@@ -256,7 +179,16 @@ constexpr ShapeRule kLayerRules[] = {
 
 }  // namespace
 
-void InferConv(Inference& node) { InferConvWith(node, 1); }
+void InferConv(Inference& node) {
+  node.Out().type = LayerResultType(node);
+  const Dims* weights = node.DimsIn(WeightsIndex(node.node()), 3);
+  const Dims* known = node.DimsIn(0, 3);
+  if (known == nullptr && weights == nullptr) return;
+  const Dims input = known != nullptr ? *known : UnknownDims(weights->size());
+  Dims& dims = node.Out().dims.emplace(SlideOver(node, input, weights));
+  dims[1] = weights != nullptr ? weights->front() : Dim::Unknown();
+  if (weights != nullptr) node.Unify(input[1], (*weights)[1] * node.Int("group", 1));
+}
 
 void InferPool(Inference& node) {
   node.Out(1).type = kInt64;
@@ -272,13 +204,28 @@ void InferGlobalPool(Inference& node) {
   dims[channels] = (*input)[channels];
 }
 
-void InferMatMulOf(Inference& node, const Dims* left, const Dims* right) {
-  if (left == nullptr || right == nullptr) return;
+void InferProduct(Inference& node) {
+  node.Out().type = LayerResultType(node);
+  const bool gemm = HasTrait(node.node(), trait::kGemm);
+  // Until opset 29, Gemm took only matrices.
+  const bool matrices = gemm && (node.opset() < 29 || !IsDefaultDomain(node.node().domain()));
+  const Dims* first = node.DimsIn(0, matrices ? 2 : 1);
+  const Dims* second = node.DimsIn(WeightsIndex(node.node()), gemm ? 2 : 1);
+  if ((first == nullptr && !matrices) || (second == nullptr && !gemm)) return;
+  Dims left = first != nullptr ? *first : UnknownDims(2);
+  Dims right = second != nullptr ? *second : UnknownDims(2);
+  // Before opset 7, runtimes flattened the first operand.
+  if (matrices) left = {left[0], Product(std::span(left).subspan(1))};
+  const Factors factors = ProductOf(node, left.size(), right.size());
+  left = Arranged(left, factors.left);
+  right = Arranged(right, factors.right);
   const auto stack = [](const Dims& dims) { return Dims(dims.begin(), dims.end() - (dims.size() > 1 ? 2 : 1)); };
-  node.Unify(left->back(), (*right)[right->size() > 1 ? right->size() - 2 : 0]);
-  Dims dims = node.BroadcastDims(stack(*left), stack(*right));
-  if (left->size() > 1) dims.push_back((*left)[left->size() - 2]);
-  if (right->size() > 1) dims.push_back(right->back());
+  node.Unify(left.back(), right[right.size() > 1 ? right.size() - 2 : 0]);
+  Dims dims = node.BroadcastDims(stack(left), stack(right));
+  if (left.size() > 1) dims.push_back(left[left.size() - 2]);
+  if (right.size() > 1) dims.push_back(right.back());
+  if (const Dims* bias = factors.bias_input ? node.DimsIn(*factors.bias_input) : nullptr)
+    node.BroadcastDims(dims, *bias);
   node.Out().dims = std::move(dims);
 }
 
@@ -300,34 +247,6 @@ void InferRecurrent(Inference& node) {
   }
   node.Out(0).dims = batch_first ? Dims{batch, steps, directions, hidden} : Dims{steps, directions, batch, hidden};
   node.Out(1).dims = node.Out(2).dims = state;
-}
-
-std::optional<std::vector<std::vector<int>>> EinsumLabelsOf(const Inference& einsum) {
-  std::string equation = einsum.String("equation");
-  std::erase(equation, ' ');
-  const size_t arrow = equation.find("->");
-  const std::string operands = equation.substr(0, arrow) + ',';
-  std::vector<std::vector<int>> labels;
-  size_t widest = 0;
-  size_t start = 0;
-  for (size_t i = 0; i < einsum.input_count(); ++i) {
-    const size_t end = operands.find(',', start);
-    ExpectThat(end != std::string::npos, "its equation has too few terms");
-    const std::string_view term = std::string_view(operands).substr(start, end - start);
-    start = end + 1;
-    const Dims* dims = einsum.DimsIn(i);
-    if (dims == nullptr) return std::nullopt;
-    const size_t spare = dims->size() - std::min(dims->size(), EinsumTermLabels(term, 0).size());
-    labels.push_back(EinsumTermLabels(term, spare));
-    ExpectThat(labels.back().size() == dims->size(), "its equation does not match an input's rank");
-    widest = std::max(widest, spare);
-  }
-  std::string result = arrow != std::string::npos ? equation.substr(arrow + 2) : "...";
-  for (char letter = 'A'; arrow == std::string::npos && letter <= 'z'; ++letter) {
-    if (std::count(operands.begin(), operands.end(), letter) == 1) result += letter;
-  }
-  labels.push_back(EinsumTermLabels(result, widest));
-  return labels;
 }
 
 std::span<const ShapeRule> LayerRules() { return kLayerRules; }

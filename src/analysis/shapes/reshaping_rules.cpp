@@ -56,7 +56,7 @@ void InferSize(Inference& node) {
 }
 
 std::optional<Dims> SizesFromInput(const Inference& node, size_t index) {
-  auto sizes = node.List("", index);
+  auto sizes = node.ListAt(index);
   if (sizes) std::transform(sizes->begin(), sizes->end(), sizes->begin(), AsSize);
   return sizes;
 }
@@ -103,7 +103,7 @@ std::pair<Dim, Dim> UncancelledProducts(Dims left, const Dims& right) {
 }
 
 void InferReshape(Inference& node) {
-  auto target = node.List("shape", 1);
+  auto target = node.List("shape");
   if (!target) return;
   const Dims* input = node.DimsIn(0);
   std::vector<size_t> open;  // Axes whose size follows from the others.
@@ -148,9 +148,9 @@ void InferFlatten(Inference& node) {
 void InferSqueeze(Inference& node) {
   const Dims* input = node.DimsIn(0);
   if (input == nullptr) return;
-  const auto axes = node.Axes("axes", 1, input->size());
-  if (node.HasList("axes", 1) && !axes) {
-    const auto list = node.List("axes", 1);
+  const auto axes = node.Axes(input->size());
+  if (node.IsGiven("axes") && !axes) {
+    const auto list = node.List("axes");
     if (list && !list->empty() && list->size() <= input->size())
       node.Out().dims = UnknownDims(input->size() - list->size());
     return;
@@ -172,16 +172,16 @@ void InferSqueeze(Inference& node) {
 
 void InferUnsqueeze(Inference& node) {
   const Dims* input = node.DimsIn(0);
-  const auto list = node.List("axes", 1);
+  const auto list = node.List("axes");
   if (input == nullptr || !list) return;
   const size_t rank = input->size() + list->size();
-  auto axes = node.Axes("axes", 1, rank);
+  auto axes = node.Axes(rank);
   if (!axes) {
+    ExpectThat(!ConstantsOf(*list), "it lists an axis twice");
     node.Out().dims = UnknownDims(rank);
     return;
   }
   std::sort(axes->begin(), axes->end());
-  ExpectThat(std::adjacent_find(axes->begin(), axes->end()) == axes->end(), "it lists an axis twice");
   Dims dims = *input;
   for (const size_t axis : *axes) dims.insert(dims.begin() + static_cast<int>(axis), 1);
   node.Out().dims = std::move(dims);
@@ -241,29 +241,20 @@ Dim ScaledSize(const Dim& size, double scale) {
                                             : Dim::Unknown();
 }
 
-std::vector<size_t> ResizedAxes(const Inference& node, size_t rank) {
-  std::vector<size_t> axes;
-  for (const int64_t axis : node.Ints("axes")) axes.push_back(NormalAxis(axis, rank));
-  if (axes.empty()) {
-    axes.resize(rank);
-    std::iota(axes.begin(), axes.end(), 0);
-  }
-  return axes;
-}
-
 void InferResize(Inference& node) {
   const Dims* input = node.DimsIn(0);
-  if (input == nullptr) return;
-  if (node.String("keep_aspect_ratio_policy", "stretch") != "stretch") return InferWithOnnx(node);
+  const auto resizing = input != nullptr ? ResizingOf(node, input->size()) : std::nullopt;
+  if (!resizing) return;
+  if (resizing->sizes && !resizing->plain) return InferWithOnnx(node);
   Dims& dims = node.Out().dims.emplace(*input);
-  const std::vector<size_t> axes = ResizedAxes(node, dims.size());
-  if (const auto sizes = SizesFromInput(node, 3); sizes && !sizes->empty()) {
-    ExpectThat(sizes->size() == axes.size(), "it needs one size for each axis");
-    for (size_t i = 0; i < axes.size(); ++i) dims[axes[i]] = (*sizes)[i];
-    return;
+  for (size_t i = 0; i < resizing->axes.size(); ++i) {
+    Dim& size = dims[resizing->axes[i]];
+    if (resizing->sizes) {
+      size = AsSize((*resizing->sizes)[i]);
+    } else {
+      size = resizing->scales ? ScaledSize(size, (*resizing->scales)[i]) : Dim::Unknown();
+    }
   }
-  const auto scales = ResizeScalesOf(node, dims.size());
-  for (const size_t axis : axes) dims[axis] = scales ? ScaledSize(dims[axis], (*scales)[axis]) : Dim::Unknown();
 }
 
 void InferBlockMove(Inference& node) {
@@ -311,27 +302,6 @@ constexpr ShapeRule kReshapingRules[] = {
 };
 
 }  // namespace
-
-std::optional<std::vector<double>> ResizeScalesOf(const Inference& resize, size_t rank) {
-  std::vector<double> given;
-  const Fact& input = resize.In(resize.node().Is("Resize") && resize.opset() >= 11 ? 2 : 1);
-  if (const Attribute* attribute = resize.FindAttribute("scales")) {
-    given.assign(attribute->proto.floats().begin(), attribute->proto.floats().end());
-  } else if (const Attribute* height = resize.FindAttribute("height_scale")) {
-    const Attribute* width = resize.FindAttribute("width_scale");
-    if (width != nullptr) given = {1, 1, height->proto.f(), width->proto.f()};
-  } else if (input.constant && IsFloat(input.type) && input.constant->element_count() <= rank &&
-             input.constant->readable()) {
-    given = input.constant->Doubles();
-  } else if (const auto whole = input.contents ? ConstantsOf(*input.contents) : std::nullopt) {
-    given.assign(whole->begin(), whole->end());
-  }
-  const std::vector<size_t> axes = ResizedAxes(resize, rank);
-  if (given.size() != axes.size()) return std::nullopt;
-  std::vector<double> scales(rank, 1);
-  for (size_t i = 0; i < axes.size(); ++i) scales[axes[i]] = given[i];
-  return scales;
-}
 
 std::span<const ShapeRule> ReshapingRules() { return kReshapingRules; }
 

@@ -6,12 +6,13 @@
 #include <string_view>
 
 #include "analysis/shapes/inference.h"
+#include "operators/views.h"
 
 namespace onnxsmith {
 
-// Before a rule runs, every output has the element type of the first input.
+// Before a rule runs, every output has the element type of the first input, or bool for trait::kGivesBool.
 struct ShapeRule {
-  std::string_view operators;  // Separated by spaces. Spelled as by QualifiedOperator.
+  std::string_view operators;  // Separated by spaces. Spelled as in their rows.
   void (*infer)(Inference& node);
 };
 
@@ -23,11 +24,13 @@ std::span<const ShapeRule> RuntimeRules();
 
 void InferWithOnnx(Inference& node);
 
-// Rules that several tables use.
+// Rules that traits call for, or that several tables use.
+void InferArithmetic(Inference& node);
+void InferReduce(Inference& node);
+void InferProduct(Inference& node);
 void InferSameShape(Inference& node);
 void InferQuantize(Inference& node);
 void InferDequantize(Inference& node);
-void InferMatMulOf(Inference& node, const Dims* left, const Dims* right);
 void InferPool(Inference& node);
 void InferGlobalPool(Inference& node);
 void InferConv(Inference& node);
@@ -40,11 +43,5 @@ Dim ElementAt(const Fact& fact, const Shape& position);
 
 // An element for a node that cannot run on a negative one: itself, or an unknown size if it lacks the form of one.
 Dim AsSize(const Dim& element);
-
-// Calls `visit` with each word of a list separated by spaces.
-void ForEachWord(std::string_view words, const std::function<void(std::string_view)>& visit);
-
-// "Relu", "ai.onnx.ml:Scaler", or "ms:Gelu" for com.microsoft.
-std::string QualifiedOperator(const Node& node);
 
 }  // namespace onnxsmith

@@ -86,25 +86,6 @@ void InferEmbedLayerNormalization(Inference& node) {
   node.Out(1) = {.type = kInt32, .dims = Dims{dims[0]}};
 }
 
-void InferFusedMatMul(Inference& node) {
-  if (node.DimsIn(0, 1) == nullptr || node.DimsIn(1, 1) == nullptr) return;
-  const auto operand = [&node](size_t index, std::string_view batch_flag, std::string_view flag) {
-    Dims dims = *node.DimsIn(index);
-    if (dims.size() > 2 && node.Int(batch_flag, 0) != 0) std::rotate(dims.begin(), dims.begin() + 1, dims.end() - 1);
-    if (dims.size() > 1 && node.Int(flag, 0) != 0) std::swap(dims[dims.size() - 2], dims.back());
-    return dims;
-  };
-  const Dims left = operand(0, "transBatchA", "transA");
-  const Dims right = operand(1, "transBatchB", "transB");
-  InferMatMulOf(node, &left, &right);
-}
-
-void InferQuantizedGemm(Inference& node) {
-  node.Out() = {.type = node.Has(8) ? node.In(8).type : kFloat32,
-                .dims = Dims{SizeOfInputAxis(node, 0, node.Int("transA", 0) != 0 ? 1 : 0),
-                             SizeOfInputAxis(node, 3, node.Int("transB", 0) != 0 ? 0 : 1)}};
-}
-
 void InferQuantizedConcat(Inference& node) {
   node.Out().type = node.In(1).type;
   if (node.DimsIn(2) == nullptr) return;
@@ -117,7 +98,7 @@ void InferQuantizedConcat(Inference& node) {
 void InferSearch(Inference& node) {
   const bool beams = node.node().op_type().ends_with("BeamSearch");
   const auto scalar = [&node](size_t index) {
-    const auto list = node.List("", index);
+    const auto list = node.ListAt(index);
     return list && list->size() == 1 ? AsSize(list->front()) : Dim::Unknown();
   };
   const Dim batch = SizeOfInputAxis(node, 0, 0);
@@ -184,22 +165,12 @@ constexpr ShapeRule kRuntimeRules[] = {
     {"ms:GroupQueryAttention", InferGroupQueryAttention},
     {"ms:SkipLayerNormalization ms:SkipSimplifiedLayerNormalization", InferSkipNormalization},
     {"ms:EmbedLayerNormalization", InferEmbedLayerNormalization},
-    {"ms:RotaryEmbedding ms:GroupNorm ms:BiasAdd ms:BiasSoftmax ms:QLinearSoftmax ms:Trilu ms:Inverse ms:MoE ms:QMoE "
-     "ms:LongformerAttention ai.onnx.ml:Binarizer ai.onnx.ml:Imputer onnx.brevitas:Quant qonnx.custom_op.general:Quant",
-     InferSameShape},
-    {"ms:FusedMatMul ms:TransposeMatMul ms:GemmFastGelu ms:DynamicQuantizeMatMul", InferFusedMatMul},
-    {"ms:MatMulIntegerToFloat",
-     [](Inference& node) {
-       node.Out().type = node.In(2).type;
-       InferFusedMatMul(node);
-     }},
     {"ms:MatMulNBits ms:MatMulBnb4",
      [](Inference& node) {
        if (const Dims* input = node.DimsIn(0, 1)) node.Unify(input->back(), node.Int("K", 0));
        InferLastAxis(node, node.Int("N", 0));
      }},
     {"ms:BiasSplitGelu", [](Inference& node) { InferLastAxis(node, FloorDivide(SizeOfInputAxis(node, 1, 0), 2)); }},
-    {"ms:FusedConv", InferConv},
     {"ms:QuantizeLinear", InferQuantize},
     {"ms:DequantizeLinear", InferDequantize},
     {"ms:QLinearAdd ms:QLinearMul",
@@ -213,8 +184,6 @@ constexpr ShapeRule kRuntimeRules[] = {
      }},
     {"ms:QLinearGlobalAveragePool", InferGlobalPool},
     {"ms:QLinearConcat", InferQuantizedConcat},
-    {"ms:QGemm", InferQuantizedGemm},
-    {"ms:DynamicQuantizeLSTM", InferRecurrent},
     {"ms:BeamSearch ms:WhisperBeamSearch ms:GreedySearch ms:Sampling", InferSearch},
     {"ms:Tokenizer",
      [](Inference& node) {
@@ -224,16 +193,15 @@ constexpr ShapeRule kRuntimeRules[] = {
      [](Inference& node) { node.Out().dims = Dims{Dim::Unknown(), Dim::Unknown(), 3}; }},
     {"com.microsoft.extensions:EncodeImage ai.onnx.contrib:EncodeImage",
      [](Inference& node) { node.Out().dims = UnknownDims(1); }},
-    {"ai.onnx.ml:Scaler ai.onnx.ml:Normalizer",
-     [](Inference& node) { node.Out() = {.type = kFloat32, .dims = node.In(0).dims}; }},
-    {"ai.onnx.ml:LinearClassifier ai.onnx.ml:SVMClassifier ai.onnx.ml:TreeEnsembleClassifier", InferClassifier},
-    {"ai.onnx.ml:LinearRegressor ai.onnx.ml:SVMRegressor ai.onnx.ml:TreeEnsembleRegressor",
+    {"ml:Scaler ml:Normalizer", [](Inference& node) { node.Out() = {.type = kFloat32, .dims = node.In(0).dims}; }},
+    {"ml:LinearClassifier ml:SVMClassifier ml:TreeEnsembleClassifier", InferClassifier},
+    {"ml:LinearRegressor ml:SVMRegressor ml:TreeEnsembleRegressor",
      [](Inference& node) {
        node.Out() = {.type = kFloat32, .dims = Dims{RowCount(node), node.Int("n_targets", node.Int("targets", 1))}};
      }},
-    {"ai.onnx.ml:FeatureVectorizer", InferFeatureVectorizer},
-    {"ai.onnx.ml:ArrayFeatureExtractor", InferFeatureExtractor},
-    {"ai.onnx.ml:DictVectorizer", InferDictVectorizer},
+    {"ml:FeatureVectorizer", InferFeatureVectorizer},
+    {"ml:ArrayFeatureExtractor", InferFeatureExtractor},
+    {"ml:DictVectorizer", InferDictVectorizer},
     {"Crop", InferCrop},
 };
 

@@ -6,7 +6,7 @@
 
 #include "analysis/shapes.h"
 #include "compose/extract.h"
-#include "edits/nodes/staleness.h"
+#include "edits/common/staleness.h"
 #include "graph/sorting.h"
 #include "graph/tensor_masks.h"
 #include "operation/operation.h"

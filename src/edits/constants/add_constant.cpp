@@ -1,9 +1,9 @@
 // addConstant makes an initializer (in a function, a Constant node); removeConstants takes unread ones away.
 // Refused: a name that is taken, and removing a constant that is still read.
-#include "edits/constants/given_tensor.h"
+#include "edits/common/given_tensor.h"
+#include "edits/common/parameters.h"
+#include "edits/common/wiring.h"
 #include "edits/constants/named_constant.h"
-#include "edits/nodes/parameters.h"
-#include "edits/nodes/wiring.h"
 #include "graph/constants.h"
 #include "graph/types.h"
 

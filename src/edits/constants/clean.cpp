@@ -3,10 +3,11 @@
 // After: only what the user feeds is an input, and the readers of y read a constant of that shape.
 // Left alone: a Reshape that makes an output, or whose data is sparse or does not fit its target.
 #include "analysis/basics.h"
-#include "edits/interface/ports.h"
+#include "edits/common/ports.h"
 #include "graph/constants.h"
 #include "graph/rewiring.h"
 #include "operation/operation.h"
+#include "operators/operands.h"
 
 namespace onnxsmith {
 namespace {
@@ -34,7 +35,7 @@ std::optional<Tensor> ReshapedConstant(const Node& node) {
   if (node.output() == nullptr || node.output()->is_output() || node.outputs().size() != 1) return std::nullopt;
   const std::optional<Tensor> data = ConstantOf(node.input(0));
   if (!data || IsSparseConstant(*node.input(0))) return std::nullopt;
-  const std::optional<Shape> target = IntsFromAttributeOrInput(node, "shape", 1);
+  const std::optional<Shape> target = Operands(node).ConstantList("shape");
   if (!target) return std::nullopt;
   const std::optional<Shape> shape = ResolveReshape(data->shape(), *target, node.Int("allowzero", 0) != 0);
   return shape ? std::optional(data->WithShape(*shape)) : std::nullopt;

@@ -1,10 +1,10 @@
 // Before: a constant. After: the same values in another order of axes, shape or type. Its readers are not adapted.
 // Refused: a permutation, layout or shape that does not fit it, and a value outside the new type's range.
 #include "analysis/basics.h"
-#include "edits/constants/given_tensor.h"
-#include "edits/constants/layouts.h"
+#include "edits/common/given_tensor.h"
+#include "edits/common/layouts.h"
+#include "edits/common/parameters.h"
 #include "edits/constants/named_constant.h"
-#include "edits/nodes/parameters.h"
 #include "tensor/transforms.h"
 
 namespace onnxsmith {

@@ -7,6 +7,7 @@
 #include "analysis/basics.h"
 #include "edits/constants/named_constant.h"
 #include "graph/constants.h"
+#include "tensor/dim.h"
 #include "tensor/element_codec.h"
 #include "tensor/transforms.h"
 

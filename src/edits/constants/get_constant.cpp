@@ -1,10 +1,10 @@
 // Reading a constant: whole or in part as a typed array, or streamed as JSON or a .npy file.
 #include <algorithm>
 
+#include "edits/common/given_tensor.h"
+#include "edits/common/parameters.h"
 #include "edits/constants/dequantize.h"
-#include "edits/constants/given_tensor.h"
 #include "edits/constants/named_constant.h"
-#include "edits/nodes/parameters.h"
 #include "support/limits.h"
 #include "support/progress.h"
 #include "tensor/npy.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "edits/nodes/parameters.h"
-#include "edits/nodes/staleness.h"
+#include "edits/common/parameters.h"
+#include "edits/common/staleness.h"
 #include "graph/constants.h"
 #include "graph/types.h"
 #include "support/limits.h"

@@ -1,8 +1,8 @@
 // Before: a constant. After: the same name holds new values, of the same type and shape unless others are given.
 // Refused: a value that does not fit the type, and data of another shape when no shape is given.
-#include "edits/constants/given_tensor.h"
+#include "edits/common/given_tensor.h"
+#include "edits/common/parameters.h"
 #include "edits/constants/named_constant.h"
-#include "edits/nodes/parameters.h"
 
 namespace onnxsmith {
 namespace {

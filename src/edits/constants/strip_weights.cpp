@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <set>
 
-#include "edits/nodes/node_builder.h"
-#include "edits/nodes/node_rules.h"
-#include "edits/nodes/parameters.h"
-#include "edits/nodes/wiring.h"
+#include "edits/common/node_builder.h"
+#include "edits/common/node_rules.h"
+#include "edits/common/parameters.h"
+#include "edits/common/wiring.h"
 #include "graph/constants.h"
 #include "graph/rewiring.h"
 #include "graph/types.h"

@@ -4,11 +4,11 @@
 #include <functional>
 
 #include "analysis/shapes.h"
-#include "edits/constants/layouts.h"
-#include "edits/interface/ports.h"
-#include "edits/nodes/node_builder.h"
-#include "edits/nodes/node_rules.h"
-#include "edits/nodes/wiring.h"
+#include "edits/common/layouts.h"
+#include "edits/common/node_builder.h"
+#include "edits/common/node_rules.h"
+#include "edits/common/ports.h"
+#include "edits/common/wiring.h"
 #include "graph/types.h"
 
 namespace onnxsmith {

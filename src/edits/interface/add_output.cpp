@@ -5,11 +5,11 @@
 #include <set>
 
 #include "analysis/basics.h"
-#include "edits/interface/ports.h"
-#include "edits/nodes/node_builder.h"
-#include "edits/nodes/parameters.h"
-#include "edits/nodes/shapes_in_calls.h"
-#include "edits/nodes/wiring.h"
+#include "edits/common/node_builder.h"
+#include "edits/common/parameters.h"
+#include "edits/common/ports.h"
+#include "edits/common/shapes_in_calls.h"
+#include "edits/common/wiring.h"
 #include "graph/constants.h"
 #include "graph/types.h"
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "edits/interface/ports.h"
-#include "edits/nodes/parameters.h"
-#include "edits/nodes/wiring.h"
+#include "edits/common/parameters.h"
+#include "edits/common/ports.h"
+#include "edits/common/wiring.h"
 
 namespace onnxsmith {
 namespace {

@@ -3,9 +3,9 @@
 #include <numeric>
 
 #include "analysis/basics.h"
-#include "edits/constants/given_tensor.h"
-#include "edits/interface/ports.h"
-#include "edits/nodes/parameters.h"
+#include "edits/common/given_tensor.h"
+#include "edits/common/parameters.h"
+#include "edits/common/ports.h"
 #include "graph/constants.h"
 #include "graph/rewiring.h"
 #include "graph/types.h"

@@ -5,7 +5,7 @@
 
 #include "analysis/basics.h"
 #include "analysis/shapes.h"
-#include "edits/nodes/parameters.h"
+#include "edits/common/parameters.h"
 
 namespace onnxsmith {
 namespace {

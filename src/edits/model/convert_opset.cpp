@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <map>
 
-#include "edits/model/call_expansion.h"
+#include "edits/common/call_expansion.h"
 #include "edits/model/ir_version.h"
 #include "edits/model/opset/conversion.h"
 #include "graph/schemas.h"

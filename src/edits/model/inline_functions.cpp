@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "edits/model/call_expansion.h"
+#include "edits/common/call_expansion.h"
 #include "edits/model/convert_opset.h"
 #include "graph/schemas.h"
 #include "graph/sorting.h"

@@ -1,7 +1,7 @@
 #include "edits/model/ir_version.h"
 
 #include "analysis/basics.h"
-#include "edits/interface/ports.h"
+#include "edits/common/ports.h"
 #include "graph/proto_export.h"
 #include "graph/types.h"
 #include "support/error.h"

@@ -1,9 +1,9 @@
 // After: a new node reads existing values; nothing reads its results yet. makeNode tries the same and keeps nothing.
 // Refused: what the operator's schema forbids at the model's opset, and names that are taken.
-#include "edits/nodes/node_builder.h"
+#include "edits/common/node_builder.h"
+#include "edits/common/parameters.h"
 #include "edits/nodes/node_description.h"
 #include "edits/nodes/node_json.h"
-#include "edits/nodes/parameters.h"
 
 namespace onnxsmith {
 namespace {

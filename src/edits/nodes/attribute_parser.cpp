@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "edits/constants/given_tensor.h"
-#include "edits/nodes/node_rules.h"
-#include "edits/nodes/parameters.h"
+#include "edits/common/given_tensor.h"
+#include "edits/common/node_rules.h"
+#include "edits/common/parameters.h"
 #include "graph/proto_import.h"
 #include "support/limits.h"
 #include "tensor/value_text.h"

@@ -1,10 +1,10 @@
 // After: one input slot of a node, or one output of a graph, carries another value; or an optional slot is empty.
 // Refused: a cycle, a value that cannot be seen from there, and a slot that the operator lacks or requires.
-#include "edits/nodes/node_builder.h"
-#include "edits/nodes/node_rules.h"
-#include "edits/nodes/parameters.h"
-#include "edits/nodes/staleness.h"
-#include "edits/nodes/wiring.h"
+#include "edits/common/node_builder.h"
+#include "edits/common/node_rules.h"
+#include "edits/common/parameters.h"
+#include "edits/common/staleness.h"
+#include "edits/common/wiring.h"
 
 namespace onnxsmith {
 namespace {

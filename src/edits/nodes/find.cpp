@@ -1,9 +1,9 @@
 // Queries for nodes, values and scopes. Each answer carries the references by which edits find the same things.
 #include <algorithm>
 
+#include "edits/common/parameters.h"
+#include "edits/common/shapes_in_calls.h"
 #include "edits/nodes/node_json.h"
-#include "edits/nodes/parameters.h"
-#include "edits/nodes/shapes_in_calls.h"
 #include "graph/constants.h"
 #include "graph/types.h"
 #include "operation/selection.h"

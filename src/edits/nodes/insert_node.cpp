@@ -2,11 +2,11 @@
 // Refused: what addNode refuses, and a node whose data input is unclear.
 #include <algorithm>
 
-#include "edits/nodes/node_builder.h"
+#include "edits/common/node_builder.h"
+#include "edits/common/parameters.h"
+#include "edits/common/staleness.h"
+#include "edits/common/wiring.h"
 #include "edits/nodes/node_description.h"
-#include "edits/nodes/parameters.h"
-#include "edits/nodes/staleness.h"
-#include "edits/nodes/wiring.h"
 
 namespace onnxsmith {
 namespace {

@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
+#include "edits/common/parameters.h"
 #include "edits/nodes/node_description.h"
-#include "edits/nodes/parameters.h"
 
 namespace onnxsmith {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "analysis/basics.h"
+#include "edits/common/node_rules.h"
+#include "edits/common/parameters.h"
+#include "edits/common/wiring.h"
 #include "edits/nodes/attribute_parser.h"
-#include "edits/nodes/node_rules.h"
-#include "edits/nodes/parameters.h"
-#include "edits/nodes/wiring.h"
 #include "operation/selection.h"
 
 namespace onnxsmith {

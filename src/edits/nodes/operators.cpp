@@ -1,10 +1,10 @@
 // Queries for the operators that a new node may use, and for their schemas.
 #include <algorithm>
 
+#include "edits/common/node_rules.h"
+#include "edits/common/parameters.h"
 #include "edits/nodes/attribute_parser.h"
 #include "edits/nodes/node_json.h"
-#include "edits/nodes/node_rules.h"
-#include "edits/nodes/parameters.h"
 
 namespace onnxsmith {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "edits/nodes/parameters.h"
+#include "edits/common/parameters.h"
 
 namespace onnxsmith {
 namespace {

@@ -4,10 +4,10 @@
 #include <algorithm>
 
 #include "analysis/shapes.h"
-#include "edits/interface/ports.h"
-#include "edits/nodes/node_rules.h"
-#include "edits/nodes/parameters.h"
-#include "edits/nodes/staleness.h"
+#include "edits/common/node_rules.h"
+#include "edits/common/parameters.h"
+#include "edits/common/ports.h"
+#include "edits/common/staleness.h"
 #include "graph/constants.h"
 #include "graph/rewiring.h"
 

@@ -2,10 +2,10 @@
 // Refused: what addNode refuses, and a last node that lacks an output that is read.
 #include <algorithm>
 
-#include "edits/nodes/node_builder.h"
+#include "edits/common/node_builder.h"
+#include "edits/common/parameters.h"
+#include "edits/common/staleness.h"
 #include "edits/nodes/node_description.h"
-#include "edits/nodes/parameters.h"
-#include "edits/nodes/staleness.h"
 
 namespace onnxsmith {
 namespace {

@@ -1,8 +1,8 @@
 // After: one attribute of a node is added, changed in place or gone; its other fields are as they were.
 // Refused: a name or type that the schema lacks, and removing an attribute that it requires.
+#include "edits/common/parameters.h"
+#include "edits/common/staleness.h"
 #include "edits/nodes/attribute_parser.h"
-#include "edits/nodes/parameters.h"
-#include "edits/nodes/staleness.h"
 #include "graph/schemas.h"
 
 namespace onnxsmith {

@@ -2,8 +2,8 @@
 // After: y = Flatten(Conv(a, w, bias)). Where A is a flattened feature map [M, C, R, S], the Conv reads that map with
 // an R x S kernel; otherwise it is 1x1. A C that differs from row to row is added afterwards. Left alone: types that
 // Conv does not take, and attributes that differ between the calls of a function.
-#include "edits/nodes/parameters.h"
-#include "edits/nodes/wiring.h"
+#include "edits/common/parameters.h"
+#include "edits/common/wiring.h"
 #include "edits/rewrites/rewrite.h"
 #include "tensor/transforms.h"
 

@@ -2,10 +2,10 @@
 // insertSlicesConcat does both on the edge between two nodes.
 // Refused: an axis outside the rank, slices that pass the end of the axis, and parts that cannot be joined.
 #include "analysis/basics.h"
-#include "edits/nodes/node_builder.h"
-#include "edits/nodes/parameters.h"
-#include "edits/nodes/staleness.h"
-#include "edits/nodes/wiring.h"
+#include "edits/common/node_builder.h"
+#include "edits/common/parameters.h"
+#include "edits/common/staleness.h"
+#include "edits/common/wiring.h"
 #include "edits/rewrites/rewrite.h"
 #include "graph/types.h"
 

@@ -1,10 +1,10 @@
 // Before: y = Node(x). After: y = Transpose(Node(Transpose(x))), so the node works in another layout.
 // Refused: a permutation that does not fit the rank. The node's own attributes and weights are not adapted.
-#include "edits/constants/layouts.h"
-#include "edits/nodes/node_builder.h"
-#include "edits/nodes/parameters.h"
-#include "edits/nodes/staleness.h"
-#include "edits/nodes/wiring.h"
+#include "edits/common/layouts.h"
+#include "edits/common/node_builder.h"
+#include "edits/common/parameters.h"
+#include "edits/common/staleness.h"
+#include "edits/common/wiring.h"
 #include "edits/rewrites/rewrite.h"
 #include "graph/types.h"
 

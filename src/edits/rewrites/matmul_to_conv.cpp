@@ -1,7 +1,7 @@
 // Before: y = MatMul(x, w), with a constant w of shape [K, N].
 // After: a 1x1 Conv with the weight [N, K, 1, 1], between the nodes that bring K to the channel axis and N back.
 // Left alone: a weight that is not a constant matrix, and types that Conv does not take.
-#include "edits/nodes/parameters.h"
+#include "edits/common/parameters.h"
 #include "edits/rewrites/rewrite.h"
 #include "tensor/transforms.h"
 

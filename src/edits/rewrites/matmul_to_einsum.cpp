@@ -2,8 +2,8 @@
 // Refused: an opset below 12. Left alone: unknown ranks, unless b is a matrix or a vector.
 #include <algorithm>
 
-#include "edits/nodes/node_rules.h"
-#include "edits/nodes/parameters.h"
+#include "edits/common/node_rules.h"
+#include "edits/common/parameters.h"
 #include "edits/rewrites/rewrite.h"
 
 namespace onnxsmith {

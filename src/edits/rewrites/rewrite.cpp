@@ -3,9 +3,10 @@
 #include <numeric>
 
 #include "analysis/basics.h"
-#include "edits/nodes/node_rules.h"
-#include "edits/nodes/parameters.h"
+#include "edits/common/node_rules.h"
+#include "edits/common/parameters.h"
 #include "graph/constants.h"
+#include "operators/operands.h"
 #include "support/progress.h"
 #include "tensor/transforms.h"
 
@@ -34,7 +35,7 @@ std::optional<Tensor> WeightWithin(const Value* value, int steps) {
   std::optional<Tensor> source = WeightWithin(node->input(0), steps - 1);
   if (!source || node->Is("Identity")) return source;
   if (node->Is("Reshape")) {
-    std::optional<Shape> shape = IntsFromAttributeOrInput(*node, "shape", 1);
+    std::optional<Shape> shape = Operands(*node).ConstantList("shape");
     if (shape) shape = ResolveReshape(source->shape(), *shape, node->Int("allowzero", 0) != 0);
     return shape ? std::optional(source->WithShape(*shape)) : std::nullopt;
   }

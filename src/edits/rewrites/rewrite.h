@@ -8,8 +8,8 @@
 #include <string_view>
 #include <tuple>
 
-#include "edits/nodes/node_builder.h"
-#include "edits/nodes/shapes_in_calls.h"
+#include "edits/common/node_builder.h"
+#include "edits/common/shapes_in_calls.h"
 #include "operation/operation.h"
 
 namespace onnxsmith {

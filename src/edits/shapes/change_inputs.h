@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "analysis/dim.h"
 #include "edits/shapes/trace/variables.h"
 #include "operation/operation.h"
+#include "tensor/dim.h"
 
 namespace onnxsmith {
 

@@ -4,7 +4,7 @@
 
 #include "analysis/shapes.h"
 #include "analysis/shapes/fact.h"
-#include "edits/interface/ports.h"
+#include "edits/common/ports.h"
 #include "edits/shapes/change_inputs.h"
 #include "graph/rewiring.h"
 

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/dim.h"
 #include "graph/model.h"
+#include "tensor/dim.h"
 
 namespace onnxsmith {
 

@@ -3,8 +3,8 @@
 // Refused: entries of one name that differ, and a model with training information, whose equal weights may come to
 // differ.
 
+#include "edits/common/unused.h"
 #include "edits/simplify/constant_pool.h"
-#include "edits/simplify/remove_unused.h"
 #include "graph/constants.h"
 #include "operation/operation.h"
 #include "support/progress.h"

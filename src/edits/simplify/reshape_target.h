@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/dim.h"
+#include "tensor/dim.h"
 
 namespace onnxsmith::simplify {
 

@@ -8,10 +8,10 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "edits/interface/ports.h"
+#include "edits/common/ports.h"
+#include "edits/common/unused.h"
 #include "edits/simplify/census.h"
 #include "edits/simplify/pass.h"
-#include "edits/simplify/remove_unused.h"
 #include "graph/sorting.h"
 #include "operation/operation.h"
 #include "support/progress.h"

@@ -5,12 +5,13 @@
 
 #include "edits/simplify/matching.h"
 #include "graph/constants.h"
+#include "operators/operands.h"
 
 namespace onnxsmith::simplify {
 namespace {
 
 std::optional<Ints> SliceEnds(const Node& slice, const Ints& axes, const Ints& steps, Rewriter& rewriter) {
-  if (auto ends = IntsFromAttributeOrInput(slice, "ends", 2)) return ends;
+  if (auto ends = Operands(slice).ConstantList("ends")) return ends;
   const auto contents = rewriter.ContentsOf(slice.input(2));
   const auto dims = rewriter.DimsOf(slice.input(0));
   if (!contents || !dims || contents->size() != axes.size()) return std::nullopt;
@@ -26,13 +27,13 @@ std::optional<Ints> SliceEnds(const Node& slice, const Ints& axes, const Ints& s
 }  // namespace
 
 std::optional<std::vector<Cut>> CutsOf(const Node& slice, Rewriter& rewriter) {
-  const auto starts = IntsFromAttributeOrInput(slice, "starts", 1);
+  const auto starts = Operands(slice).ConstantList("starts");
   if (!starts) return std::nullopt;
   Ints leading(starts->size());
   std::iota(leading.begin(), leading.end(), 0);
   const bool has_axes = slice.input(3) != nullptr || slice.attribute("axes") != nullptr;
   const auto axes =
-      NormalizedAxes(has_axes ? IntsFromAttributeOrInput(slice, "axes", 3) : leading, rewriter.RankOf(slice.input(0)));
+      NormalizedAxes(has_axes ? Operands(slice).ConstantList("axes") : leading, rewriter.RankOf(slice.input(0)));
   const auto steps = slice.input(4) != nullptr ? ConstantInts(slice.input(4)) : Ints(starts->size(), 1);
   if (!axes || !steps || axes->size() != starts->size() || steps->size() != starts->size()) return std::nullopt;
   const auto ends = SliceEnds(slice, *axes, *steps, rewriter);

@@ -90,7 +90,7 @@ void AddAttributeRows(const Node& node, std::vector<CardRow>& rows) {
 std::vector<std::string> NotableOperators(const Group& group) {
   std::map<std::string_view, float> scores;
   for (const Node* node : group.nodes) {
-    const float importance = TraitsOf(FamilyOf(node->op_type())).importance;
+    const float importance = TraitsOf(FamilyOf(*node)).importance;
     scores[node->op_type()] += importance * importance;
   }
   std::vector<std::string> names;
@@ -156,7 +156,8 @@ Card GroupCard(const Group& group, bool open) {
   card.group_key = group.key;
   if (!open) {
     const std::vector<std::string> operators = NotableOperators(group);
-    card.family = FamilyOf(operators[0]);
+    const auto is_weightiest = [&operators](const Node* node) { return node->op_type() == operators[0]; };
+    card.family = FamilyOf(**std::find_if(group.nodes.begin(), group.nodes.end(), is_weightiest));
     card.rows.push_back({Abbreviated(Join(operators)), Counted(group.nodes.size(), "node")});
   }
   return Measured(std::move(card));

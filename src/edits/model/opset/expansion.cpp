@@ -3,7 +3,7 @@
 
 #include <stdexcept>
 
-#include "edits/model/call_expansion.h"
+#include "edits/common/call_expansion.h"
 #include "edits/model/opset/conversion.h"
 #include "graph/rewiring.h"
 #include "graph/schemas.h"

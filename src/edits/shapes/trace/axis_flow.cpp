@@ -88,8 +88,7 @@ void FlowOfGatherElements(const Inference& node, AxisFlow& flow) {
 
 void FlowOfReduction(const Inference& node, AxisFlow& flow) {
   const size_t rank = flow.inputs[0].size();
-  const auto axes = node.node().op_type().starts_with("Arg") ? std::vector{NormalAxis(node.Int("axis", 0), rank)}
-                                                             : ReducedAxesOf(node, rank);
+  const auto axes = MixedAxesOf(node, rank);
   if (!axes) return;
   NumberOutputs(flow);
   int next = 0;
@@ -109,7 +108,7 @@ void FlowOfTranspose(const Inference& node, AxisFlow& flow) {
 }
 
 void FlowOfSlice(const Inference& node, AxisFlow& flow) {
-  const auto ranges = SliceRangesOf(node);
+  const auto ranges = SliceRangesOf(node, flow.inputs[0].size());
   if (!ranges) return;
   FlowOfFirstInput(node, flow);
   for (const SliceRange& range : *ranges) {
@@ -120,13 +119,11 @@ void FlowOfSlice(const Inference& node, AxisFlow& flow) {
 }
 
 void FlowOfPad(const Inference& node, AxisFlow& flow) {
-  const auto pads = node.List(node.opset() < 2 ? "paddings" : "pads", 1);
-  const auto axes = node.Axes("", 3, flow.inputs[0].size());
-  if (!pads || (node.Has(3) && !axes)) return;
+  const auto padding = PaddingOf(node, flow.inputs[0].size());
+  if (!padding) return;
   FlowOfFirstInput(node, flow);
-  for (size_t i = 0; i < pads->size(); ++i) {
-    const size_t listed = i % (pads->size() / 2);
-    if ((*pads)[i] != 0) MixAxis(flow, static_cast<int64_t>(axes ? axes->at(listed) : listed));
+  for (size_t axis = 0; axis < flow.inputs[0].size(); ++axis) {
+    if (padding->before[axis] != 0 || padding->after[axis] != 0) MixAxes(flow, axis, axis + 1);
   }
 }
 
@@ -140,10 +137,10 @@ void FlowOfResampling(const Inference& node, AxisFlow& flow) {
 }
 
 void FlowOfCumSum(const Inference& node, AxisFlow& flow) {
-  const auto axes = node.Axes("", 1, flow.inputs[0].size());
-  if (!axes || axes->size() != 1) return;
+  const auto axis = node.Axis(flow.inputs[0].size());
+  if (!axis) return;
   FlowOfFirstInput(node, flow);
-  MixAxes(flow, axes->front(), axes->front() + 1);
+  MixAxes(flow, *axis, *axis + 1);
 }
 
 void FlowOfGather(const Inference& node, AxisFlow& flow) {
@@ -209,7 +206,8 @@ void FlowOfGemm(const Inference& node, AxisFlow& flow) {
 }
 
 void FlowOfEinsum(const Inference& node, AxisFlow& flow) {
-  const auto labels = EinsumLabelsOf(node);
+  const auto ranks = node.Ranks();
+  const auto labels = ranks ? EinsumLabelsOf(node, *ranks) : std::nullopt;
   if (!labels) return;
   flow.outputs[0] = labels->back();
   flow.inputs.assign(labels->begin(), labels->end() - 1);
@@ -251,8 +249,8 @@ struct FlowRule {
 };
 
 constexpr FlowRule kFlowRules[] = {
-    {"Expand RandomNormalLike RandomUniformLike Bernoulli ai.onnx.ml:Binarizer ai.onnx.ml:LabelEncoder "
-     "ai.onnx.ml:CategoryMapper onnx.brevitas:Quant qonnx.custom_op.general:Quant",
+    {"Expand RandomNormalLike RandomUniformLike Bernoulli ml:Binarizer ml:LabelEncoder "
+     "ml:CategoryMapper onnx.brevitas:Quant qonnx.custom_op.general:Quant",
      FlowOfFirstInput},
     {"QuantizeLinear DequantizeLinear ms:QuantizeLinear ms:DequantizeLinear",
      [](const Inference& node, AxisFlow& flow) {
@@ -264,8 +262,8 @@ constexpr FlowRule kFlowRules[] = {
     {"ms:QLinearAdd ms:QLinearMul", FlowOfElementwise},
     {"Softmax LogSoftmax Hardmax", FlowOfSoftmax},
     {"LayerNormalization RMSNormalization SimplifiedLayerNormalization ms:SkipLayerNormalization "
-     "ms:SkipSimplifiedLayerNormalization ms:MatMulNBits ms:MatMulBnb4 ms:BiasSplitGelu ai.onnx.ml:Scaler "
-     "ai.onnx.ml:Normalizer ai.onnx.ml:Imputer ai.onnx.ml:ArrayFeatureExtractor",
+     "ms:SkipSimplifiedLayerNormalization ms:MatMulNBits ms:MatMulBnb4 ms:BiasSplitGelu ml:Scaler "
+     "ml:Normalizer ml:Imputer ml:ArrayFeatureExtractor",
      FlowOfLastAxes},
     {"TopK LpNormalization", FlowAlongAxis<-1>},
     {"Split", FlowAlongAxis<0>},
@@ -292,7 +290,7 @@ constexpr FlowRule kFlowRules[] = {
     {"Gather", FlowOfGather},
     {"GatherND", FlowOfGatherND},
     {"ScatterND", FlowOfScatterND},
-    {"OneHot ai.onnx.ml:OneHotEncoder", FlowOfOneHot},
+    {"OneHot ml:OneHotEncoder", FlowOfOneHot},
     {"MatMul MatMulInteger QLinearMatMul ms:FusedMatMul ms:MatMulIntegerToFloat ms:GemmFastGelu", FlowOfMatMul},
     {"Gemm ms:FusedGemm ms:QGemm", FlowOfGemm},
     {"Einsum", FlowOfEinsum},
@@ -301,10 +299,10 @@ constexpr FlowRule kFlowRules[] = {
     {"Attention", FlowOfAttention},
     {"Conv ConvInteger QLinearConv ConvTranspose MaxPool AveragePool LpPool GlobalAveragePool GlobalMaxPool "
      "GlobalLpPool InstanceNormalization GroupNormalization DepthToSpace SpaceToDepth AffineGrid STFT DFT "
-     "ms:QLinearAveragePool ms:QLinearGlobalAveragePool ms:GroupNorm ai.onnx.ml:ZipMap",
+     "ms:QLinearAveragePool ms:QLinearGlobalAveragePool ms:GroupNorm ml:ZipMap",
      nullptr, "0", "0"},
-    {"ai.onnx.ml:LinearClassifier ai.onnx.ml:SVMClassifier ai.onnx.ml:TreeEnsembleClassifier ai.onnx.ml:TreeEnsemble "
-     "ai.onnx.ml:LinearRegressor ai.onnx.ml:SVMRegressor ai.onnx.ml:TreeEnsembleRegressor",
+    {"ml:LinearClassifier ml:SVMClassifier ml:TreeEnsembleClassifier ml:TreeEnsemble "
+     "ml:LinearRegressor ml:SVMRegressor ml:TreeEnsembleRegressor",
      nullptr, "0", "00"},
     {"ms:FusedConv", nullptr, "0--0", "0"},
     {"GridSample ms:GridSample", nullptr, "00", "0"},
@@ -322,13 +320,13 @@ const FlowRule* FindFlowRule(const Node& node) {
   static const auto kRules = [] {
     std::unordered_map<std::string_view, const FlowRule*> rules;
     for (const FlowRule& rule : kFlowRules)
-      ForEachWord(rule.operators, [&](std::string_view name) { rules[name] = &rule; });
+      for (const std::string_view name : Words(rule.operators)) rules[name] = &rule;
     return rules;
   }();
   static constexpr FlowRule kElementwise = {"", FlowOfElementwise};
-  const auto found = kRules.find(QualifiedOperator(node));
+  const auto found = kRules.find(OperatorName(node));
   if (found != kRules.end()) return found->second;
-  return IsElementwise(node) ? &kElementwise : nullptr;
+  return HasTrait(node, trait::kPointwise) ? &kElementwise : nullptr;
 }
 
 }  // namespace

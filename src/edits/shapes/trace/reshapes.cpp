@@ -161,9 +161,9 @@ bool PicksTheOnlyItem(const Visit& visit) {
 std::vector<size_t> DroppedAxes(const Visit& visit) {
   const Dims& input = visit.DimsIn(0);
   if (visit.node.Is("Gather")) return {NormalAxis(visit.inference.Int("axis", 0), input.size())};
-  auto axes = visit.inference.Axes("axes", 1, input.size());
+  auto axes = visit.inference.Axes(input.size());
   if (axes && !axes->empty()) return *axes;
-  if (!axes && visit.inference.HasList("axes", 1)) visit.StopUntraceable();
+  if (!axes && visit.inference.IsGiven("axes")) visit.StopUntraceable();
   std::vector<size_t> ones;
   for (size_t axis = 0; axis < input.size(); ++axis) {
     const auto size = visit.sizes.Old(input[axis]).constant();
@@ -191,7 +191,7 @@ std::optional<Traced> TraceSqueeze(Visit& visit) {
   if (keeps_more && (result.FirstVaryingAxis() != 0U || visit.trace.Choose(2, false) == 1)) return std::nullopt;
   if (dropped.empty()) {
     visit.patch.op_type = "Identity";
-  } else if (keeps_more || visit.inference.List("axes", 1).value_or(Dims()).empty()) {
+  } else if (keeps_more || visit.inference.List("axes").value_or(Dims()).empty()) {
     visit.SetList("axes", 1, Dims(dropped.begin(), dropped.end()));
   }
   return result;

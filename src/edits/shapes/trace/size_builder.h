@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/dim.h"
 #include "graph/model.h"
+#include "tensor/dim.h"
 
 namespace onnxsmith {
 

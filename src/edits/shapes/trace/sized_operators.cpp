@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "edits/shapes/trace/visit.h"
+#include "operators/views.h"
 
 namespace onnxsmith {
 namespace {
@@ -91,7 +92,7 @@ Dim ResizedExtent(Visit& visit, const Dim& input, const Dim& written) {
 }
 
 void FollowResize(Visit& visit) {
-  Dims sizes = visit.inference.List("", 3).value_or(Dims());
+  Dims sizes = visit.inference.ListAt(3).value_or(Dims());
   const Dims& input = visit.DimsIn(0);
   const std::vector<int64_t> axes = visit.inference.Ints("axes");
   for (size_t i = 0; i < sizes.size(); ++i) {
@@ -156,7 +157,7 @@ Dim FollowBound(Visit& visit, const Dim& bound, const Dim& size, bool is_end) {
 }
 
 void FollowSlice(Visit& visit) {
-  auto ranges = SliceRangesOf(visit.inference);
+  auto ranges = SliceRangesOf(visit.inference, visit.DimsIn(0).size());
   if (!ranges) visit.StopUntraceable();
   Dims starts;
   Dims ends;
@@ -203,7 +204,7 @@ void FollowSplit(Visit& visit) {
   const Dims& input = visit.DimsIn(0);
   const size_t axis = NormalAxis(visit.inference.Int("axis", 0), input.size());
   if (!visit.sizes.Varies(input[axis])) return;
-  const Dims written = visit.inference.List("split", 1).value_or(Dims());
+  const Dims written = visit.inference.List("split").value_or(Dims());
   if (!visit.trace.is_batch()) {
     if (!written.empty() && ConstantsOf(written)) visit.SetList("split", 1, SplitExtents(visit, input[axis], written));
     // One part for each entry is a loop that the exporter unrolled.

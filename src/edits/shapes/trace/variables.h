@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/dim.h"
+#include "tensor/dim.h"
 
 namespace onnxsmith {
 

@@ -64,7 +64,8 @@ void CheckUseOfBatchSize(const Visit& visit) {
 void CheckLiftedInputs(const Visit& visit) {
   const Node& node = visit.node;
   for (size_t i = 0; i < visit.inputs.size(); ++i) {
-    if (!visit.inputs[i].lifted || IsElementwise(node) || node.Is("QuantizeLinear") || node.Is("DequantizeLinear"))
+    if (!visit.inputs[i].lifted || HasTrait(node, trait::kPointwise) || node.Is("QuantizeLinear") ||
+        node.Is("DequantizeLinear"))
       continue;
     if (node.Is("MatMul") && i == 0 && visit.DimsIn(1).size() == 2) continue;
     const bool softmax = node.Is("Softmax") || node.Is("LogSoftmax");
@@ -271,13 +272,13 @@ const Dims& Visit::DimsIn(size_t index) const {
 }
 
 Dims Visit::ListIn(std::string_view attribute, size_t index) const {
-  auto list = inference.List(attribute, index);
+  auto list = inference.Has(index) ? inference.ListAt(index) : inference.List(attribute);
   if (!list) StopUntraceable();
   return *list;
 }
 
 void Visit::SetList(std::string_view attribute, size_t index, Dims list) {
-  const std::optional<Dims> before = inference.List(attribute, index);
+  const std::optional<Dims> before = inference.Has(index) ? inference.ListAt(index) : inference.List(attribute);
   if (before == list) return;
   patch.lists.try_emplace(index, ListPatch{std::string(attribute), before.value_or(Dims())}).first->second.after = list;
   inference.OverrideList(index, std::move(list));

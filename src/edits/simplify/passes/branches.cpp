@@ -1,7 +1,7 @@
 // Before: an If whose condition is constant. After: the nodes of the branch that it takes.
 #include <algorithm>
 
-#include "edits/model/call_expansion.h"
+#include "edits/common/call_expansion.h"
 #include "edits/simplify/pass.h"
 #include "graph/rewiring.h"
 

@@ -6,6 +6,7 @@
 #include "edits/simplify/affine.h"
 #include "edits/simplify/pass.h"
 #include "graph/constants.h"
+#include "operators/operands.h"
 
 namespace onnxsmith::simplify {
 namespace {
@@ -72,7 +73,7 @@ bool FuseScaleBefore(Node& conv, Rewriter& rewriter) {
 std::optional<Ints> SpatialZeroPads(const Node& pad) {
   const bool adds_zeros = pad.String("mode", "constant") == "constant" && pad.Float("value", 0) == 0 &&
                           (pad.input(2) == nullptr || UniformNumber(pad.input(2)) == 0);
-  auto pads = IntsFromAttributeOrInput(pad, "pads", 1);
+  auto pads = Operands(pad).ConstantList("pads");
   if (!adds_zeros || pad.input(3) != nullptr || !pads || pads->size() < 6 || pads->size() % 2 != 0) return std::nullopt;
   const size_t rank = pads->size() / 2;
   Ints spatial;

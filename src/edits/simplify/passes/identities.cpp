@@ -5,6 +5,7 @@
 #include "edits/simplify/pass.h"
 #include "edits/simplify/slicing.h"
 #include "graph/constants.h"
+#include "operators/operands.h"
 
 namespace onnxsmith::simplify {
 namespace {
@@ -43,7 +44,7 @@ bool DropOrderedTranspose(Node& node, Rewriter& rewriter) {
 }
 
 bool DropEmptyPad(Node& node, Rewriter& rewriter) {
-  const auto pads = IntsFromAttributeOrInput(node, "pads", 1);
+  const auto pads = Operands(node).ConstantList("pads");
   return ForwardIf(pads && AllEqual(*pads, 0), node, rewriter);
 }
 

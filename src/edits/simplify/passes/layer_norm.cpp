@@ -4,6 +4,7 @@
 
 #include "edits/simplify/pass.h"
 #include "graph/constants.h"
+#include "operators/operands.h"
 
 namespace onnxsmith::simplify {
 namespace {
@@ -13,7 +14,7 @@ constexpr uint64_t kMostNormalizedElements = uint64_t{1} << 16;
 // How many of the last axes a ReduceMean covers, keeping them; 0 if it does anything else.
 size_t TrailingAxesOfMean(const Node* mean, size_t rank) {
   if (mean == nullptr || mean->Int("keepdims", 1) == 0) return 0;
-  const auto axes = NormalizedAxes(IntsFromAttributeOrInput(*mean, "axes", 1), rank);
+  const auto axes = NormalizedAxes(Operands(*mean).ConstantList("axes"), rank);
   if (!axes || axes->empty()) return 0;
   return static_cast<size_t>(*std::min_element(axes->begin(), axes->end())) == rank - axes->size() ? axes->size() : 0;
 }

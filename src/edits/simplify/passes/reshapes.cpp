@@ -7,6 +7,7 @@
 #include "edits/simplify/pointwise_chain.h"
 #include "edits/simplify/reshape_target.h"
 #include "graph/constants.h"
+#include "operators/operands.h"
 
 namespace onnxsmith::simplify {
 namespace {
@@ -21,7 +22,7 @@ bool OnlyReshapes(const Node& node, Rewriter& rewriter) {
 
 // Sorted, and counted in the tensor that has them: a Squeeze's or a reduction's input, an Unsqueeze's output.
 std::optional<Ints> SortedAxesOf(const Node& node, Rewriter& rewriter) {
-  auto axes = NormalizedAxes(IntsFromAttributeOrInput(node, "axes", 1),
+  auto axes = NormalizedAxes(Operands(node).ConstantList("axes"),
                              rewriter.RankOf(node.Is("Unsqueeze") ? node.output() : node.input(0)));
   if (!axes || axes->empty()) return std::nullopt;
   std::sort(axes->begin(), axes->end());

@@ -12,6 +12,7 @@
 #include "edits/simplify/slicing.h"
 #include "graph/constants.h"
 #include "graph/rewiring.h"
+#include "operators/operands.h"
 
 namespace onnxsmith::simplify {
 namespace {
@@ -124,7 +125,7 @@ bool SqueezedSliceToGather(Node& node, Rewriter& rewriter) {
   const Node* slice = PrivateProducerOf(node.input(0), "Slice");
   if (slice == nullptr) return false;
   const auto cut = SingleStretch(*slice, rewriter);
-  const auto axes = NormalizedAxes(IntsFromAttributeOrInput(node, "axes", 1), rewriter.RankOf(node.input(0)));
+  const auto axes = NormalizedAxes(Operands(node).ConstantList("axes"), rewriter.RankOf(node.input(0)));
   if (!cut || cut->end != cut->start + 1 || axes != Ints{static_cast<int64_t>(cut->axis)}) return false;
   Value& index = rewriter.NewConstant(node, "index", Tensor::FromInts(kInt64, {}, Ints{cut->start}));
   rewriter.Rewrite(node, "Gather", {slice->input(0), &index}, {IntAttribute("axis", static_cast<int64_t>(cut->axis))});

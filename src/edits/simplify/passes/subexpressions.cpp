@@ -5,6 +5,7 @@
 #include "analysis/basics.h"
 #include "edits/simplify/pass.h"
 #include "graph/rewiring.h"
+#include "operators/traits.h"
 #include "tensor/compare.h"
 
 namespace onnxsmith::simplify {
@@ -12,7 +13,7 @@ namespace {
 
 bool IsRepeatable(const Node& node) {
   if (!IsDefaultDomain(node.domain()) && node.domain() != "ai.onnx.ml") return false;
-  if (node.inputs().empty() || node.output() == nullptr || IsRandom(node)) return false;
+  if (node.inputs().empty() || node.output() == nullptr || HasTrait(node, trait::kRandom)) return false;
   if (IsAnyOf(node, {"Dropout", "Identity"})) return false;
   return std::all_of(node.attributes().begin(), node.attributes().end(), [](const Attribute& attribute) {
     return attribute.graphs.empty() && attribute.sparse_tensors.empty();

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "edits/constants/layouts.h"
+#include "edits/common/layouts.h"
 #include "edits/simplify/pass.h"
 #include "edits/simplify/pointwise_chain.h"
 #include "tensor/transforms.h"

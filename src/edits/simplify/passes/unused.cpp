@@ -1,6 +1,6 @@
 // Dead code: see remove_unused.cpp.
+#include "edits/common/unused.h"
 #include "edits/simplify/pass.h"
-#include "edits/simplify/remove_unused.h"
 
 namespace onnxsmith::simplify {
 

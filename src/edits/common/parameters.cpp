@@ -1,9 +1,9 @@
-#include "edits/nodes/parameters.h"
+#include "edits/common/parameters.h"
 
 #include <set>
 #include <utility>
 
-#include "edits/nodes/node_rules.h"
+#include "edits/common/node_rules.h"
 #include "graph/rewiring.h"
 
 namespace onnxsmith {

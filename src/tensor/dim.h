@@ -84,6 +84,8 @@ Dim Max(const Dim& left, const Dim& right);
 Dim CeilDivide(const Dim& left, const Dim& right);
 Dim Product(std::span<const Dim> dims);
 
+// Counted from the front; nothing if it is out of range.
+std::optional<size_t> AxisWithin(int64_t axis, size_t rank);
 // A negative axis counts from the end. Nothing if the rank is unknown or lacks that axis.
 std::optional<Dim> DimAt(const std::optional<Dims>& dims, int64_t axis);
 // Nothing unless every one is constant.

@@ -1,9 +1,9 @@
-#include "edits/constants/given_tensor.h"
+#include "edits/common/given_tensor.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "edits/nodes/parameters.h"
+#include "edits/common/parameters.h"
 #include "support/base64.h"
 #include "tensor/element_codec.h"
 #include "tensor/npy.h"

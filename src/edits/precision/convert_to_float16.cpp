@@ -6,8 +6,8 @@
 #include <set>
 
 #include "analysis/basics.h"
-#include "edits/model/float16_plan.h"
-#include "edits/simplify/remove_unused.h"
+#include "edits/common/unused.h"
+#include "edits/precision/float16_plan.h"
 #include "graph/constants.h"
 #include "graph/schemas.h"
 #include "graph/sorting.h"

@@ -1,4 +1,4 @@
-#include "edits/nodes/node_rules.h"
+#include "edits/common/node_rules.h"
 
 #include <algorithm>
 #include <climits>

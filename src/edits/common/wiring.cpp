@@ -1,4 +1,4 @@
-#include "edits/nodes/wiring.h"
+#include "edits/common/wiring.h"
 
 #include "support/error.h"
 

@@ -1,4 +1,4 @@
-#include "edits/nodes/shapes_in_calls.h"
+#include "edits/common/shapes_in_calls.h"
 
 #include "graph/types.h"
 #include "support/limits.h"

@@ -1,4 +1,4 @@
-#include "edits/model/float16_plan.h"
+#include "edits/precision/float16_plan.h"
 
 #include <algorithm>
 #include <cmath>

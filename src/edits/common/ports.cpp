@@ -1,9 +1,9 @@
-#include "edits/interface/ports.h"
+#include "edits/common/ports.h"
 
 #include <algorithm>
 
-#include "edits/nodes/node_rules.h"
-#include "edits/nodes/wiring.h"
+#include "edits/common/node_rules.h"
+#include "edits/common/wiring.h"
 #include "graph/types.h"
 
 namespace onnxsmith {

@@ -1,4 +1,4 @@
-#include "edits/constants/layouts.h"
+#include "edits/common/layouts.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "edits/model/call_expansion.h"
+#include "edits/common/call_expansion.h"
 
 #include <algorithm>
 #include <string>

@@ -1,12 +1,11 @@
 // A Dim is a polynomial with integer coefficients. Its variables are atoms: symbols, unknowns, and the few operations
 // that a polynomial cannot express. Keeping one canonical form is what makes equal sizes compare equal.
-#include "analysis/dim.h"
+#include "tensor/dim.h"
 
 #include <algorithm>
 #include <numeric>
 #include <utility>
 
-#include "analysis/basics.h"
 #include "support/text.h"
 
 namespace onnxsmith {
@@ -439,6 +438,12 @@ Dim Product(std::span<const Dim> dims) {
   Dim product = 1;
   for (const Dim& dim : dims) product = product * dim;
   return product;
+}
+
+std::optional<size_t> AxisWithin(int64_t axis, size_t rank) {
+  const auto count = static_cast<int64_t>(rank);
+  if (axis < -count || axis >= count) return std::nullopt;
+  return static_cast<size_t>(axis < 0 ? axis + count : axis);
 }
 
 std::optional<Dim> DimAt(const std::optional<Dims>& dims, int64_t axis) {

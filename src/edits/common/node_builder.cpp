@@ -1,8 +1,8 @@
-#include "edits/nodes/node_builder.h"
+#include "edits/common/node_builder.h"
 
 #include <utility>
 
-#include "edits/nodes/wiring.h"
+#include "edits/common/wiring.h"
 #include "graph/constants.h"
 #include "graph/rewiring.h"
 
