@@ -25,6 +25,8 @@ export type ErrorCode =
   | "INTERNAL"
   /** ONNX Runtime could not load or run the model. */
   | "RUNTIME"
+  /** A part of the package that loads on demand could not be loaded; `details.module` names it. The call can be repeated. */
+  | "MODULE_UNAVAILABLE"
   | "CANCELLED"
   /** The core trapped or its worker died. The model is restored on its next use. */
   | "CRASHED"

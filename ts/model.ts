@@ -1,49 +1,57 @@
 import { platform } from "#platform";
-import { applyRecipe, type Produced, runUnrecorded } from "./calls.js";
 import { type ExtractOptions, extractWithTrial } from "./compose/extract.js";
-import { previewSplit, splitModel, type SplitOptions, type SplitParts } from "./compose/split.js";
-import { freezePlan, releaseFiles } from "./core/plan.js";
+import { type Parts, previewSplit, splitModel, type SplitOptions } from "./compose/split.js";
 import { Queue } from "./core/queue.js";
-import type { Session } from "./core/session.js";
 import { type ModelFiles, presentFiles } from "./core/source.js";
 import { OnnxsmithError } from "./errors.js";
 import { OperationMethods } from "./generated/methods.js";
-import { openFrozen } from "./open.js";
 import type { SplitPreview } from "./results/split.js";
-import { saveToPath } from "./save.js";
 import type { InputValue } from "./runtime/inputs/options.js";
 import type { RunOptions } from "./runtime/run.js";
+import { applyRecipe, runUnrecorded } from "./session/calls.js";
+import { releaseFiles } from "./session/files.js";
+import { loadedBehind, type LoadedModel, loadFiles } from "./session/loaded.js";
+import { saveToPath } from "./session/save.js";
+import type { Session } from "./session/session.js";
 import type {
   CallOptions,
   EditReport,
   History,
   OperationOptions,
+  Products,
   Recipe,
   SavedFile,
   SaveOptions,
   TensorData,
 } from "./types.js";
 
+/** All that a query, a producer or a utility gives. The caller closes the models. */
+export type Produced<Result = unknown> = Products<Result, Model>;
+
+/** The models of a split, in running order. The caller closes these and `otherParts`. */
+export type SplitParts = Parts<Model>;
+
 const forgotten = new FinalizationRegistry<Session>((session) => session.close());
 
 /** An open model. Besides the methods here it has one for each operation. Its calls run one after another. */
-export class Model extends OperationMethods {
+export class Model extends OperationMethods<Model> {
   /** The name of the file that it came from. */
   readonly name: string;
   /** The size of that file. */
   readonly size: number;
   readonly #session: Session;
-  readonly #missing: readonly string[];
+  readonly #loaded: LoadedModel;
   readonly #calls = new Queue();
 
   /** @internal */
-  constructor(session: Session, files: ModelFiles) {
+  constructor(loaded: LoadedModel) {
     super();
-    this.name = files.name;
-    this.size = files.source.size;
-    this.#session = session;
-    this.#missing = files.data.filter((binding) => "problem" in binding).map(({ location }) => location);
-    forgotten.register(this, session, this);
+    this.name = loaded.name;
+    this.size = loaded.size;
+    this.#loaded = loaded;
+    this.#session = loaded.session;
+    loadedBehind.set(this, loaded);
+    forgotten.register(this, loaded.session, this);
   }
 
   /** The size of the core's memory for this model, as of the last call. */
@@ -65,7 +73,9 @@ export class Model extends OperationMethods {
     args: object = {},
     options: OperationOptions = {},
   ): Promise<Produced<Result>> {
-    return this.#calls.run(() => runUnrecorded<Result>(this.#session, "query", name, args, options));
+    return this.#calls.run(async () =>
+      withModels(await runUnrecorded<Result>(this.#session, "query", name, args, options)),
+    );
   }
 
   /** Runs a query by name. */
@@ -96,7 +106,7 @@ export class Model extends OperationMethods {
 
   /** An independent model with this one's present content and no history. The weights are not copied. */
   async copy(options: CallOptions = {}): Promise<Model> {
-    return openFrozen(await this.#calls.run(() => this.snapshot(options)));
+    return new Model(await loadFiles(await this.snapshot(options)));
   }
 
   /**
@@ -114,7 +124,7 @@ export class Model extends OperationMethods {
 
   /** Cuts the model into open models that run one after another. This model stays as it is. */
   override split(args: SplitOptions = {}, options: OperationOptions = {}): Promise<SplitParts> {
-    return splitModel(this, args, options);
+    return splitModel<Model>(this, args, options);
   }
 
   /** Says which nodes `split` would put in which part. It makes no model and no trial run. */
@@ -127,7 +137,7 @@ export class Model extends OperationMethods {
    * The extensions .json, .onnxtxt and .txtpb choose a text format.
    */
   save(path: string, options: SaveOptions = {}): Promise<SavedFile[]> {
-    return this.#saving(options, (model, settled) => saveToPath(model.#session, path, settled, this.#missing));
+    return this.#saving(options, (model, settled) => saveToPath(model.#loaded, path, settled));
   }
 
   /** The model file, then its data file if it has one. In a browser they are slices of the source, and take no memory. */
@@ -152,6 +162,11 @@ export class Model extends OperationMethods {
     );
   }
 
+  /** @internal */
+  snapshot(options: CallOptions): Promise<ModelFiles> {
+    return this.#calls.run(() => this.#loaded.snapshot(options));
+  }
+
   /** Frees its memory and files. Calls that have not finished reject with CLOSED. */
   close(): void {
     forgotten.unregister(this);
@@ -162,28 +177,14 @@ export class Model extends OperationMethods {
     this.close();
   }
 
-  /**
-   * It does not wait for queued calls, since the call that wants it may be one of them.
-   * @internal
-   */
-  snapshot(options: CallOptions): Promise<ModelFiles> {
-    return this.#freeze(this.name, "snapshot", "new.data", options);
-  }
-
-  #freeze(name: string, form: string, dataName: string, options: CallOptions): Promise<ModelFiles> {
-    return this.#session.takeTurn(options, async (turn) =>
-      freezePlan(turn, await turn.send("plan", { form, dataName }), name),
-    );
-  }
-
   #exporting<Result>(
     name: string,
     options: SaveOptions,
     convert: (files: ModelFiles) => Promise<Result>,
   ): Promise<Result> {
     return this.#saving(options, async (model, settled) => {
-      const dataName = settled.dataFile ?? `${name}${this.#missing.includes(`${name}.data`) ? ".1" : ""}.data`;
-      const files = await model.#freeze(name, settled.form ?? "auto", dataName, settled);
+      const dataName = settled.dataFile ?? `${name}${this.#loaded.missing.includes(`${name}.data`) ? ".1" : ""}.data`;
+      const files = await model.#loaded.freeze(name, settled.form ?? "auto", dataName, settled);
       try {
         return await convert(files);
       } finally {
@@ -204,7 +205,7 @@ export class Model extends OperationMethods {
         throw new OnnxsmithError("BAD_ARGUMENT", `The form "${form}" writes no data file, so none can be named.`);
       }
       if (steps.length === 0) return write(this, { ...options, form });
-      const copy = await openFrozen(await this.snapshot(options));
+      const copy = new Model(await loadFiles(await this.#loaded.snapshot(options)));
       try {
         await copy.apply({ version: 1, steps }, { signal, onProgress });
         return await write(copy, { ...options, form });
@@ -213,4 +214,9 @@ export class Model extends OperationMethods {
       }
     });
   }
+}
+
+/** @internal */
+export function withModels<Result>(products: Products<Result, LoadedModel>): Produced<Result> {
+  return { ...products, models: products.models.map((loaded) => new Model(loaded)) };
 }

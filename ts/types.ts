@@ -1,5 +1,4 @@
 // The types that operations' arguments and results are made of.
-import type { Model } from "./model.js";
 
 export type ElementType =
   | "float32"
@@ -81,8 +80,22 @@ export interface FileReference {
   sha256?: string;
 }
 
+/** An open model, as `openModel` gives it. */
+export interface ModelHandle {
+  readonly name: string;
+  readonly size: number;
+  close(): void;
+}
+
 export type FileArgument = FileInput | FileReference;
-export type ModelArgument = Model | FileArgument;
+export type ModelArgument = ModelHandle | FileArgument;
+
+/** All that a query, a producer or a utility gives. The caller closes the models. */
+export interface Products<Result, Made> {
+  result: Result;
+  warnings: string[];
+  models: Made[];
+}
 
 export interface RecipeStep {
   op: string;
@@ -125,7 +138,7 @@ export type NamedFiles<Input = FileInput> = Readonly<Record<string, Input>> | re
 
 export interface OperationOptions extends CallOptions {
   /** The files and models that the arguments name. */
-  attachments?: NamedFiles<FileInput | Model> | undefined;
+  attachments?: NamedFiles<FileInput | ModelHandle> | undefined;
   /** In Node, where to look for the others. Default: the working directory. */
   folder?: string | undefined;
   /** Takes the output of an operation that writes a file, piece by piece. */

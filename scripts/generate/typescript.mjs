@@ -60,7 +60,7 @@ function methodOf({ name, kind, help, details, result, parameters }) {
       ? [result ? `EditReport & ${result}` : "EditReport", `this.#edit("${name}", args, options)`]
       : kind === "query"
         ? [queryType, `this.query("${name}", args, options)`]
-        : ["Model[]", `this.produce("${name}", args, options).then(({ models }) => models)`];
+        : ["Made[]", `this.produce("${name}", args, options).then(({ models }) => models)`];
   return `  ${comment(`${help} ${details}`)}\n  ${name}(${args}, options?: OperationOptions): Promise<${type}> {\n    return ${body};\n  }\n`;
 }
 
@@ -82,14 +82,13 @@ function withImports(code) {
 /** @param {Operation[]} operations */
 function methodsFile(operations) {
   const methods = operations.filter(({ kind }) => kind !== "utility");
-  return withImports(`import type { Produced } from "../calls.js";
-import type { Model } from "../model.js";
-import type * as Arguments from "./arguments.js";
+  return withImports(`import type * as Arguments from "./arguments.js";
 
-export abstract class OperationMethods {
+/** \`Made\` is the class of the models that a producer gives. */
+export abstract class OperationMethods<Made> {
   abstract apply(recipe: Recipe, options?: OperationOptions): Promise<EditReport[]>;
   abstract query<Result>(name: string, args: object, options?: OperationOptions): Promise<Result>;
-  abstract produce<Result>(name: string, args: object, options?: OperationOptions): Promise<Produced<Result>>;
+  abstract produce<Result>(name: string, args: object, options?: OperationOptions): Promise<Products<Result, Made>>;
 
   async #edit<Report>(op: string, args: object, options?: OperationOptions): Promise<Report> {
     return (await this.apply({ version: 1, steps: [{ ...args, op }] }, options))[0] as Report;

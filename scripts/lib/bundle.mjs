@@ -24,7 +24,11 @@ function bundle(platform, glue, entries, options = {}) {
     format: "esm",
     platform,
     target: "es2022",
-    alias: { "#platform": `./ts/platform/${platform}/index.ts`, "#core": glue },
+    alias: {
+      "#platform": `./ts/platform/${platform}/index.ts`,
+      "#host": `./ts/platform/${platform}/host.ts`,
+      "#core": glue,
+    },
     logLevel: "warning",
     ...options,
   });

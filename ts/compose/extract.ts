@@ -1,13 +1,12 @@
 import type { ExtractArguments } from "../generated/arguments.js";
-import type { Model } from "../model.js";
 import type { EditReport, OperationOptions } from "../types.js";
-import { type TrialChoice, typesByTrial, withTrial } from "./trial.js";
+import { type RunnableModel, type TrialChoice, typesByTrial, withTrial } from "./trial.js";
 
 export type ExtractOptions = ExtractArguments & TrialChoice;
 
 /** The recorded step holds the types that the trial found, so replaying it runs nothing. */
 export async function extractWithTrial(
-  model: Model,
+  model: RunnableModel,
   { trialRun = true, ...args }: ExtractOptions,
   options: OperationOptions,
 ): Promise<EditReport> {

@@ -1,17 +1,17 @@
 import type { SplitArguments } from "../generated/arguments.js";
-import type { Model } from "../model.js";
+import type { OperationMethods } from "../generated/methods.js";
 import type { SplitManifest, SplitPreview } from "../results/split.js";
 import type { OperationOptions } from "../types.js";
-import { type TrialChoice, typesByTrial, withTrial } from "./trial.js";
+import { type RunnableModel, type TrialChoice, typesByTrial, withTrial } from "./trial.js";
 
 export type SplitOptions = SplitArguments & TrialChoice;
 
 /** The chain in running order, as `manifest.parts` lists it. The caller closes these and `otherParts`. */
-export interface SplitParts extends Array<Model> {
+export interface Parts<Part> extends Array<Part> {
   /** The content of split.json. */
   manifest: SplitManifest;
   /** As `manifest.otherParts` lists them. Only a plan with parts of parts has any. */
-  otherParts: Model[];
+  otherParts: Part[];
   warnings: string[];
 }
 
@@ -22,14 +22,14 @@ interface PreviewResult {
 }
 
 /** The sources of a plan are looked for among the attachments, and then in the folder. */
-async function withSources(model: Model, args: SplitArguments): Promise<SplitArguments> {
+async function withSources(model: RunnableModel, args: SplitArguments): Promise<SplitArguments> {
   if (args.plan === undefined || args.sources !== undefined) return args;
   const { sources } = await model.query<{ sources: string[] }>("planSources", { plan: args.plan });
   return { ...args, sources: sources.map((name) => ({ name })) };
 }
 
 export async function previewSplit(
-  model: Model,
+  model: RunnableModel,
   given: SplitOptions,
   options: OperationOptions,
 ): Promise<SplitPreview> {
@@ -42,11 +42,11 @@ export async function previewSplit(
   return { parts: withIds, untyped: result.untyped, warnings };
 }
 
-export async function splitModel(
-  model: Model,
+export async function splitModel<Part>(
+  model: Pick<OperationMethods<Part>, "produce"> & RunnableModel,
   { trialRun = true, ...given }: SplitOptions,
   options: OperationOptions,
-): Promise<SplitParts> {
+): Promise<Parts<Part>> {
   const args = await withSources(model, given);
   const untyped = trialRun ? (await previewSplit(model, args, options)).untyped : [];
   const trial = await typesByTrial(model, untyped, options);

@@ -1,7 +1,12 @@
 // Where inference cannot give the type of a value at a cut, running the model can.
+import type { EditableModel } from "../editable.js";
 import { messageOf, OnnxsmithError, quoted } from "../errors.js";
-import type { Model } from "../model.js";
+import type { RunOptions } from "../runtime/run.js";
 import type { CallOptions, TensorData } from "../types.js";
+
+export interface RunnableModel extends EditableModel {
+  run(inputs: Record<string, never>, options: RunOptions): Promise<Record<string, TensorData>>;
+}
 
 export interface TrialChoice {
   /** False refuses a cut of unknown type or rank, in place of finding them by a trial run. */
@@ -23,7 +28,11 @@ function typeOf(name: string, results: Record<string, TensorData>): string | und
 }
 
 /** A failure is only a warning here: the cut may be possible without these types. */
-export async function typesByTrial(model: Model, names: string[], { signal, onProgress }: CallOptions): Promise<Trial> {
+export async function typesByTrial(
+  model: RunnableModel,
+  names: string[],
+  { signal, onProgress }: CallOptions,
+): Promise<Trial> {
   if (names.length === 0) return { types: {}, warnings: [] };
   try {
     const results = await model.run({}, { outputs: names, optimize: false, signal, onProgress });

@@ -1,5 +1,5 @@
 import createModule from "#core";
-import { platform } from "#platform";
+import { host } from "#host";
 import { type Failure, fromFailure, messageOf, OnnxsmithError, toFailure } from "../errors.js";
 import type { ElementType } from "../types.js";
 import type { Answer, Core, Envelope, Listeners } from "./protocol.js";
@@ -52,7 +52,7 @@ async function instantiateParts({ module, extras }: Core, imports: WebAssembly.I
       get:
         (_, slot) =>
         (...args: unknown[]): unknown => {
-          if (!loaded) new WebAssembly.Instance(platform.compileNow(extras), { primary: instance.exports });
+          if (!loaded) new WebAssembly.Instance(host.compileNow(extras), { primary: instance.exports });
           loaded = true;
           // The split adds a table of its own, after Emscripten's.
           const table = Object.values(instance.exports).findLast((item) => item instanceof WebAssembly.Table);
@@ -86,7 +86,7 @@ export async function instantiate(core: Core): Promise<Instance> {
       failureOf(() => {
         const source = sources.get(id);
         if (!source) throw new Error("The core asked for a file that is closed.");
-        platform.read(source, offset, target);
+        host.read(source, offset, target);
       }),
     write: (bytes) => failureOf(() => current?.write(new Uint8Array(bytes))),
     progress(activity, done, total) {

@@ -1,4 +1,4 @@
-import { platform } from "#platform";
+import { host } from "#host";
 import { OnnxsmithError } from "../errors.js";
 import { bytesOf, elementTypeOf } from "./typed_arrays.js";
 
@@ -6,10 +6,10 @@ const deepest = 200;
 
 /** How the core takes a typed array or a TensorData. */
 function packed(value: object): object | undefined {
-  if (ArrayBuffer.isView(value)) return { dtype: elementTypeOf(value), base64: platform.toBase64(bytesOf(value)) };
+  if (ArrayBuffer.isView(value)) return { dtype: elementTypeOf(value), base64: host.toBase64(bytesOf(value)) };
   if (!("dtype" in value && "shape" in value && "data" in value)) return undefined;
   const { dtype, shape, data } = value;
-  return ArrayBuffer.isView(data) ? { dtype, shape, base64: platform.toBase64(bytesOf(data)) } : { dtype, shape, data };
+  return ArrayBuffer.isView(data) ? { dtype, shape, base64: host.toBase64(bytesOf(data)) } : { dtype, shape, data };
 }
 
 function write(value: unknown, indent: string, depth: number, pack: boolean): string {

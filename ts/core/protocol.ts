@@ -1,6 +1,14 @@
 // The requests that src/editor/service.cpp answers, and how they reach it.
 import type { Failure } from "../errors.js";
-import type { FileReference, History, OperationDeclaration, Progress, Recipe, EditReport } from "../types.js";
+import type {
+  FileReference,
+  History,
+  OperationDeclaration,
+  OperationOptions,
+  Progress,
+  Recipe,
+  EditReport,
+} from "../types.js";
 import type { Source } from "./source.js";
 
 export interface SourceHandle {
@@ -51,6 +59,15 @@ export interface Requests {
   plan: [{ form: string; dataName: string }, Plan];
   /** Valid until the next request of another method. */
   readComputed: [{ index: number; offset: number; length: number }, Uint8Array<ArrayBuffer>];
+}
+
+/** Sole use of a session, for the length of one public call. */
+export interface Turn {
+  readonly options: OperationOptions;
+  send<Method extends keyof Requests>(method: Method, fields: Requests[Method][0]): Promise<Requests[Method][1]>;
+  /** Makes `source` readable to the core: for this turn, or for good if a change of state is sent with it. */
+  lend(source: Source): SourceHandle;
+  sourceWithId(id: number): Source;
 }
 
 export interface Envelope {

@@ -6,7 +6,7 @@ import type { CallOptions, ModelArgument } from "../types.js";
 
 export type { ExtractOptions } from "../compose/extract.js";
 export { parseSplitManifest } from "../compose/manifest.js";
-export type { SplitOptions, SplitParts } from "../compose/split.js";
+export type { SplitOptions } from "../compose/split.js";
 
 export interface MergeOptions extends Omit<JoinArguments, "model" | "position">, CallOptions {
   /** Connect nothing by name. */

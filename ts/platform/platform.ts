@@ -1,6 +1,6 @@
 import type { Connection, WorkerPort } from "../core/connection.js";
 import type { Content } from "../core/plan.js";
-import type { Turn } from "../core/session.js";
+import type { Turn } from "../core/protocol.js";
 import type { DataBinding, Source } from "../core/source.js";
 import type { Reply, Request } from "../runtime/engine/protocol.js";
 import type { CallOptions, FileInput, SavedFile, SaveOptions, HeadStart } from "../types.js";
@@ -27,8 +27,6 @@ export type BatchedSaveOptions = SaveOptions & { batch?: FileBatch };
 export interface Platform {
   /** Starts what the first `connect` would otherwise wait for. */
   preload(headStart?: HeadStart): Promise<void>;
-  /** Loads wasm without waiting for the event loop. It is called where the core runs. */
-  compileNow(url: string): WebAssembly.Module;
   connect(interruptible: boolean): Promise<Connection>;
   /** Starts a worker that holds ONNX Runtime. */
   startRuntime(): Promise<WorkerPort<Request, Reply>>;
@@ -40,8 +38,6 @@ export interface Platform {
   inFolder(path: string, folder?: string): string;
   /** How a recipe refers to the file at this path. */
   relativeName(path: string | URL, folder?: string): string;
-  /** Fills `target`. It is called where the core runs. */
-  read(source: Source, offset: number, target: Uint8Array): void;
   retain(source: Source): void;
   release(source: Source): void;
 
@@ -51,7 +47,6 @@ export interface Platform {
   toBytes(source: Source, options: CallOptions): Promise<Uint8Array<ArrayBuffer>>;
   /** Nothing if the source is too large to hash here. */
   sha256(source: Source, options: CallOptions): Promise<string | undefined>;
-  toBase64(bytes: Uint8Array): string;
   /** The file appears whole or not at all: at once, or with the rest of `batch`. */
   writeFile(path: string, fill: Fill, batch?: FileBatch): Promise<void>;
   /** `missing` lists data files that the model refers to and does not have. */

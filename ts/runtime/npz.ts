@@ -1,8 +1,8 @@
 // NumPy's .npz: a zip of .npy files.
 import { unzipSync, zipSync } from "fflate/browser";
-import { runUtility } from "../calls.js";
 import { bytesOf } from "../core/typed_arrays.js";
 import { messageOf, OnnxsmithError, quoted } from "../errors.js";
+import { callUtility as runUtility } from "../session/calls.js";
 import type { TensorData } from "../types.js";
 
 const MOST_BYTES = 2 ** 31;

@@ -1,6 +1,6 @@
 // One open model, run on an engine for whichever of its values are wanted.
+import type { EditableModel as Model } from "../editable.js";
 import { OnnxsmithError, quoted } from "../errors.js";
-import type { Model } from "../model.js";
 import type { RunnableCopy, RuntimeInterface, RuntimeValues } from "../results/runtime.js";
 import type { CallOptions, TensorData } from "../types.js";
 import type { Engine, Program } from "./engine/engine.js";

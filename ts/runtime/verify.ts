@@ -1,5 +1,5 @@
+import type { EditableModel as Model } from "../editable.js";
 import { OnnxsmithError } from "../errors.js";
-import type { Model } from "../model.js";
 import type { ValueComparison, VerifyReport } from "../results/verify.js";
 import { Engine } from "./engine/engine.js";
 import { checkInputOptions, symbolsOf, toFeeds } from "./inputs/given.js";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { quoted } from "../../errors.js";
-import { textFormatOf } from "../../save.js";
+import { textFormatOf } from "../../session/save.js";
 import { printJson, printWarnings, showProgress } from "../output.js";
 import { withModel } from "../reading.js";
 import { parseNumber } from "../running/flags.js";

@@ -22,16 +22,6 @@ async function compileCore(begun: HeadStart["core"]): Promise<WebAssembly.Module
   }
 }
 
-// The core cannot wait for a fetch in the middle of a call, and a worker may block.
-export function compileNow(url: string): WebAssembly.Module {
-  const request = new XMLHttpRequest();
-  request.open("GET", url, false);
-  request.responseType = "arraybuffer";
-  request.send();
-  if (request.status !== 200) throw new Error(`cannot load ${url}: status ${request.status}`);
-  return new WebAssembly.Module(request.response as ArrayBuffer);
-}
-
 function portOf<Sent, Received>(worker: Worker): WorkerPort<Sent, Received> {
   return {
     post: (message, transfer = []) => worker.postMessage(message, transfer),

@@ -4,22 +4,11 @@ import type { Source } from "../../core/source.js";
 import { OnnxsmithError, quoted } from "../../errors.js";
 import type { FileInput } from "../../types.js";
 import type { Platform } from "../platform.js";
-import { compileNow, connect, preload, startRuntime } from "./connect.js";
-
-declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer };
+import { connect, preload, startRuntime } from "./connect.js";
+import { asBlob, unreadable } from "./host.js";
 
 function blobSource(blob: Blob, name: string): Source {
   return { kind: "blob", blob, name, size: blob.size };
-}
-
-function asBlob(source: Source): Source & { kind: "blob" } {
-  if (source.kind !== "blob") throw new OnnxsmithError("INTERNAL", "A browser can read only Blobs.");
-  return source;
-}
-
-function unreadable(source: Source, cause: unknown): OnnxsmithError {
-  const message = `${quoted(asBlob(source).name)} has changed on disk since it was opened, or can no longer be read. Open it again.`;
-  return new OnnxsmithError("SOURCE_CHANGED", message, { cause });
 }
 
 async function readSlice(source: Source, length: number): Promise<Uint8Array<ArrayBuffer>> {
@@ -57,22 +46,6 @@ async function freeze(content: Content, name: string): Promise<Source> {
   return blobSource(new Blob(parts), name);
 }
 
-// A read costs about as much as a megabyte, whatever its length. So a small file is read whole, once for each request.
-const largestReadWhole = 8 << 20;
-const readWhole = new Map<Blob, Uint8Array>();
-
-function readNow(blob: Blob, start: number, end: number): Uint8Array {
-  if (blob.size > largestReadWhole)
-    return new Uint8Array(new FileReaderSync().readAsArrayBuffer(blob.slice(start, end)));
-  let whole = readWhole.get(blob);
-  if (!whole) {
-    whole = new Uint8Array(new FileReaderSync().readAsArrayBuffer(blob));
-    readWhole.set(blob, whole);
-    queueMicrotask(() => readWhole.delete(blob));
-  }
-  return whole.subarray(start, end);
-}
-
 function refusePath(): Promise<never> {
   return Promise.reject(
     new OnnxsmithError("UNSUPPORTED", "A browser cannot save to a path. Use toBlob() or toFiles()."),
@@ -81,22 +54,12 @@ function refusePath(): Promise<never> {
 
 export const platform: Platform = {
   preload,
-  compileNow,
   connect,
   startRuntime,
   openSource,
   findDataFile: (_input, location) => ({ location, problem: "is missing" }),
   inFolder: (path) => path,
   relativeName: (path) => String(path),
-  read(source, offset, target) {
-    try {
-      const bytes = readNow(asBlob(source).blob, offset, offset + target.length);
-      if (bytes.length !== target.length) throw new Error("The file is shorter than it was.");
-      target.set(bytes);
-    } catch (error) {
-      throw unreadable(source, error);
-    }
-  },
   retain: () => undefined,
   release: () => undefined,
   freeze,
@@ -110,12 +73,6 @@ export const platform: Platform = {
     if (source.size > 1 << 30 || !isSecureContext) return undefined;
     const digest = await crypto.subtle.digest("SHA-256", await readSlice(source, source.size));
     return Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, "0")).join("");
-  },
-  toBase64(bytes) {
-    let text = "";
-    for (let start = 0; start < bytes.length; start += 8192)
-      text += String.fromCharCode(...bytes.subarray(start, start + 8192));
-    return btoa(text);
   },
   writeFile: refusePath,
   save: refusePath,

@@ -1,17 +1,9 @@
-import { readFileSync } from "node:fs";
 import { type Connection, WorkerConnection, type WorkerPort } from "../../core/connection.js";
 import { instantiate } from "../../core/instance.js";
 import type { Core, FromWorker, ToWorker } from "../../core/protocol.js";
 import { messageOf } from "../../errors.js";
 import type { Platform } from "../platform.js";
-
-const compiled = new Map<string, WebAssembly.Module>();
-
-export function compileNow(url: string): WebAssembly.Module {
-  const module = compiled.get(url) ?? new WebAssembly.Module(readFileSync(new URL(url)));
-  compiled.set(url, module);
-  return module;
-}
+import { compileNow } from "./host.js";
 
 export function compiledCore(): Core {
   return {

@@ -4,7 +4,7 @@ import type { Source } from "../../core/source.js";
 import { OnnxsmithError } from "../../errors.js";
 import type { CallOptions, FileInput } from "../../types.js";
 import type { Platform } from "../platform.js";
-import { compiledCore, compileNow, connect, startRuntime } from "./connect.js";
+import { compiledCore, connect, startRuntime } from "./connect.js";
 import { openDataFile, openFile, piecesOf, read, release, retain } from "./files.js";
 import { freeze } from "./freeze.js";
 import { bytesBetweenPauses, pacer } from "./pacing.js";
@@ -49,7 +49,6 @@ async function forEachPiece(source: Source, options: CallOptions, use: (piece: U
 
 export const platform: Platform = {
   preload: () => Promise.resolve().then(() => void compiledCore()),
-  compileNow,
   connect,
   startRuntime,
   openSource,
@@ -59,7 +58,6 @@ export const platform: Platform = {
       : { location, problem: "was not given in externalData" },
   inFolder: pathOf,
   relativeName: (path, folder = "") => relative(resolve(folder), resolve(pathOf(path, folder))).replaceAll(sep, "/"),
-  read,
   retain,
   release,
   freeze,
@@ -74,7 +72,6 @@ export const platform: Platform = {
     await forEachPiece(source, options, (piece) => hash.update(piece));
     return hash.digest("hex");
   },
-  toBase64: (bytes) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("base64"),
   writeFile: (path, fill, batch) => (batch ? batch.replace(path, fill) : writeAtomically(path, fill)),
   save,
 };

@@ -2,8 +2,7 @@
 import { fstatSync, lstatSync, readdirSync } from "node:fs";
 import { basename, dirname, join, normalize } from "node:path";
 import { contentOf, copiedSource } from "../../core/plan.js";
-import type { Plan } from "../../core/protocol.js";
-import type { Turn } from "../../core/session.js";
+import type { Plan, Turn } from "../../core/protocol.js";
 import { OnnxsmithError, quoted } from "../../errors.js";
 import type { SavedFile, SaveOptions } from "../../types.js";
 import type { BatchedSaveOptions, FileBatch, Fill } from "../platform.js";

@@ -1,6 +1,6 @@
 // Models that run one after another, seen as one. An input reads the nearest earlier output of its name.
+import type { EditableModel as Model } from "../../editable.js";
 import { OnnxsmithError, quoted } from "../../errors.js";
-import type { Model } from "../../model.js";
 import type { RuntimePort, RuntimeValue } from "../../results/runtime.js";
 import type { Engine } from "../engine/engine.js";
 import { typeOfInput } from "../inputs/given.js";

@@ -1,21 +1,19 @@
 import { platform } from "#platform";
+import { OnnxsmithError, quoted } from "../errors.js";
+import type { BatchedSaveOptions, Fill } from "../platform/platform.js";
+import type { SavedFile } from "../types.js";
 import { runUnrecorded } from "./calls.js";
-import type { Session } from "./core/session.js";
-import { OnnxsmithError, quoted } from "./errors.js";
-import type { BatchedSaveOptions, Fill } from "./platform/platform.js";
-import type { SavedFile } from "./types.js";
+import type { LoadedModel } from "./loaded.js";
 
 /** The `format` of the query writeText that a path's extension asks for, if any. */
 export function textFormatOf(path: string): string | undefined {
   return /\.(json|onnxtxt|txtpb)$/i.exec(path)?.[1]?.toLowerCase();
 }
 
-/** @internal */
 export async function saveToPath(
-  session: Session,
+  { session, missing }: LoadedModel,
   path: string,
   options: BatchedSaveOptions,
-  missing: readonly string[],
 ): Promise<SavedFile[]> {
   const format = textFormatOf(path);
   if (format === undefined) return session.takeTurn(options, (turn) => platform.save(turn, path, options, missing));

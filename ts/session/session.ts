@@ -1,25 +1,16 @@
 import { platform } from "#platform";
+import type { Connection } from "../core/connection.js";
+import { encodeForCore } from "../core/json.js";
+import type { Requests, SourceHandle, Turn } from "../core/protocol.js";
+import { Queue } from "../core/queue.js";
+import type { Source } from "../core/source.js";
 import { OnnxsmithError, throwIfCancelled } from "../errors.js";
 import type { OperationOptions } from "../types.js";
-import type { Connection } from "./connection.js";
-import { encodeForCore } from "./json.js";
-import type { Requests, SourceHandle } from "./protocol.js";
-import { Queue } from "./queue.js";
-import type { Source } from "./source.js";
 
 /** Replaying these rebuilds a model. */
 const stateChanges = new Set<keyof Requests>(["open", "bind", "apply", "undo", "redo"]);
 /** A signal must be able to stop these part-way. */
 const longRequests = new Set<keyof Requests>(["open", "apply", "query", "utility"]);
-
-/** Sole use of a session, for the length of one public call. */
-export interface Turn {
-  readonly options: OperationOptions;
-  send<Method extends keyof Requests>(method: Method, fields: Requests[Method][0]): Promise<Requests[Method][1]>;
-  /** Makes `source` readable to the core: for this turn, or for good if a change of state is sent with it. */
-  lend(source: Source): SourceHandle;
-  sourceWithId(id: number): Source;
-}
 
 /**
  * One model's instance of the core. A running wasm call cannot be interrupted and a trap spoils its instance, so on a

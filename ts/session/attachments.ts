@@ -1,37 +1,36 @@
 import { platform } from "#platform";
+import { findNamed, isFileInput, nameOf } from "../core/inputs.js";
+import type { AttachmentHandles, Turn } from "../core/protocol.js";
+import type { ModelFiles } from "../core/source.js";
 import { OnnxsmithError, quoted } from "../errors.js";
 import { operations } from "../generated/operations.js";
 import type { FileInput, FileReference, OperationOptions } from "../types.js";
-import { findNamed, isFileInput, nameOf } from "./inputs.js";
-import { releaseFiles } from "./plan.js";
-import type { AttachmentHandles, DataHandle } from "./protocol.js";
-import type { Turn } from "./session.js";
-import type { DataBinding, ModelFiles } from "./source.js";
+import { lendData, releaseFiles } from "./files.js";
+import { loadedBehind, loadModel } from "./loaded.js";
 
-/** What attaching needs from Model, which depends on this file. */
-export interface ModelAccess {
-  /** Nothing unless `value` is an open model. */
-  nameOf(value: unknown): string | undefined;
-  /** Of an open model, or of a file that is opened for it. */
-  snapshot(model: unknown, options: OperationOptions): Promise<ModelFiles>;
-}
-
-export function lendData(turn: Turn, data: DataBinding[]): DataHandle[] {
-  return data.map((binding) =>
-    "source" in binding ? { location: binding.location, source: turn.lend(binding.source) } : binding,
-  );
+/** Of an open model, or of a file that is opened for it. */
+async function snapshotOf(input: unknown, options: OperationOptions): Promise<ModelFiles> {
+  const { signal, onProgress, folder, attachments } = options;
+  const open = loadedBehind.get(input as object);
+  if (open) return open.snapshot({ signal, onProgress });
+  const file = typeof input === "string" ? platform.inFolder(input, folder) : (input as FileInput);
+  const externalData = Array.isArray(attachments) ? (attachments as readonly File[]) : undefined;
+  const model = await loadModel(file, { externalData, signal, onProgress });
+  try {
+    return await model.snapshot({ signal, onProgress });
+  } finally {
+    model.session.close();
+  }
 }
 
 /** The files and models that one call's arguments name. They are gathered before the call takes its turn. */
 export class Attachments {
   readonly #entries = new Map<string, ModelFiles & { isModel: boolean }>();
-  readonly #models: ModelAccess;
   readonly #options: OperationOptions;
   readonly #recorded: boolean;
 
   /** What is `recorded` in a recipe gets a hash. */
-  constructor(models: ModelAccess, options: OperationOptions, recorded: boolean) {
-    this.#models = models;
+  constructor(options: OperationOptions, recorded: boolean) {
     this.#options = options;
     this.#recorded = recorded;
   }
@@ -55,7 +54,7 @@ export class Attachments {
   /** Anything that is neither a file, a model nor a reference is given back, for the core to refuse. */
   async add(given: unknown, isModel: boolean): Promise<unknown> {
     const { attachments, folder } = this.#options;
-    const modelName = this.#models.nameOf(given);
+    const modelName = loadedBehind.get(given as object)?.name;
     if (typeof given === "string" || given instanceof URL) {
       const provided = typeof given === "string" ? findNamed(attachments, given) : undefined;
       return this.#attach(
@@ -107,7 +106,7 @@ export class Attachments {
       if (!isModel && !isFileInput(input))
         throw new OnnxsmithError("BAD_ARGUMENT", `${quoted(name)} must be a file, not an open model.`);
       const files = isModel
-        ? await this.#models.snapshot(input, this.#options)
+        ? await snapshotOf(input, this.#options)
         : { name, source: await platform.openSource(input as FileInput, name, this.#options.folder), data: [] };
       entry = { ...files, isModel };
       this.#entries.set(name, entry);
