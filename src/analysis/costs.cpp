@@ -31,8 +31,8 @@ class MacCounter {
 
   double Count(const Node& node, Shapes& shapes) {
     Sizes sizes(shapes, *symbols_);
-    double macs = MacsOf(node, sizes);
-    if (const Graph* function = node.model().FunctionCalledBy(node)) macs = CountCall(node, *function, shapes);
+    const Graph* function = node.model().FunctionCalledBy(node);
+    double macs = function != nullptr ? CountCall(node, *function, shapes) : MacsOf(node, sizes);
     double in_bodies = 0;
     for (const Graph* body : node.Subgraphs()) {
       const double in_body = Count(*body, shapes);

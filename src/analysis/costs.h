@@ -19,7 +19,7 @@ inline uint64_t AddCounts(uint64_t left, uint64_t right) {
   return std::min(std::min(left, kLargestCount) + std::min(right, kLargestCount), kLargestCount);
 }
 
-// A symbol that is not listed counts as 1.
+// A symbol that is not listed is unknown. Exporters make such symbols up for sizes that depend on the data.
 using SymbolSizes = std::map<std::string, int64_t, std::less<>>;
 
 // What one run of a node costs, with its subgraphs and the function that it calls. An If costs its dearer branch.
@@ -27,7 +27,7 @@ struct NodeCost {
   uint64_t parameters = 0;        // Elements of the constants that it reads or holds. A Constant node itself has none.
   uint64_t macs = 0;              // Of convolutions, matrix products, recurrent cells and attention.
   uint64_t activation_bytes = 0;  // The size of its outputs.
-  bool complete = true;           // False if a size or trip count is unknown; it then counts as 1.
+  bool complete = true;           // False if a size, a trip count or the operator's work is unknown.
 };
 
 NodeCost CostOf(const Node& node, Shapes& shapes, const SymbolSizes& symbols = {});

@@ -65,6 +65,8 @@ inline constexpr Set kInvolution = 1 << 20;  // f(f(x)) is x.
 inline constexpr Set kSensitive = 1 << 21;    // It sums many numbers, is steep, makes coordinates or ranks scores.
 inline constexpr Set kPassesRange = 1 << 22;  // A huge operand may give a huge result. kMoves implies it.
 inline constexpr Set kWidens = 1 << 23;       // Ordinary operands may give a huge result.
+// For operators that ONNX has no schema for: its float inputs and first result share a type, which may be float16.
+inline constexpr Set kTakesFloat16 = 1 << 24;
 
 }  // namespace trait
 

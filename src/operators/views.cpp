@@ -46,7 +46,13 @@ std::optional<std::vector<SliceRange>> SliceRangesOf(const Operands& slice, size
     return std::nullopt;
   }
   std::vector<SliceRange> ranges;
-  for (size_t i = 0; i < count; ++i) ranges.push_back({(*axes)[i], (*starts)[i], (*ends)[i], (*steps)[i]});
+  for (size_t i = 0; i < count; ++i) {
+    SliceRange& range = ranges.emplace_back(SliceRange{(*axes)[i], (*starts)[i], (*ends)[i], (*steps)[i]});
+    // Stepping backward, ONNX Runtime reads these ends as "through the first element", and the standard as "nothing".
+    const int64_t end = range.end.constant().value_or(0);
+    if (range.step.constant().value_or(0) < 0 && (end == INT32_MAX || end == INT64_MAX))
+      range.end = Dim::UnknownNumber();
+  }
   return ranges;
 }
 

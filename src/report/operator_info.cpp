@@ -66,12 +66,14 @@ Json AssumedSymbols(const Graph& graph, Shapes& shapes, const SymbolSizes& given
 Json DescribeCosts(const Model& model, Shapes& shapes, const InfoOptions& options, OperatorTotals& totals) {
   const Graph& graph = model.graph();
   Json symbols = AssumedSymbols(graph, shapes, options.symbols);
+  SymbolSizes assumed;
+  for (const Json& symbol : symbols) assumed[symbol["name"].get<std::string>()] = symbol["size"].get<int64_t>();
   Json rows = Json::array();
   std::vector<bool> counted(model.value_id_limit());
   NodeCost all;
   size_t incomplete = 0;
   for (const Node* node = graph.first_node(); node != nullptr; node = node->next()) {
-    NodeCost cost = CostOf(*node, shapes, options.symbols);
+    NodeCost cost = CostOf(*node, shapes, assumed);
     if (options.per_node) rows.push_back(NodeCostRow(*node, cost));
     for (const Value* value : node->Reads()) {
       const std::optional<Tensor> shared = counted[value->id()] ? StoredParameters(*value) : std::nullopt;

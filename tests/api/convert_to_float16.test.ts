@@ -44,15 +44,17 @@ test("masks, tiny epsilons and arithmetic on sizes stay in float32", async () =>
     n = Shape(x) f = Cast<to = 1>(n) h = Mul(f, k) z = Cast<to = 7>(h) }`;
   const model = await modelFrom(text);
   const expected = await runInOrt(model, feedsFor(text));
-  const { warnings } = await model.convertToFloat16();
-  expect(warnings.join()).toContain("2 nodes");
+  const { kept } = await model.convertToFloat16();
+  expect(kept.map(({ output, reason }) => `${output} ${reason}`).join()).toBe(
+    "r delicate,m large,i large,s sensitive,e small,q small,h wholeNumbers",
+  );
   expectSameResults(await runInOrt(model, feedsFor(text)), expected, 1e-4);
-  expect(await halvedOperators(model)).toBe("Relu Mul");
+  expect(await halvedOperators(model)).toBe("Mul");
 });
 
 test("subgraphs are converted inside their own interface", async () => {
   const text = `g (float[2,3] x, bool c) => (float[2,3] y) <${weight("w", [3, 3])}> { r = Relu(x) y = If(c) <
-    then_branch = t () => (float[2,3] a) { a = MatMul(r, w) }, else_branch = e () => (float[2,3] b) { b = Exp(r) }> }`;
+    then_branch = t () => (float[2,3] a) { a = MatMul(r, w) }, else_branch = e () => (float[2,3] b) { b = Softmax(r) }> }`;
   const model = await modelFrom(text);
   const expected = await runInOrt(model, feedsFor(text));
   expect((await model.convertToFloat16()).changes.join()).toContain("Converted 2 nodes");

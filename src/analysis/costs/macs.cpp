@@ -1,9 +1,9 @@
 // Multiply-accumulates by operator. Adding a bias and element-wise work are not counted, as is usual.
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include "analysis/costs/sizes.h"
+#include "operators/views.h"
 
 namespace onnxsmith {
 namespace {
@@ -13,9 +13,8 @@ double CountPerRow(const Value* value, Sizes& sizes) {
   return sizes.Count(value) / std::max(sizes.Axis(value, 0), 1.0);
 }
 
-template <size_t kWeight>
 double ConvMacs(const Node& node, Sizes& sizes) {
-  return sizes.Count(node.output()) * CountPerRow(node.input(kWeight), sizes);
+  return sizes.Count(node.output()) * CountPerRow(node.input(WeightsIndex(node)), sizes);
 }
 
 double ConvTransposeMacs(const Node& node, Sizes& sizes) {
@@ -24,7 +23,9 @@ double ConvTransposeMacs(const Node& node, Sizes& sizes) {
 
 // Gemm and every kind of MatMul: each output element sums over the first input's inner axis.
 double ProductMacs(const Node& node, Sizes& sizes) {
-  return sizes.Count(node.output()) * sizes.Axis(node.input(0), node.Int("transA", 0) != 0 ? -2 : -1);
+  const std::vector<double> left = sizes.Of(node.input(0));
+  const double depth = left.empty() ? sizes.Unknown() : left[ProductOf(Operands(node), left.size(), 2).left.back()];
+  return sizes.Count(node.output()) * depth;
 }
 
 // Every weight is used once for each step of each sequence.
@@ -33,26 +34,19 @@ double RecurrentMacs(const Node& node, Sizes& sizes) {
   return steps * (sizes.Count(node.input(1)) + sizes.Count(node.input(2)));
 }
 
-// One for each combination of the indices. The axes of an ellipsis are told apart by their distance from its end.
+// One for each combination of the indices.
 double EinsumMacs(const Node& node, Sizes& sizes) {
   if (node.inputs().size() < 2) return 0;
-  std::string equation = node.String("equation");
-  std::erase(equation, ' ');
-  std::string_view terms = std::string_view(equation).substr(0, equation.find("->"));
+  std::vector<std::vector<double>> shapes;
+  std::vector<size_t> ranks;
+  for (const Value* input : node.inputs()) ranks.push_back(shapes.emplace_back(sizes.Of(input)).size());
+  const auto labels = EinsumLabelsOf(Operands(node), ranks);
+  if (!labels) return sizes.Unknown();
   std::map<int, double> extents;
-  for (const Value* input : node.inputs()) {
-    const std::string_view term = terms.substr(0, terms.find(','));
-    terms.remove_prefix(std::min(term.size() + 1, terms.size()));
-    const std::vector<double> shape = sizes.Of(input);
-    const size_t dots = term.find("...");
-    const size_t letters = dots == std::string_view::npos ? term.size() : term.size() - 3;
-    if (dots == std::string_view::npos ? shape.size() != letters : shape.size() < letters) return sizes.Unknown();
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      const size_t dots_end = dots + shape.size() - letters;
-      const int index = axis < dots       ? term[axis]
-                        : axis < dots_end ? 256 + static_cast<int>(dots_end - axis)
-                                          : term[axis - dots_end + dots + 3];
-      extents[index] = std::max(extents[index], shape[axis]);
+  for (size_t input = 0; input < shapes.size(); ++input) {
+    for (size_t axis = 0; axis < ranks[input]; ++axis) {
+      double& extent = extents[(*labels)[input][axis]];
+      extent = std::max(extent, shapes[input][axis]);
     }
   }
   double macs = 1;
@@ -80,54 +74,35 @@ double ProjectingAttentionMacs(const Node& node, Sizes& sizes) {
 }
 
 struct MacRule {
-  std::string_view op_type;
+  std::string_view name;
   double (*count)(const Node& node, Sizes& sizes);
 };
 
-constexpr auto kOnnxMacRules = std::to_array<MacRule>({
-    {"Conv", ConvMacs<1>},
-    {"ConvInteger", ConvMacs<1>},
-    {"DeformConv", ConvMacs<1>},
-    {"QLinearConv", ConvMacs<3>},
-    {"ConvTranspose", ConvTransposeMacs},
-    {"Gemm", ProductMacs},
-    {"MatMul", ProductMacs},
-    {"MatMulInteger", ProductMacs},
-    {"QLinearMatMul", ProductMacs},
-    {"Einsum", EinsumMacs},
-    {"RNN", RecurrentMacs},
-    {"GRU", RecurrentMacs},
-    {"LSTM", RecurrentMacs},
+// For the layers whose traits do not settle it.
+constexpr MacRule kMacRules[] = {
     {"Attention", AttentionMacs<4>},
-});
-
-constexpr auto kMicrosoftMacRules = std::to_array<MacRule>({
-    {"FusedConv", ConvMacs<1>},
-    {"NhwcConv", ConvMacs<1>},
-    {"QLinearConv", ConvMacs<3>},
-    {"FusedGemm", ProductMacs},
-    {"QGemm", ProductMacs},
-    {"FusedMatMul", ProductMacs},
-    {"MatMulNBits", ProductMacs},
-    {"MatMulBnb4", ProductMacs},
-    {"DynamicQuantizeMatMul", ProductMacs},
-    {"MatMulIntegerToFloat", ProductMacs},
-    {"DynamicQuantizeLSTM", RecurrentMacs},
-    {"Attention", ProjectingAttentionMacs<4>},
-    {"QAttention", ProjectingAttentionMacs<8>},
-    {"MultiHeadAttention", AttentionMacs<6>},
-    {"GroupQueryAttention", AttentionMacs<3>},
-});
+    {"ConvTranspose", ConvTransposeMacs},
+    {"Einsum", EinsumMacs},
+    {"ms:Attention", ProjectingAttentionMacs<4>},
+    {"ms:GroupQueryAttention", AttentionMacs<3>},
+    {"ms:MatMulBnb4", ProductMacs},
+    {"ms:MatMulNBits", ProductMacs},
+    {"ms:MultiHeadAttention", AttentionMacs<6>},
+    {"ms:QAttention", ProjectingAttentionMacs<8>},
+};
 
 }  // namespace
 
 double MacsOf(const Node& node, Sizes& sizes) {
-  std::span<const MacRule> rules;
-  if (IsDefaultDomain(node.domain())) rules = kOnnxMacRules;
-  if (node.domain() == "com.microsoft") rules = kMicrosoftMacRules;
-  for (const MacRule& rule : rules) {
-    if (rule.op_type == node.op_type()) return rule.count(node, sizes);
+  const Operator* row = OperatorOf(node);
+  if (row != nullptr && row->family != Family::kLayer) return 0;
+  if (HasTrait(node, trait::kConvolves)) return ConvMacs(node, sizes);
+  if (HasTrait(node, trait::kProduct)) return ProductMacs(node, sizes);
+  if (HasTrait(node, trait::kRecurrent)) return RecurrentMacs(node, sizes);
+  for (const MacRule& rule : kMacRules) {
+    if (row != nullptr && rule.name == row->name) return rule.count(node, sizes);
   }
+  sizes.Unknown();
   return 0;
 }
 

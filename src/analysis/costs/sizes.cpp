@@ -12,7 +12,7 @@ double Sizes::Unknown() {
 double Sizes::Of(const Dim& dim) {
   const auto size_of_symbol = [&](const std::string& symbol) -> std::optional<Dim> {
     const auto given = symbols_->find(symbol);
-    return given != symbols_->end() ? given->second : 1;
+    return given != symbols_->end() ? given->second : static_cast<int64_t>(Unknown());
   };
   const std::optional<int64_t> size = dim.constant() ? dim.constant() : dim.Substitute(size_of_symbol).constant();
   return size && *size >= 0 ? static_cast<double>(*size) : Unknown();

@@ -51,14 +51,17 @@ const std::map<std::string_view, Formula>& UnaryFormulas() {
   using I = int64_t;
   static const std::map<std::string_view, Formula> formulas = {
       {"Abs", {[](double x, double) { return std::abs(x); }, [](I x, I) { return x < 0 ? Negated(x) : x; }}},
+      {"Atan", {[](double x, double) { return std::atan(x); }}},
       {"BitwiseNot", {nullptr, [](I x, I) { return ~x; }}},
       {"Ceil", {[](double x, double) { return std::ceil(x); }}},
       {"Cos", {[](double x, double) { return std::cos(x); }}},
       {"Erf", {[](double x, double) { return std::erf(x); }}},
       {"Exp", {[](double x, double) { return std::exp(x); }}},
+      {"Expm1", {[](double x, double) { return std::expm1(x); }}},
       {"Floor", {[](double x, double) { return std::floor(x); }}},
       {"IsNaN", {[](double x, double) { return Truth(std::isnan(x)); }, nullptr, true}},
       {"Log", {[](double x, double) { return std::log(x); }}},
+      {"Log1p", {[](double x, double) { return std::log1p(x); }}},
       {"Neg", {[](double x, double) { return -x; }, [](I x, I) { return Negated(x); }}},
       {"Not", {nullptr, [](I x, I) { return Flag(x == 0); }}},
       {"Reciprocal", {[](double x, double) { return 1 / x; }}},
@@ -71,6 +74,7 @@ const std::map<std::string_view, Formula>& UnaryFormulas() {
       {"Sin", {[](double x, double) { return std::sin(x); }}},
       {"Softplus", {[](double x, double) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }}},
       {"Sqrt", {[](double x, double) { return std::sqrt(x); }}},
+      {"Tan", {[](double x, double) { return std::tan(x); }}},
       {"Tanh", {[](double x, double) { return std::tanh(x); }}},
   };
   return formulas;
@@ -181,7 +185,7 @@ Results Clip(const Operands& in) {
 Tensor SpreadQuantizationParameter(const Operands& in, const Tensor& parameter) {
   if (parameter.element_count() == 1) return parameter.WithShape({});
   const Shape& shape = in[0].shape();
-  const size_t axis = in.Axis(1, shape.size());
+  const size_t axis = in.AxisOf(in[0]);
   const int64_t block = std::max<int64_t>(in.node().Int("block_size", 0), 0);
   Shape expected = block == 0 ? Shape{shape[axis]} : shape;
   if (block > 0) expected[axis] = (shape[axis] - 1) / block + 1;

@@ -15,7 +15,8 @@ const std::map<std::string_view, Kernel>& KernelsByOperator() {
     std::map<std::string_view, Kernel> all;
     for (const auto& family :
          {evaluation::LayoutKernels(), evaluation::MovementKernels(), evaluation::IndexingKernels(),
-          evaluation::GeneratorKernels(), evaluation::ElementwiseKernels(), evaluation::ReductionKernels()}) {
+          evaluation::GeneratorKernels(), evaluation::ElementwiseKernels(), evaluation::ReductionKernels(),
+          evaluation::ResizingKernels()}) {
       all.insert(family.begin(), family.end());
     }
     return all;
@@ -25,9 +26,7 @@ const std::map<std::string_view, Kernel>& KernelsByOperator() {
 
 }  // namespace
 
-bool CanEvaluate(const Node& node) {
-  return IsDefaultDomain(node.domain()) && KernelsByOperator().contains(node.op_type());
-}
+bool CanEvaluate(const Node& node) { return KernelsByOperator().contains(OperatorName(node)); }
 
 std::optional<std::vector<Tensor>> Evaluate(const Node& node, std::span<const std::optional<Tensor>> inputs,
                                             uint64_t max_bytes) {

@@ -13,7 +13,7 @@ Results ConstantOfShape(const Operands& in) {
   Require(value == nullptr || value->tensors.size() == 1);
   const Tensor fill = value != nullptr ? value->tensors[0] : ZeroTensor(kFloat32);
   Require(fill.readable() && fill.element_count() == 1 && TraitsOf(fill.type()).bits >= 8);
-  const Shape shape = in.Ints(0);
+  const Shape shape = in.IntsAt(0);
   in.Admit(fill.type(), shape);
   return {Produce(fill.type(), shape, [element = fill.Bytes()](uint64_t /*first*/, size_t count) {
     std::string piece;

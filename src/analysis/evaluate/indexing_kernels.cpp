@@ -8,14 +8,14 @@ namespace onnxsmith::evaluation {
 namespace {
 
 std::vector<int64_t> PositionsAlong(const Operands& in, size_t axis) {
-  std::vector<int64_t> indices = in.Ints(1);
+  std::vector<int64_t> indices = in.IntsAt(1);
   for (int64_t& index : indices) index = static_cast<int64_t>(Position(index, in[0].shape()[axis]));
   return indices;
 }
 
 Results Gather(const Operands& in) {
   const Shape& source = in[0].shape();
-  const size_t axis = in.Axis(0, source.size());
+  const size_t axis = in.AxisOf(in[0]);
   Shape shape = source;
   shape.insert(shape.erase(shape.begin() + static_cast<ptrdiff_t>(axis)), in[1].shape().begin(), in[1].shape().end());
   const int64_t inner = SizeOfAxes(source, axis + 1, source.size());
@@ -29,7 +29,7 @@ Results Gather(const Operands& in) {
 // The flat index in the data for each element of the indices, as GatherElements and ScatterElements read them.
 std::vector<int64_t> ElementTargets(const Operands& in) {
   const Shape& source = in[0].shape();
-  const size_t axis = in.Axis(0, source.size());
+  const size_t axis = in.AxisOf(in[0]);
   StridedView view{in[1].shape(), StridesOf(source)};
   Require(view.shape.size() == source.size());
   for (size_t other = 0; other < source.size(); ++other) Require(other == axis || view.shape[other] <= source[other]);
@@ -62,7 +62,7 @@ Blocks IndexedBlocks(const Operands& in, int64_t batch_dims) {
   Blocks blocks{{}, SizeOfAxes(source, batch + depth, source.size()), Shape(tuples.begin(), tuples.end() - 1)};
   for (size_t axis = batch + depth; axis < source.size(); ++axis) blocks.shape.push_back(source[axis]);
   in.Admit(in[0].type(), blocks.shape);
-  const std::vector<int64_t> indices = in.Ints(1);
+  const std::vector<int64_t> indices = in.IntsAt(1);
   const int64_t per_batch = SizeOfAxes(tuples, batch, tuples.size());
   for (size_t first = 0; first < indices.size(); first += depth) {
     int64_t block = static_cast<int64_t>(first) / per_batch;

@@ -28,24 +28,10 @@ const Tensor& Operands::operator[](size_t index) const {
   return *input;
 }
 
-std::vector<int64_t> Operands::Ints(size_t index) const {
+std::vector<int64_t> Operands::IntsAt(size_t index) const {
   const Tensor& tensor = (*this)[index];
   Require(IsInteger(tensor.type()) && tensor.element_count() <= kHeldElements);
   return tensor.Ints();
-}
-
-int64_t Operands::Int(size_t index) const {
-  Require((*this)[index].element_count() == 1);
-  return Ints(index)[0];
-}
-
-std::optional<std::vector<int64_t>> Operands::List(std::string_view attribute, size_t index) const {
-  if (Has(index)) return Ints(index);
-  return node_->Ints(attribute);
-}
-
-size_t Operands::Axis(int64_t fallback, size_t rank) const {
-  return Position(node_->Int("axis", fallback), static_cast<int64_t>(rank));
 }
 
 void Operands::Admit(ElementType type, const Shape& shape) const {

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "graph/node.h"
+#include "operators/views.h"
 #include "tensor/tensor.h"
 
 namespace onnxsmith::evaluation {
@@ -21,32 +21,35 @@ struct Declined : std::exception {};
 
 void Require(bool condition);
 
+// For what the operands' reader and the views give: declines if it is nothing.
+template <typename T>
+T Known(std::optional<T> maybe) {
+  if (!maybe) throw Declined();
+  return std::move(*maybe);
+}
+
 // Counts from the end if negative. Declines what is out of range.
 size_t Position(int64_t index, int64_t size);
 
 // Kernels that must see a whole tensor at once take no more elements than this.
 inline constexpr uint64_t kHeldElements = uint64_t{1} << 22;
 
-class Operands {
+class Operands final : public onnxsmith::Operands {
  public:
   Operands(const Node& node, std::span<const std::optional<Tensor>> inputs, uint64_t max_bytes)
-      : node_(&node), inputs_(inputs), max_bytes_(max_bytes) {}
+      : onnxsmith::Operands(node), inputs_(inputs), max_bytes_(max_bytes) {}
 
-  const Node& node() const { return *node_; }
   size_t size() const { return inputs_.size(); }
-  bool Has(size_t index) const { return index < inputs_.size() && inputs_[index].has_value(); }
+  bool Has(size_t index) const override { return index < inputs_.size() && inputs_[index].has_value(); }
+  std::optional<Tensor> ConstantAt(size_t index) const override { return Has(index) ? inputs_[index] : std::nullopt; }
   // These decline when the input is absent or of the wrong kind.
   const Tensor& operator[](size_t index) const;
-  std::vector<int64_t> Ints(size_t index) const;
-  int64_t Int(size_t index) const;
-  // A list that an opset moved from an attribute to an input; nothing if there is neither.
-  std::optional<std::vector<int64_t>> List(std::string_view attribute, size_t index) const;
-  size_t Axis(int64_t fallback, size_t rank) const;
+  std::vector<int64_t> IntsAt(size_t index) const;
+  size_t AxisOf(const Tensor& tensor) const { return Known(Axis(tensor.rank())); }
   // Declines a result that is malformed or too large, before any work is done for it.
   void Admit(ElementType type, const Shape& shape) const;
 
  private:
-  const Node* node_;
   std::span<const std::optional<Tensor>> inputs_;
   uint64_t max_bytes_;
 };
@@ -61,6 +64,7 @@ KernelList IndexingKernels();
 KernelList GeneratorKernels();
 KernelList ElementwiseKernels();
 KernelList ReductionKernels();
+KernelList ResizingKernels();
 
 // The types that kernels compute with: bool, and integers and floats of standard widths.
 bool IsComputable(ElementType type);

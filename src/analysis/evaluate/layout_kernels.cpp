@@ -18,20 +18,18 @@ Results Reshaped(const Operands& in, const Shape& shape) {
 Results Identity(const Operands& in) { return {in[0]}; }
 
 Results Reshape(const Operands& in) {
-  std::optional<Shape> shape = in.List("shape", 1);
-  if (shape) shape = ResolveReshape(in[0].shape(), *shape, in.node().Int("allowzero", 0) != 0);
-  if (!shape) throw Declined();
-  return Reshaped(in, *shape);
+  const Shape target = Known(in.ConstantList("shape"));
+  return Reshaped(in, Known(ResolveReshape(in[0].shape(), target, in.Int("allowzero", 0) != 0)));
 }
 
 Results Flatten(const Operands& in) {
   const Shape& shape = in[0].shape();
-  const size_t axis = in.node().Int("axis", 1) == std::ssize(shape) ? shape.size() : in.Axis(1, shape.size());
+  const size_t axis = in.node().Int("axis", 1) == std::ssize(shape) ? shape.size() : in.AxisOf(in[0]);
   return Reshaped(in, {SizeOfAxes(shape, 0, axis), SizeOfAxes(shape, axis, shape.size())});
 }
 
 Results Squeeze(const Operands& in) {
-  const auto axes = in.List("axes", 1);
+  const auto axes = in.IsGiven("axes") ? std::optional(Known(in.ConstantList("axes"))) : std::nullopt;
   // Runtimes disagree on an empty list.
   Require(!axes || !axes->empty());
   const std::vector<bool> listed = AxisFlags(axes.value_or(Shape()), in[0].rank());
@@ -45,7 +43,7 @@ Results Squeeze(const Operands& in) {
 }
 
 Results Unsqueeze(const Operands& in) {
-  const std::vector<int64_t> axes = in.List("axes", 1).value_or(Shape());
+  const std::vector<int64_t> axes = Known(in.ConstantList("axes"));
   Require(!axes.empty());
   Shape shape;
   size_t next = 0;

@@ -1,6 +1,5 @@
 // Operators that cut, join, repeat and pad along axes.
 #include <algorithm>
-#include <numeric>
 
 #include "analysis/basics.h"
 #include "analysis/evaluate/kernel.h"
@@ -12,7 +11,7 @@ constexpr int64_t kLargestExtent = int64_t{1} << 40;
 
 Results Concat(const Operands& in) {
   Shape shape = in[0].shape();
-  const size_t axis = in.Axis(1, shape.size());
+  const size_t axis = in.AxisOf(in[0]);
   std::vector<Tensor> parts;
   std::vector<int64_t> starts = {0};  // Of each part, within one row of the result.
   int64_t length = 0;
@@ -36,7 +35,7 @@ Results Concat(const Operands& in) {
 }
 
 std::vector<int64_t> SplitSizes(const Operands& in, int64_t length) {
-  if (auto sizes = in.List("split", 1)) return *sizes;
+  if (in.IsGiven("split")) return Known(in.ConstantList("split"));
   const int64_t count = std::ssize(in.node().outputs());
   Require(count > 0 && (length % count == 0 || in.node().attribute("num_outputs") != nullptr));
   std::vector<int64_t> sizes(static_cast<size_t>(count), (length + count - 1) / count);
@@ -46,7 +45,7 @@ std::vector<int64_t> SplitSizes(const Operands& in, int64_t length) {
 
 Results Split(const Operands& in) {
   StridedView view{in[0].shape(), StridesOf(in[0].shape())};
-  const size_t axis = in.Axis(0, view.shape.size());
+  const size_t axis = in.AxisOf(in[0]);
   in.Admit(in[0].type(), view.shape);
   int64_t left = view.shape[axis];
   Results parts;
@@ -65,8 +64,6 @@ void SliceAxis(StridedView& view, size_t axis, int64_t start, int64_t end, int64
   const int64_t size = view.shape[axis];
   Require(step != 0 && size < kLargestExtent);
   if (size == 0) return;
-  // ONNX Runtime reads these ends, when stepping backward, as "through the first element"; the standard does not.
-  Require(step > 0 || (end != INT32_MAX && end != INT64_MAX));
   step = std::clamp(step, -size, size);
   start = std::clamp<int64_t>(start < 0 ? start + size : start, 0, step > 0 ? size : size - 1);
   end = std::clamp<int64_t>(end < 0 ? end + size : end, step > 0 ? 0 : -1, step > 0 ? size : size - 1);
@@ -76,31 +73,23 @@ void SliceAxis(StridedView& view, size_t axis, int64_t start, int64_t end, int64
 }
 
 Results Slice(const Operands& in) {
-  const auto starts = in.List("starts", 1).value_or(Shape());
-  const auto ends = in.List("ends", 2).value_or(Shape());
-  std::vector<int64_t> leading(starts.size());
-  std::iota(leading.begin(), leading.end(), 0);
-  const auto axes = in.List("axes", 3).value_or(leading);
-  const auto steps = in.List("steps", 4).value_or(Shape(starts.size(), 1));
-  Require(!starts.empty() && ends.size() == starts.size() && axes.size() == starts.size() &&
-          steps.size() == starts.size());
-  AxisFlags(axes, in[0].rank());
   Require(in[0].element_count() > 0);
   StridedView view{in[0].shape(), StridesOf(in[0].shape())};
-  for (size_t i = 0; i < starts.size(); ++i) {
-    SliceAxis(view, Position(axes[i], std::ssize(view.shape)), starts[i], ends[i], steps[i]);
+  for (const SliceRange& range : Known(SliceRangesOf(in, in[0].rank()))) {
+    SliceAxis(view, range.axis, Known(range.start.constant()), Known(range.end.constant()),
+              Known(range.step.constant()));
   }
   return {Pick(in, {in[0]}, view.shape, view)};
 }
 
 Results Expand(const Operands& in) {
-  const Shape shape = BroadcastShape(in[0].shape(), in.Ints(1));
+  const Shape shape = BroadcastShape(in[0].shape(), in.IntsAt(1));
   in.Admit(in[0].type(), shape);
   return {Broadcast(in, in[0], shape)};
 }
 
 Results Tile(const Operands& in) {
-  const std::vector<int64_t> repeats = in.Ints(1);
+  const std::vector<int64_t> repeats = in.IntsAt(1);
   Require(in.size() == 2 && repeats.size() == in[0].rank());
   const std::vector<int64_t> strides = StridesOf(in[0].shape());
   StridedView view;
@@ -116,8 +105,7 @@ Results Tile(const Operands& in) {
 
 enum class PadMode { kConstant, kEdge, kReflect, kWrap };
 
-PadMode PadModeOf(const Node& node) {
-  const std::string mode = node.String("mode", "constant");
+PadMode PadModeNamed(const std::string& mode) {
   if (mode == "edge") return PadMode::kEdge;
   if (mode == "reflect") return PadMode::kReflect;
   if (mode == "wrap") return PadMode::kWrap;
@@ -136,21 +124,16 @@ int64_t PaddedCoordinate(PadMode mode, int64_t coordinate, int64_t size) {
 
 Results Pad(const Operands& in) {
   const Shape source = in[0].shape();
-  const PadMode mode = PadModeOf(in.node());
-  std::vector<int64_t> axes(source.size());
-  std::iota(axes.begin(), axes.end(), 0);
-  if (in.Has(3)) axes = in.Ints(3);
-  const auto pads = in.List("pads", 1).value_or(Shape());
-  Require(pads.size() == 2 * axes.size() && in[0].element_count() > 0);
-  AxisFlags(axes, source.size());
+  const Padding padding = Known(PaddingOf(in, source.size()));
+  const PadMode mode = PadModeNamed(padding.mode);
+  const Shape before = Known(ConstantsOf(padding.before));
+  const Shape after = Known(ConstantsOf(padding.after));
+  Require(in[0].element_count() > 0);
   const int64_t least = mode == PadMode::kConstant ? -kLargestExtent : 0;
-  for (const int64_t pad : pads) Require(pad >= least && pad < kLargestExtent);
   Shape shape = source;
-  std::vector<int64_t> before(source.size());
-  for (size_t i = 0; i < axes.size(); ++i) {
-    const size_t axis = Position(axes[i], std::ssize(source));
-    before[axis] = pads[i];
-    shape[axis] += pads[i] + pads[i + axes.size()];
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    Require(std::min(before[axis], after[axis]) >= least && std::max(before[axis], after[axis]) < kLargestExtent);
+    shape[axis] += before[axis] + after[axis];
   }
   Tensor fill = in.Has(2) ? in[2] : ZeroTensor(in[0].type());
   if (in.node().attribute("value") != nullptr) {
@@ -172,8 +155,8 @@ Results Pad(const Operands& in) {
 
 Results Trilu(const Operands& in) {
   const Shape& shape = in[0].shape();
-  Require(shape.size() >= 2);
-  const int64_t diagonal = in.Has(1) ? in.Int(1) : 0;
+  Require(shape.size() >= 2 && (!in.Has(1) || in[1].element_count() == 1));
+  const int64_t diagonal = in.Has(1) ? in.IntsAt(1).front() : 0;
   const bool upper = in.node().Int("upper", 1) != 0;
   const int64_t rows = shape[shape.size() - 2];
   const int64_t columns = shape.back();

@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "analysis/evaluate/kernel.h"
-#include "graph/graph.h"
 #include "tensor/transforms.h"
 
 namespace onnxsmith::evaluation {
@@ -49,16 +48,18 @@ constexpr Reducer kReducers[] = {
     {"ReduceSumSquare", 0, [](double total, double x) { return total + x * x; }},
 };
 
-struct Reduction {
+struct ReducedShapes {
   Shape kept;  // With 1 for each reduced axis.
   Shape result;
 };
 
-Reduction PlanReduction(const Operands& in, const std::vector<bool>& reduced) {
-  Reduction plan;
-  for (size_t axis = 0; axis < reduced.size(); ++axis) {
-    plan.kept.push_back(reduced[axis] ? 1 : in[0].shape()[axis]);
-    if (!reduced[axis] || in.node().Int("keepdims", 1) != 0) plan.result.push_back(plan.kept.back());
+ReducedShapes PlanReduction(const Operands& in) {
+  const Reduction reduction = Known(ReductionOf(in, in[0].rank()));
+  ReducedShapes plan;
+  for (size_t axis = 0; axis < in[0].rank(); ++axis) {
+    const bool reduced = std::find(reduction.axes.begin(), reduction.axes.end(), axis) != reduction.axes.end();
+    plan.kept.push_back(reduced ? 1 : in[0].shape()[axis]);
+    if (!reduced || reduction.keep) plan.result.push_back(plan.kept.back());
   }
   return plan;
 }
@@ -66,10 +67,7 @@ Reduction PlanReduction(const Operands& in, const std::vector<bool>& reduced) {
 Results Reduce(const Operands& in) {
   const Reducer& reducer = *std::find_if(std::begin(kReducers), std::end(kReducers),
                                          [&](const Reducer& each) { return in.node().Is(each.op_type); });
-  const std::vector<int64_t> axes = in.List("axes", 1).value_or(Shape());
-  std::vector<bool> reduced = AxisFlags(axes, in[0].rank());
-  if (axes.empty() && in.node().Int("noop_with_empty_axes", 0) == 0) reduced.flip();
-  const Reduction plan = PlanReduction(in, reduced);
+  const ReducedShapes plan = PlanReduction(in);
   const std::vector<double> numbers = AllNumbers(in[0]);
   const StridedView view = BroadcastView(plan.kept, in[0].shape());
   std::vector<double> totals(static_cast<size_t>(ElementCount(plan.kept)), reducer.start);
@@ -94,7 +92,7 @@ void ForEachLine(const Shape& shape, size_t axis, const std::function<void(size_
 }
 
 Results ArgExtreme(const Operands& in) {
-  const size_t axis = in.Axis(0, in[0].rank());
+  const size_t axis = in.AxisOf(in[0]);
   const std::vector<double> numbers = AllNumbers(in[0]);
   const double sign = in.node().Is("ArgMax") ? 1 : -1;
   const bool last = in.node().Int("select_last_index", 0) != 0;
@@ -109,14 +107,12 @@ Results ArgExtreme(const Operands& in) {
     }
     found.push_back(static_cast<int64_t>(best));
   });
-  std::vector<bool> reduced(in[0].rank());
-  reduced[axis] = true;
-  return {Tensor::FromInts(kInt64, PlanReduction(in, reduced).result, found)};
+  return {Tensor::FromInts(kInt64, PlanReduction(in).result, found)};
 }
 
 Results CumSum(const Operands& in) {
   const Shape& shape = in[0].shape();
-  const size_t axis = Position(in.Int(1), std::ssize(shape));
+  const size_t axis = in.AxisOf(in[0]);
   const bool exclusive = in.node().Int("exclusive", 0) != 0;
   const bool reverse = in.node().Int("reverse", 0) != 0;
   std::vector<double> numbers = AllNumbers(in[0]);
@@ -192,14 +188,12 @@ Results Gemm(const Operands& in) {
 
 Results Softmax(const Operands& in) {
   Require(IsFloat(in[0].type()));
-  // Before opset 13 it works on everything from its axis on.
-  const bool is_old = in.node().graph().Opset() < 13;
-  Shape lines = in[0].shape();
-  const size_t axis = in.Axis(is_old ? 1 : -1, lines.size());
-  if (is_old) {
-    lines[axis] = SizeOfAxes(lines, axis, lines.size());
-    lines.resize(axis + 1);
-  }
+  const std::vector<size_t> mixed = Known(MixedAxesOf(in, in[0].rank()));
+  Require(!mixed.empty());
+  const Shape& shape = in[0].shape();
+  const size_t axis = 1;
+  const Shape lines = {SizeOfAxes(shape, 0, mixed.front()), SizeOfAxes(shape, mixed.front(), mixed.back() + 1),
+                       SizeOfAxes(shape, mixed.back() + 1, shape.size())};
   std::vector<double> numbers = AllNumbers(in[0]);
   ForEachLine(lines, axis, [&](size_t first, size_t stride) {
     const size_t end = first + stride * static_cast<size_t>(lines[axis]);
@@ -218,7 +212,7 @@ Results LayerNormalization(const Operands& in) {
   std::vector<double> numbers = AllNumbers(in[0]);
   const std::vector<double> scale = SpreadNumbers(in, 1, shape, 1);
   const std::vector<double> bias = SpreadNumbers(in, 2, shape, 0);
-  const size_t axis = in.Axis(-1, shape.size());
+  const size_t axis = in.AxisOf(in[0]);
   const auto length = static_cast<size_t>(SizeOfAxes(shape, axis, shape.size()));
   std::vector<double> means;
   std::vector<double> inverse_deviations;

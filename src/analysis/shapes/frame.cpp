@@ -20,6 +20,23 @@ bool HasSubgraph(const Node& node) {
 
 std::vector<Value*> ValuesReadBy(const Node& node) { return HasSubgraph(node) ? node.Reads() : node.inputs(); }
 
+// Exporters list weights as inputs too. But an input that declares an open size is meant to be fed.
+bool IsOnlyDefault(const Value& initializer) {
+  if (!initializer.is_input() || !initializer.graph().is_main() || initializer.graph().model().ir_version() < 4)
+    return false;
+  const onnx::TypeProto* declared = initializer.DeclaredType();
+  if (declared == nullptr) return false;
+  const auto& dims = declared->tensor_type().shape().dim();
+  return !std::all_of(dims.begin(), dims.end(), IsFixedSize);
+}
+
+// With whether it is a container.
+std::pair<ElementType, bool> ElementTypeWithin(const Fact& fact) {
+  if (!fact.container) return {fact.type, false};
+  onnx::TypeProto type = *fact.container;
+  return {KnownElementType(InnermostType(type).tensor_type().elem_type()), true};
+}
+
 }  // namespace
 
 Frame::Frame(const Model& model, bool trusts_declared_sizes)
@@ -90,25 +107,39 @@ void Frame::Compute(const Value& value) {
 
 Fact Frame::FactOfSource(const Value& value) {
   Fact fact;
-  if (value.initializer()) {
+  if (value.initializer() && !IsOnlyDefault(value)) {
     fact = FactOfTensor(*value.initializer());
   } else if (const auto& sparse = value.sparse_initializer()) {
     const Shape shape = sparse->shape();
     fact = {.type = sparse->values.type(), .dims = Dims(shape.begin(), shape.end())};
   } else if (value.is_input() && value.graph().is_function() && !CallersOf(value.graph()).empty()) {
-    const size_t index = InputIndex(value);
-    const auto& calls = CallersOf(value.graph());
-    for (const Node* call : calls) {
-      const Fact given = call->input(index) != nullptr ? Known(*call->input(index)) : Fact();
-      fact = CommonFact(call == calls.front() ? given : fact, given);
-    }
-    // A function must not be specialised to the values that it happens to be called with.
-    fact.contents.reset();
+    fact = FactOfArguments(value);
   } else if (const onnx::TypeProto* declared = value.DeclaredType()) {
     fact = FactOfType(*declared);
   }
   fact.stale = fact.stale || root_->marked_.contains(&value);
   return fact;
+}
+
+// What holds of a function's input in all its calls.
+Fact Frame::FactOfArguments(const Value& input) {
+  const size_t index = InputIndex(input);
+  std::optional<Fact> common;
+  bool one_type = true;
+  bool always_given = true;
+  for (const Node* call : CallersOf(input.graph())) {
+    always_given = always_given && call->input(index) != nullptr;
+    if (call->input(index) == nullptr) continue;
+    const Fact& given = Known(*call->input(index));
+    one_type = one_type && (!common || ElementTypeWithin(*common) == ElementTypeWithin(given));
+    common = CommonFact(common.value_or(given), given);
+  }
+  if (!common) return {};
+  if (!one_type) common = Fact{.dims = common->dims, .stale = common->stale};
+  if (!always_given) common->dims.reset();
+  // A function must not be specialised to the values that it happens to be called with.
+  common->contents.reset();
+  return *common;
 }
 
 Inference Frame::Prepare(const Node& node) {
@@ -128,15 +159,16 @@ void Frame::Evaluate(const Node& node) {
   if (node.id() % 4096 == 4095) ReportProgress("Inferring shapes", node.id(), model_->node_id_limit());
   Inference inference = Prepare(node);
   inference.outputs.resize(node.outputs().size());
+  const std::string_view name = OperatorName(node);
   if (const Graph* function = model_->functions().empty() ? nullptr : model_->FunctionCalledBy(node)) {
     InferCall(inference, *function);
-  } else if (node.Is("If")) {
+  } else if (name == "If") {
     InferIf(inference);
-  } else if (node.Is("Loop")) {
+  } else if (name == "Loop") {
     InferLoop(inference);
-  } else if (node.Is("Scan")) {
+  } else if (name == "Scan") {
     InferScan(inference);
-  } else if (node.Is("SequenceMap")) {
+  } else if (name == "SequenceMap") {
     InferSequenceMap(inference);
   } else {
     inference.Run();
@@ -156,7 +188,9 @@ void Frame::Evaluate(const Node& node) {
 void Frame::Store(const Value& value, Fact fact) {
   fact.stale = fact.stale || root_->marked_.contains(&value);
   // What a function declares was true of one call at best.
-  const onnx::TypeProto* declared = fact.stale || bindings_ != nullptr ? nullptr : value.DeclaredType();
+  const Graph& root = value.graph().Root();
+  const bool is_called = root.is_function() && !CallersOf(root).empty();
+  const onnx::TypeProto* declared = fact.stale || is_called ? nullptr : value.DeclaredType();
   if (declared != nullptr && root_->trusts_declared_sizes_) {
     FillFromDeclaration(fact, *declared);
   } else if (declared != nullptr && fact.type == kUndefined && !fact.container) {

@@ -39,6 +39,7 @@ class Frame {
   std::vector<const Value*> Prerequisites(const Value& value);
   void Compute(const Value& value);
   Fact FactOfSource(const Value& value);
+  Fact FactOfArguments(const Value& input);
   Inference Prepare(const Node& node);
   void Evaluate(const Node& node);
   void Store(const Value& value, Fact fact);

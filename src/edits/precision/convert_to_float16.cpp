@@ -2,94 +2,38 @@
 // around the nodes that float16_plan.h keeps in float32. Refused: weights that cannot be read, and training
 // information.
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 
-#include "analysis/basics.h"
 #include "edits/common/unused.h"
-#include "edits/precision/float16_plan.h"
-#include "graph/constants.h"
+#include "edits/precision/halving.h"
 #include "graph/schemas.h"
 #include "graph/sorting.h"
 #include "operation/operation.h"
-#include "tensor/transforms.h"
 
 namespace onnxsmith {
 namespace {
 
-// Gives each float32 value that a halved node touches a float16 twin, with a Cast between them. In the end, values that
-// only their Cast needed go, and the twins take their names.
-class Halver {
- public:
-  explicit Halver(const Float16Plan& plan) : plan_(&plan) {
-    for (const HalvedNode& halved : plan.halved) {
-      for (const size_t index : halved.inputs) ++halved_reads_[halved.node->input(index)];
-    }
-  }
+struct ReasonText {
+  std::string_view code;
+  std::string_view sentence;
+};
 
-  void Run() {
-    for (const HalvedNode& halved : plan_->halved) {
-      for (const size_t index : halved.inputs) halved.node->SetInput(index, &TwinOf(*halved.node->input(index)));
-      for (const size_t index : halved.outputs) HalveOutput(*halved.node, index);
-    }
-    for (const auto& [id, pair] : twins_) RetireIfUnread(*pair.first, *pair.second);
-  }
-
-  uint64_t saved_bytes() const { return saved_bytes_; }
-
- private:
-  static void AddCast(Value& from, Value& to, ElementType type) {
-    Graph& graph = from.graph();
-    Node* before = from.producer() != nullptr ? from.producer()->next() : graph.first_node();
-    graph
-        .AddNode({.op_type = "Cast", .inputs = {&from}, .attributes = {IntAttribute("to", type)}, .output_count = 0},
-                 before)
-        .SetOutput(0, &to);
-  }
-
-  Value& NewTwin(Value& value) {
-    Value& twin = value.graph().NewValue(value.name() + "_float16");
-    twins_[value.id()] = {&value, &twin};
-    return twin;
-  }
-
-  void HalveOutput(Node& node, size_t index) {
-    Value& value = *node.output(index);
-    Value& twin = NewTwin(value);
-    node.SetOutput(index, &twin);
-    AddCast(twin, value, kFloat32);
-  }
-
-  Value& TwinOf(Value& value) {
-    if (const auto found = twins_.find(value.id()); found != twins_.end()) return *found->second.second;
-    Value& twin = NewTwin(value);
-    const auto tensor = ConstantOf(&value);
-    const bool is_still_needed = value.is_output() || value.uses().size() > halved_reads_[&value];
-    // A second copy of a large weight would make the file grow.
-    if (!tensor || IsSparseConstant(value) || (is_still_needed && tensor->byte_size() > kSmallTensorBytes)) {
-      AddCast(value, twin, kFloat16);
-    } else {
-      DefineAsConstant(twin, CastTensor(*tensor, kFloat16).Replacing(*tensor));
-      if (!is_still_needed) saved_bytes_ += tensor->byte_size() / 2;
-    }
-    return twin;
-  }
-
-  static void RetireIfUnread(Value& value, Value& twin) {
-    if (value.is_read()) return;
-    std::optional<onnx::ValueInfoProto> info;
-    if (value.recorded_info() != nullptr) info = *value.recorded_info();
-    RemoveConstant(value);  // Or the Cast that makes it.
-    if (value.graph().model().ValuesNamed(value.name()).empty()) twin.Rename(value.name());
-    if (!info || !info->type().has_tensor_type()) return;
-    info->mutable_type()->mutable_tensor_type()->set_elem_type(kFloat16);
-    twin.SetRecordedInfo(std::move(info));
-  }
-
-  const Float16Plan* plan_;
-  std::map<const Value*, size_t> halved_reads_;
-  std::map<Id, std::pair<Value*, Value*>> twins_;
-  uint64_t saved_bytes_ = 0;
+// In the order of KeepReason.
+constexpr ReasonText kReasonTexts[] = {
+    {"asked", "as asked"},
+    {"measuredLarge", "since the samples gave values near or beyond float16's limit of 65,504"},
+    {"measuredSmall", "since the samples gave only values that are too small for float16"},
+    {"sensitive", "since the operator sums many numbers, is steep, rounds or ranks"},
+    {"wholeNumbers", "for arithmetic on sizes, positions or other integers"},
+    {"large", "since a mask, a power, a sum or a large constant may pass float16's limit"},
+    {"small", "since float16 would lose an epsilon or a tiny scale"},
+    {"delicate", "on the way to a divisor, a logarithm, a power, a phase or a rounding"},
+    {"loopState", "for the state of a loop, which may add up"},
+    {"quantized", "so that runtimes still find their integer kernels"},
+    {"runtimeFault", "since ONNX Runtime's optimizer can crash on this Transpose in float16"},
+    {"unsupported", "since no float16 form of the operator is known"},
 };
 
 std::vector<std::string> OperatorNames(const Call& call, std::string_view argument) {
@@ -105,42 +49,102 @@ std::vector<std::string> OperatorNames(const Call& call, std::string_view argume
   return names;
 }
 
+MeasuredRanges GivenRanges(const Call& call) {
+  MeasuredRanges ranges;
+  if (!call.Has("ranges")) return ranges;
+  const Json& given = call.Argument("ranges");
+  const auto refuse = [] {
+    Refuse(Code::kBadArgument, "'ranges' must map each value's name to [min, max, smallest magnitude].");
+  };
+  if (!given.is_object()) refuse();
+  for (const auto& [name, range] : given.items()) {
+    if (!range.is_array() || range.size() < 2 || range.size() > 3) refuse();
+    // JSON has no infinity.
+    const double low = range[0].is_number() ? range[0].get<double>() : -INFINITY;
+    const double high = range[1].is_number() ? range[1].get<double>() : INFINITY;
+    const double smallest = range.size() > 2 && range[2].is_number() ? range[2].get<double>() : 0;
+    ranges[name] = {std::max(-low, high), smallest, low < 0};
+  }
+  return ranges;
+}
+
+void ReportKept(Call& call, const std::vector<KeptNode>& kept) {
+  constexpr size_t kMostNamed = 2;
+  std::map<KeepReason, std::vector<const Node*>> by_reason;
+  Json rows = Json::array();
+  for (const auto& [node, reason] : kept) {
+    by_reason[reason].push_back(node);
+    Json& row = rows.emplace_back();
+    row["name"] = node->name();
+    row["opType"] = node->op_type();
+    row["output"] = node->output() != nullptr ? node->output()->name() : "";
+    row["reason"] = kReasonTexts[static_cast<size_t>(reason)].code;
+  }
+  call.result()["kept"] = std::move(rows);
+  for (const auto& [reason, nodes] : by_reason) {
+    std::vector<std::string> named;
+    for (size_t i = 0; i < std::min(nodes.size(), kMostNamed); ++i) named.push_back(Describe(*nodes[i]));
+    call.Note("Kept ", Counted(nodes.size(), "node"), " in float32 ",
+              kReasonTexts[static_cast<size_t>(reason)].sentence, ": ", Join(named),
+              nodes.size() > kMostNamed ? Text(" and ", nodes.size() - kMostNamed, " more.") : ".");
+  }
+}
+
 void RunConvertToFloat16(Call& call) {
   Model& model = call.model();
   RefuseTrainingModel(model);
   const std::vector<Node*> keep = call.GetNodes("keepNodes");
   const Float16Options options{
-      OperatorNames(call, "keepOps"), OperatorNames(call, "convertOps"), {keep.begin(), keep.end()}};
-  for (Graph* graph : GraphsWithin(model.graph())) SortNodes(*graph);
+      OperatorNames(call, "keepOps"), OperatorNames(call, "convertOps"), {keep.begin(), keep.end()}, GivenRanges(call)};
+  for (Graph* graph : model.AllGraphs()) SortNodes(*graph);
   const Float16Plan plan = PlanFloat16(model, options);
-  if (!plan.halved.empty() && model.graph().Opset() < 7) {
+  const bool halves_ports = call.String("ioType") == "float16";
+  if ((!plan.halved.empty() || !plan.stored_halved.empty() || halves_ports) && model.graph().Opset() < 7) {
     Refuse(Code::kUnsupported, "The model needs opset 7 or later: run convertOpset first.");
   }
-  Halver halver(plan);
-  halver.Run();
-  if (!plan.halved.empty()) {
+  const Halving done = HalveNodes(plan);
+  call.result()["converted"] = plan.halved.size();
+  call.result()["savedBytes"] = done.saved_bytes;
+  if (!plan.halved.empty() || done.saved_bytes > 0) {
     call.Note("Converted ", Counted(plan.halved.size(), "node"), " to float16, saving ",
-              Counted(halver.saved_bytes(), "byte"), " of weights; ", plan.kept, " stay in float32.");
+              Counted(done.saved_bytes, "byte"), " of weights.");
   }
-  if (!plan.out_of_range.empty()) {
-    call.Warn("Constants outside float16's range keep ", Counted(plan.out_of_range.size(), "node"),
-              " in float32, beginning with ", Describe(*plan.out_of_range.front()), ".");
+  ReportKept(call, plan.kept);
+  if (!done.unlisted.empty())
+    call.Warn("These weights were also inputs, and can no longer be fed: ", QuotedList(done.unlisted, 3), ".");
+  if (halves_ports) {
+    const std::vector<std::string> left = HalvePorts(model, plan);
+    call.Note("Made the inputs and outputs float16.");
+    if (!left.empty()) call.Warn("Float16 may not hold ", QuotedList(left), ", so the type there is still float32.");
   }
-  if (!model.functions().empty())
-    call.Warn("Local functions stay in float32: run inlineFunctions first to convert them.");
+  const auto calls_function = [&model](const KeptNode& each) { return model.FunctionCalledBy(*each.node) != nullptr; };
+  if (const auto caller = std::find_if(plan.kept.begin(), plan.kept.end(), calls_function); caller != plan.kept.end()) {
+    call.Warn("Local functions stay in float32, beginning with ", Describe(*caller->node),
+              ": run inlineFunctions first to convert them.");
+  }
 }
 
 const Registration kConvertToFloat16({
     .name = "convertToFloat16",
     .group = "Model",
-    .help = "Converts float32 weights and arithmetic to float16, keeping the types of inputs and outputs.",
+    .help = "Converts float32 weights and arithmetic to float16, but for what float16 cannot hold.",
     .parameters = {Optional("keepOps", Kind::kStrings, "Further operators to keep in float32."),
                    Optional("keepNodes", Kind::kNodes, "Nodes to keep in float32."),
-                   Optional("convertOps", Kind::kStrings, "Sensitive operators to convert all the same.")},
+                   Optional("convertOps", Kind::kStrings, "Sensitive operators to convert all the same."),
+                   {.name = "ioType",
+                    .kind = Kind::kChoice,
+                    .help = "The type of the inputs and outputs that are float32 now.",
+                    .fallback = "\"float32\"",
+                    .choices = {"float32", "float16"}},
+                   {.name = "ranges",
+                    .kind = Kind::kJson,
+                    .help = "For each value, [min, max, smallest magnitude other than 0], as measured on samples.",
+                    .type = "Float16Ranges"}},
     .run = RunConvertToFloat16,
-    .details = "Sensitive operators (Softmax, normalizations, sums, Exp, Log, Pow and others), arithmetic on sizes and "
-               "positions, and nodes whose constants float16 cannot hold stay in float32. Results change slightly, and "
-               "activations beyond 65,504 overflow: compare with `verify` on real inputs.",
+    .result = "Float16Result",
+    .details = "Sensitive operators (Softmax, normalizations, sums, Exp, Log, Pow and others) stay in float32, as does "
+               "whatever carries a mask, an epsilon, a power, a long sum or a position. The report says which nodes "
+               "stay and why. Only samples show activations that grow beyond 65,504 for other reasons.",
 });
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "edits/precision/magnitudes.h"
 #include "graph/model.h"
 
 namespace onnxsmith {
@@ -15,6 +16,7 @@ struct Float16Options {
   // Converted although they are sensitive.
   std::vector<std::string> convert_operators;
   std::unordered_set<const Node*> keep_nodes;
+  MeasuredRanges ranges;
 };
 
 // The slots of a node that go from float32 to float16.
@@ -24,14 +26,36 @@ struct HalvedNode {
   std::vector<size_t> outputs;
 };
 
-struct Float16Plan {
-  std::vector<HalvedNode> halved;
-  // Nodes that stay in float32 because of a constant that float16 cannot hold.
-  std::vector<const Node*> out_of_range;
-  size_t kept = 0;
+enum class KeepReason {
+  kAsked,
+  kMeasuredHuge,
+  kMeasuredTiny,
+  kSensitive,
+  kWhole,
+  kHuge,
+  kTiny,
+  kDelicate,
+  kCarried,
+  kQuantized,
+  kRuntimeFault,
+  kUnsupported,
 };
 
-// Covers the main graph and its subgraphs, which must be sorted. Reads each float32 weight once.
+struct KeptNode {
+  const Node* node;
+  KeepReason reason;
+};
+
+struct Float16Plan {
+  std::vector<HalvedNode> halved;
+  std::vector<KeptNode> kept;
+  // Large weights of kept nodes, which can be stored in float16 all the same.
+  std::vector<Value*> stored_halved;
+  // The model's inputs and outputs that float16 may not hold.
+  std::unordered_set<const Value*> wide_ports;
+};
+
+// Covers the main graph and its subgraphs, which must be sorted.
 Float16Plan PlanFloat16(Model& model, const Float16Options& options);
 
 }  // namespace onnxsmith
