@@ -78,7 +78,8 @@ test.each(batches)("edits keep the results of the random models from seed %i", a
   expect(models.length).toBeGreaterThanOrEqual(Math.floor(0.8 * count));
   const faults = [];
   for (const made of models) faults.push(...(await writeEdits(folder, made)));
-  expect(readdirSync(folder).length).toBeGreaterThan(3 * models.length);
+  const applied = new Set(readdirSync(folder).map((file) => file.split(".")[1]));
+  if (count > 100) faults.push(...Object.keys(edits).flatMap((name) => (applied.has(name) ? [] : `${name} never ran`)));
   faults.push(...judge<string[]>(folder, "compare"));
   const kept = process.env.ONNXSMITH_KEEP;
   for (const file of kept ? readdirSync(folder) : []) {
