@@ -9,6 +9,10 @@ import { expect, test } from "vitest";
 import { toolchain } from "../../scripts/lib/toolchain.mjs";
 import { temporaryFolder } from "../support/models.js";
 
+interface Report {
+  warnings: string[];
+}
+
 interface Made {
   seed: number;
   opset: number;
@@ -19,7 +23,7 @@ const [first = 1, last = 150] = process.env.ONNXSMITH_SEEDS?.split("-").map(Numb
 const batchSize = 250;
 const batches = Array.from({ length: Math.ceil((last - first + 1) / batchSize) }, (_, i) => first + i * batchSize);
 
-const edits: Record<string, (model: Model, made: Made) => Promise<unknown>> = {
+const edits: Record<string, (model: Model, made: Made) => Promise<Report>> = {
   simplify: (model) => model.simplify(),
   inferShapes: (model) => model.inferShapes(),
   setSymbols: (model, { sizes }) => model.setSymbols({ values: sizes }).then(() => model.simplify()),
@@ -29,17 +33,19 @@ const edits: Record<string, (model: Model, made: Made) => Promise<unknown>> = {
   inlineFunctions: (model) => model.inlineFunctions(),
   products: async (model, { seed }) => {
     await unlessRefused(model.gemmToConv());
-    await (seed % 2 === 0 ? model.matmulToConv() : model.matmulToEinsum());
+    return await (seed % 2 === 0 ? model.matmulToConv() : model.matmulToEinsum());
   },
-  tidy: (model) => {
+  tidy: async (model) => {
     const steps = ["clean", "repair", "dedupeInitializers", "removeUnused", "removeShapes", "nameNodes", "sortNodes"];
-    return model.apply({ version: 1, steps: steps.map((op) => ({ op })) });
+    const reports = await model.apply({ version: 1, steps: steps.map((op) => ({ op })) });
+    return { warnings: reports.flatMap(({ warnings }) => warnings) };
   },
 };
 
-async function unlessRefused(edit: Promise<unknown>): Promise<void> {
-  await edit.catch((error: unknown) => {
+function unlessRefused(edit: Promise<Report>): Promise<Report | undefined> {
+  return edit.catch((error: unknown) => {
     if (!(error instanceof OnnxsmithError) || ["INTERNAL", "CRASHED"].includes(error.code)) throw error;
+    return undefined;
   });
 }
 
@@ -59,9 +65,9 @@ async function writeEdits(folder: string, made: Made): Promise<string[]> {
   const faults = errors.map(({ message }) => `${made.seed} check: ${message}`);
   for (const [name, edit] of Object.entries(edits)) {
     try {
-      await unlessRefused(edit(model, made));
+      const mark = (await unlessRefused(edit(model, made)))?.warnings.length ? ".warned" : "";
       const bytes = await model.toBytes();
-      if (!original.equals(bytes)) writeFileSync(join(folder, `${made.seed}.${name}.onnx`), bytes);
+      if (!original.equals(bytes)) writeFileSync(join(folder, `${made.seed}.${name}${mark}.onnx`), bytes);
     } catch (error) {
       faults.push(`${made.seed} ${name}: ${String(error)}`);
     }

@@ -19,6 +19,8 @@ OPTIONS = onnxruntime.SessionOptions()
 OPTIONS.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
 OPTIONS.intra_op_num_threads = 1
 OPTIONS.log_severity_level = 4
+# ONNX's inference for the Slice of opset 10 keeps a symbol on a cut axis, and ONNX Runtime then reuses a wrong buffer.
+OPTIONS.enable_mem_reuse = False
 
 
 def random_model(seed):
@@ -54,13 +56,16 @@ def results_of(data, feeds):
     return [dict(zip(names, session.run(None, {name: array for name, array in feed.items() if name in taken}))) for feed in feeds]
 
 
-def misdeclared(data, results):
+def misdeclared(data, feeds, results):
     """A declared size of an output that a run contradicts."""
-    for output in onnx.load_from_string(data).graph.output:
-        dims = output.type.tensor_type.shape.dim
-        for shape in (result[output.name].shape for result in results):
-            if len(dims) != len(shape) or any(dim.HasField("dim_value") and dim.dim_value != size for dim, size in zip(dims, shape)):
-                return f"{output.name} is declared {onnx.helper.printable_type(output.type)} and has the shape {shape}"
+    graph = onnx.load_from_string(data).graph
+    for feed, result in zip(feeds, results):
+        symbols, arrays = {}, {**feed, **result}
+        for port in (port for port in [*graph.input, *graph.output] if port.name in arrays):
+            dims, shape = port.type.tensor_type.shape.dim, arrays[port.name].shape
+            said = [dim.dim_value if dim.HasField("dim_value") else symbols.setdefault(dim.dim_param, size) if dim.dim_param else size for dim, size in zip(dims, shape)]
+            if len(dims) != len(shape) or tuple(said) != shape:
+                return f"{port.name} is declared {[dim.dim_param or dim.dim_value for dim in dims]} and has the shape {shape}"
     return None
 
 
@@ -73,7 +78,7 @@ def make(first, count):
             results = results_of(data, feeds)
         except Exception:  # ONNX Runtime lacks some kernels. The caller holds the share of such seeds down.
             continue
-        if misdeclared(data, results) or not all((np.abs(array.astype(float)) < 1e6).all() for result in results for array in result.values()):
+        if misdeclared(data, feeds, results) or not all((np.abs(array.astype(float)) < 1e6).all() for result in results for array in result.values()):
             continue
         Path(f"{seed}.onnx").write_bytes(data)
         expected[seed] = feeds, results
@@ -97,15 +102,16 @@ def difference(actual, expected, judges_values):
 def compare():
     expected, faults = pickle.loads(Path("expected.pickle").read_bytes()), []
     for path in sorted(Path().glob("*.*.onnx")):
-        seed, edit, _ = path.name.split(".")
+        seed, edit, *marks = path.name.split(".")
         feeds, wanted = expected[int(seed)]
         data = path.read_bytes()
         try:
             actual = results_of(data, feeds[:1] if edit == "setSymbols" else feeds)
             found = [difference(*pair, edit != "convertToFloat16") for pair in zip(actual, wanted)]
-            fault = next(filter(None, found), None) or misdeclared(data, actual)
+            fault = next(filter(None, found), None) or misdeclared(data, feeds, actual)
         except Exception as error:
-            fault = str(error)[:300]
+            # Old opsets have kernels for fewer types, which a conversion must warn of.
+            fault = None if "warned" in marks and "NOT_IMPLEMENTED" in str(error) else str(error)[:300]
         if fault:
             faults.append(f"{seed} {edit}: {fault}")
     return faults
