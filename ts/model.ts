@@ -39,6 +39,8 @@ export class Model extends OperationMethods<Model> {
   readonly name: string;
   /** The size of that file. */
   readonly size: number;
+  /** The data files that that file names, whether or not they were found. */
+  readonly dataFiles: readonly string[];
   readonly #session: Session;
   readonly #loaded: LoadedModel;
   readonly #calls = new Queue();
@@ -48,6 +50,7 @@ export class Model extends OperationMethods<Model> {
     super();
     this.name = loaded.name;
     this.size = loaded.size;
+    this.dataFiles = loaded.dataFiles;
     this.#loaded = loaded;
     this.#session = loaded.session;
     loadedBehind.set(this, loaded);
@@ -140,10 +143,13 @@ export class Model extends OperationMethods<Model> {
     return this.#saving(options, (model, settled) => saveToPath(model.#loaded, path, settled));
   }
 
-  /** The model file, then its data file if it has one. In a browser they are slices of the source, and take no memory. */
-  toFiles(options: SaveOptions & { name?: string | undefined } = {}): Promise<File[]> {
+  /**
+   * The model file, then its data files, unless `graphOnly`. In a browser they are slices of the source, and take no
+   * memory.
+   */
+  toFiles(options: SaveOptions & { name?: string | undefined; graphOnly?: boolean | undefined } = {}): Promise<File[]> {
     return this.#exporting(options.name ?? this.name, options, async (files) => {
-      const present = presentFiles(files);
+      const present = presentFiles(files).slice(0, options.graphOnly ? 1 : undefined);
       return Promise.all(
         present.map(async ({ name, source }) => new File([await platform.toBlob(source, options)], name)),
       );

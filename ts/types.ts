@@ -74,6 +74,14 @@ export type NodeReference =
 /** A path in Node, or the bytes themselves. */
 export type FileInput = string | URL | Blob | Uint8Array | ArrayBuffer;
 
+/** A file on a server that answers requests for ranges. In a browser it is read where it is, as a File would be. */
+export interface RemoteFile {
+  /** Absolute. The server must refuse it once the file has changed. */
+  url: string;
+  name: string;
+  size: number;
+}
+
 /** How a recipe names a file or a second model. */
 export interface FileReference {
   name: string;
@@ -147,7 +155,7 @@ export interface OperationOptions extends CallOptions {
 
 export interface OpenOptions extends CallOptions {
   /** The model's data files, where there is no folder to find them in. */
-  externalData?: NamedFiles | undefined;
+  externalData?: NamedFiles<FileInput | RemoteFile> | undefined;
   /** The file's name, if the input has none. Its extension tells the format. */
   name?: string | undefined;
   /** Run `simplify` as the first edit. */

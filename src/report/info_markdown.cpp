@@ -122,6 +122,17 @@ std::string InitializerTable(const Json& rows) {
   return table.ToString();
 }
 
+std::string AtLeast(bool is_complete, const Json& count) { return Text(is_complete ? "" : "≥ ", CellText(count)); }
+
+// Marks the costs that could not be counted in full.
+Json WithBounds(Json rows) {
+  for (Json& row : rows) {
+    if (!row.contains("complete")) continue;
+    for (const char* key : {"macs", "activationBytes"}) row[key] = AtLeast(row["complete"].get<bool>(), row[key]);
+  }
+  return rows;
+}
+
 // Each column is a heading and the key of its cells. Empty if there are no rows.
 std::string TableOfRows(const Json& rows,
                         std::initializer_list<std::pair<std::string_view, std::string_view>> columns) {
@@ -206,19 +217,20 @@ std::string SymbolsTable(const Json& symbols) {
 }
 
 std::string CostsText(const Json& costs) {
+  const auto incomplete = costs["incompleteNodes"].get<uint64_t>();
   MarkdownTable table({"Of one run", "Total>"});
-  table.AddRow({"Multiply-accumulates", CellText(costs["macs"])});
-  table.AddRow({"Activation bytes", CellText(costs["activationBytes"])});
-  table.AddRow({"Peak activation bytes", CellText(costs["peakActivationBytes"])});
+  table.AddRow({"Multiply-accumulates", AtLeast(incomplete == 0, costs["macs"])});
+  table.AddRow({"Activation bytes", AtLeast(incomplete == 0, costs["activationBytes"])});
+  table.AddRow({"Peak activation bytes", AtLeast(incomplete == 0, costs["peakActivationBytes"])});
   std::string text = table.ToString();
   std::vector<std::string> sizes;
   for (const Json& symbol : costs["symbols"])
     sizes.push_back(Text(CellText(symbol["name"]), '=', CellText(symbol["size"])));
   if (!sizes.empty())
     text += Text("\nCounted with ", EscapeMarkdown(Join(sizes)), "; `--symbols` gives other sizes.\n");
-  const auto incomplete = costs["incompleteNodes"].get<uint64_t>();
   if (incomplete > 0)
-    text += Text("\nThese are lower bounds: some sizes are unknown at ", Counted(incomplete, "node"), ".\n");
+    text += Text("\nThese are lower bounds, and may be far too low: ", Counted(incomplete, "node"),
+                 " could not be counted in full.\n");
   return text;
 }
 
@@ -261,12 +273,12 @@ std::string InfoMarkdown(const Model& model, const Json& info) {
   if_any("Functions",
          TableOfRows(info["functions"], {{"Name", "name"}, {"Domain", "domain"}, {"Nodes>", "nodeCount"}}));
   if_any("Symbols", SymbolsTable(info["symbols"]));
-  if_any("Operators", TableOfRows(info["operators"], {{"Operator", "opType"},
-                                                      {"Domain", "domain"},
-                                                      {"Count>", "count"},
-                                                      {"Parameters>", "parameters"},
-                                                      {"MACs>", "macs"},
-                                                      {"Activation bytes>", "activationBytes"}}));
+  if_any("Operators", TableOfRows(WithBounds(info["operators"]), {{"Operator", "opType"},
+                                                                  {"Domain", "domain"},
+                                                                  {"Count>", "count"},
+                                                                  {"Parameters>", "parameters"},
+                                                                  {"MACs>", "macs"},
+                                                                  {"Activation bytes>", "activationBytes"}}));
   if_any("Parameters", TableOfRows(info["parameterTotals"], {{"Type", "dtype"},
                                                              {"Source", "source"},
                                                              {"Tensors>", "tensors"},
@@ -274,13 +286,13 @@ std::string InfoMarkdown(const Model& model, const Json& info) {
                                                              {"Bytes>", "bytes"}}));
   if (info.contains("costs")) always("Costs", CostsText(info["costs"]));
   if (info.contains("costs") && info["costs"].contains("nodes")) {
-    if_any("Nodes", TableOfRows(info["costs"]["nodes"], {{"Name", "name"},
-                                                         {"Operator", "opType"},
-                                                         {"Output", "output"},
-                                                         {"Parameters>", "parameters"},
-                                                         {"MACs>", "macs"},
-                                                         {"Activation bytes>", "activationBytes"},
-                                                         {"Complete", "complete"}}));
+    if_any("Nodes", TableOfRows(WithBounds(info["costs"]["nodes"]), {{"Name", "name"},
+                                                                     {"Operator", "opType"},
+                                                                     {"Output", "output"},
+                                                                     {"Parameters>", "parameters"},
+                                                                     {"MACs>", "macs"},
+                                                                     {"Activation bytes>", "activationBytes"},
+                                                                     {"Complete", "complete"}}));
   }
   if_any("Problems", ProblemsText(info["problems"]));
   return text;

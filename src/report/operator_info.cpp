@@ -23,12 +23,14 @@ void AddCostFields(const NodeCost& cost, Json& row) {
   row["parameters"] = cost.parameters;
   row["macs"] = cost.macs;
   row["activationBytes"] = cost.activation_bytes;
+  row["complete"] = cost.complete;
 }
 
 void Accumulate(NodeCost& total, const NodeCost& cost) {
   total.parameters = AddCounts(total.parameters, cost.parameters);
   total.macs = AddCounts(total.macs, cost.macs);
   total.activation_bytes = AddCounts(total.activation_bytes, cost.activation_bytes);
+  total.complete = total.complete && cost.complete;
 }
 
 Json NodeCostRow(const Node& node, const NodeCost& cost) {
@@ -38,7 +40,6 @@ Json NodeCostRow(const Node& node, const NodeCost& cost) {
   row["opType"] = node.op_type();
   row["output"] = node.output() != nullptr ? node.output()->name() : "";
   AddCostFields(cost, row);
-  row["complete"] = cost.complete;
   return row;
 }
 

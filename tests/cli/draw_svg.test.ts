@@ -8,7 +8,7 @@ import { modelFrom, temporaryFolder } from "../support/models.js";
 const READ_CARDS = `
 import glob, json, re, xml.etree.ElementTree as tree
 def cards(path):
-    groups = tree.parse(path).findall("./{*}g/{*}g")
+    groups = tree.parse(path).findall("./{*}g/{*}g[@class]")
     return {card[0].text: [float(n) for n in re.findall("[0-9.]+", card.get("transform"))] for card in groups}
 print(json.dumps({path[:2]: cards(path) for path in glob.glob("*.svg")}))`;
 

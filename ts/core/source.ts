@@ -1,7 +1,10 @@
+import { OnnxsmithError } from "../errors.js";
+
 /** Bytes that never change. It is plain data, so it can be posted to a worker; the platform reads it. */
 export type Source = { size: number } & (
   | { kind: "bytes"; bytes: Uint8Array }
   | { kind: "blob"; blob: Blob; name: string }
+  | { kind: "remote"; url: string; name: string }
   | { kind: "file"; descriptor: number; path: string; modified: number }
   /** `starts` has each range's position. */
   | { kind: "joined"; ranges: SourceRange[]; starts: number[] }
@@ -11,6 +14,33 @@ export interface SourceRange {
   source: Source;
   offset: number;
   length: number;
+}
+
+export function joinRanges(ranges: SourceRange[]): Source {
+  let size = 0;
+  const starts = ranges.map(({ length }) => (size += length) - length);
+  return { kind: "joined", ranges, starts, size };
+}
+
+/** Fills `target` from a joined source, by calling `read` for each of the ranges that it touches. */
+export function readJoined(
+  { ranges, starts }: Source & { kind: "joined" },
+  offset: number,
+  target: Uint8Array,
+  read: (source: Source, offset: number, target: Uint8Array) => void,
+): void {
+  let index = 0;
+  for (let step = 2 ** Math.floor(Math.log2(starts.length)); step >= 1; step /= 2) {
+    if ((starts[index + step] ?? Infinity) <= offset) index += step;
+  }
+  for (let done = 0; done < target.length; index++) {
+    const range = ranges[index];
+    if (!range) throw new OnnxsmithError("INTERNAL", "A read went past the end of a model.");
+    const skipped = offset + done - (starts[index] ?? 0);
+    const length = Math.min(range.length - skipped, target.length - done);
+    read(range.source, range.offset + skipped, target.subarray(done, done + length));
+    done += length;
+  }
 }
 
 /** A model's data file, or the end of the sentence "the data file 'x' ...". */

@@ -48,6 +48,8 @@ export interface Cost {
   macs: number;
   /** The size of the results. */
   activationBytes: number;
+  /** False if a shape, a trip count or an operator is unknown, so that those two are a lower bound. */
+  complete: boolean;
 }
 
 /** The costs are those of the main graph's nodes; a shared constant counts for its first reader. */
@@ -65,8 +67,6 @@ export interface NodeCostRow extends Cost {
   opType: string;
   /** Its first output's name. */
   output: string;
-  /** False if a shape or a trip count is unknown, so that the figures are a lower bound. */
-  complete: boolean;
 }
 
 export interface ModelCosts {

@@ -125,9 +125,10 @@ export interface ViewQueries {
   describeNode: ViewNode;
   describeRegion: ViewRegion;
   describeValue: ViewValue;
-  constantPage: { elements: string[] };
+  constantPage: { first: number; elements: string[] };
   heatMap: ViewHeatMap;
-  search: { total: number; hits: ViewSearchHit[] };
+  /** `place` is the subgraph or function that a hit lies in. */
+  search: { total: number; hits: (ViewSearchHit & { place?: string })[] };
   viewGraphs: { graphs: { graph: number; scope: ViewScope; description: string; nodeCount: number }[] };
   locate: { graph: number; node?: number };
 }

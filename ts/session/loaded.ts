@@ -1,9 +1,9 @@
 // Opening a model in an instance of the core.
 import { platform } from "#platform";
 import { findNamed, isFileInput, nameOf } from "../core/inputs.js";
-import type { DataBinding, ModelFiles } from "../core/source.js";
+import type { DataBinding, ModelFiles, Source } from "../core/source.js";
 import { OnnxsmithError } from "../errors.js";
-import type { CallOptions, FileInput, OpenOptions } from "../types.js";
+import type { CallOptions, FileInput, OpenOptions, RemoteFile } from "../types.js";
 import { freezePlan, lendData, releaseFiles } from "./files.js";
 import { Session } from "./session.js";
 
@@ -12,6 +12,7 @@ export class LoadedModel {
   readonly session: Session;
   readonly name: string;
   readonly size: number;
+  readonly dataFiles: readonly string[];
   /** The data files that it refers to and does not have. */
   readonly missing: readonly string[];
 
@@ -19,6 +20,7 @@ export class LoadedModel {
     this.session = session;
     this.name = files.name;
     this.size = files.source.size;
+    this.dataFiles = files.data.map(({ location }) => location);
     this.missing = files.data.filter((binding) => "problem" in binding).map(({ location }) => location);
   }
 
@@ -37,17 +39,25 @@ export class LoadedModel {
 /** By the public Model, so that a model among an operation's arguments is recognised. */
 export const loadedBehind = new WeakMap<object, LoadedModel>();
 
+function isRemote(input: unknown): input is RemoteFile {
+  const { url, size } = (input ?? {}) as Partial<RemoteFile>;
+  return !isFileInput(input) && typeof url === "string" && Number.isSafeInteger(size);
+}
+
+async function sourceOf(input: FileInput | RemoteFile, name: string): Promise<Source> {
+  if (!isRemote(input)) return platform.openSource(input, name);
+  return { kind: "remote", url: input.url, size: input.size, name };
+}
+
 /** Opens what a caller gave, with the data files that it turns out to name. */
-export async function loadModel(input: FileInput, options: OpenOptions): Promise<LoadedModel> {
-  if (!isFileInput(input))
+export async function loadModel(input: FileInput | RemoteFile, options: OpenOptions): Promise<LoadedModel> {
+  if (!isFileInput(input) && !isRemote(input))
     throw new OnnxsmithError("BAD_ARGUMENT", "openModel takes a path, a File, a Blob, a Uint8Array or an ArrayBuffer.");
-  const name = options.name ?? nameOf(input, "model.onnx");
-  const source = await platform.openSource(input, name);
-  return loadFiles({ name, source, data: [] }, options, async (location) => {
+  const name = options.name ?? (isRemote(input) ? input.name : nameOf(input, "model.onnx"));
+  return loadFiles({ name, source: await sourceOf(input, name), data: [] }, options, async (location) => {
     const given = findNamed(options.externalData, location);
-    return given === undefined
-      ? platform.findDataFile(input, location)
-      : { location, source: await platform.openSource(given, location) };
+    if (given !== undefined) return { location, source: await sourceOf(given, location) };
+    return isRemote(input) ? { location, problem: "is missing" } : platform.findDataFile(input, location);
   });
 }
 

@@ -18,6 +18,7 @@ constexpr size_t kLongestCardText = 34;
 constexpr size_t kMostCardRows = 8;
 constexpr uint64_t kMostListedElements = 6;
 constexpr float kNarrowestCard = 64;
+constexpr double kLargestWholeFloat = 1 << 24;
 
 bool StartsCharacter(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
 
@@ -29,22 +30,6 @@ std::string Abbreviated(std::string_view name) {
     if (StartsCharacter(text[at]) && ++characters == kLongestCardText) return "…" + text.substr(at);
   }
   return text;
-}
-
-// An estimate for a sans-serif face, since the core has no fonts.
-float EstimatedWidth(std::string_view text, float font_size) {
-  float ems = 0;
-  for (const char byte : text) {
-    if (!StartsCharacter(byte)) continue;
-    if (static_cast<unsigned char>(byte) >= 0xE3 || byte == 'm' || byte == 'M' || byte == 'w' || byte == 'W') {
-      ems += 0.95F;
-    } else if (std::string_view("iljtfrI.,:;/[]() ").find(byte) != std::string_view::npos) {
-      ems += 0.37F;
-    } else {
-      ems += byte >= 'A' && byte <= 'Z' ? 0.72F : 0.62F;
-    }
-  }
-  return ems * font_size;
 }
 
 Card Measured(Card card) {
@@ -67,8 +52,18 @@ std::string ElementLabel(ElementType type, const Json& element) {
   if (!IsFloat(type) || !element.is_number())
     return element.is_string() ? element.get<std::string>() : DumpJson(element);
   char digits[32];
-  std::snprintf(digits, sizeof digits, "%.4g", element.get<double>());
+  const auto number = element.get<double>();
+  const bool is_exact_integer = number == std::trunc(number) && std::abs(number) <= kLargestWholeFloat;
+  std::snprintf(digits, sizeof digits, "%.*g", is_exact_integer ? 8 : 4, number);
   return digits;
+}
+
+// Exporters call a size that they could not work out "unk__123", "Reshapeoutput_dim_0" or "p2o.DynamicDimension.4".
+bool IsMadeUp(std::string_view symbol) {
+  const bool after_operator = !symbol.empty() && symbol[0] >= 'A' && symbol[0] <= 'Z';
+  return symbol.empty() || symbol.find("unk__") != std::string_view::npos ||
+         symbol.find("DynamicDimension") != std::string_view::npos ||
+         (after_operator && symbol.find("_dim_") != std::string_view::npos);
 }
 
 // The few attributes that tell one node of a kind from the next.
@@ -80,7 +75,7 @@ void AddAttributeRows(const Node& node, std::vector<CardRow>& rows) {
     const bool all_ones = std::all_of(ints.begin(), ints.end(), [](int64_t size) { return size == 1; });
     if (name == "perm" || (name == "strides" && !all_ones) || (name == "kernel_shape" && node.inputs().size() == 1)) {
       rows.push_back({name, ListText(ints)});
-    } else if (name == "to" && node.Is("Cast")) {
+    } else if (name == "to" && HasTrait(node, trait::kRetypes)) {
       rows.push_back({name, std::string(NameOf(ToElementType(attribute.proto.i())))});
     }
   }
@@ -105,6 +100,21 @@ std::vector<std::string> NotableOperators(const Group& group) {
 }
 
 }  // namespace
+
+float EstimatedWidth(std::string_view text, float font_size) {
+  float ems = 0;
+  for (const char byte : text) {
+    if (!StartsCharacter(byte)) continue;
+    if (static_cast<unsigned char>(byte) >= 0xE3 || byte == 'm' || byte == 'M' || byte == 'w' || byte == 'W') {
+      ems += 0.95F;
+    } else if (std::string_view("iljtfrI.,:;/[]() ").find(byte) != std::string_view::npos) {
+      ems += 0.37F;
+    } else {
+      ems += byte >= 'A' && byte <= 'Z' ? 0.72F : 0.62F;
+    }
+  }
+  return ems * font_size;
+}
 
 bool IsDrawnInsideReader(const Value& value) {
   if (value.is_initializer()) return true;
@@ -176,7 +186,7 @@ std::string ShapeLabel(const onnx::TypeProto& type) {
   if (!type.tensor_type().has_shape()) return "";
   std::vector<std::string> sizes;
   for (const auto& dim : type.tensor_type().shape().dim()) {
-    const std::string symbol = dim.dim_param().empty() ? "?" : Abbreviated(dim.dim_param());
+    const std::string symbol = IsMadeUp(dim.dim_param()) ? "?" : Abbreviated(dim.dim_param());
     sizes.push_back(dim.has_dim_value() ? Text(dim.dim_value()) : symbol);
   }
   return sizes.empty() ? "scalar" : Join(sizes, "×");

@@ -45,6 +45,9 @@ struct Card {
   std::string group_key;
 };
 
+// An estimate for a sans-serif face, since the core has no fonts.
+float EstimatedWidth(std::string_view text, float font_size);
+
 // Whether it is drawn as a row of its readers' cards, with no edge.
 bool IsDrawnInsideReader(const Value& value);
 
@@ -56,7 +59,7 @@ Card GroupCard(const Group& group, bool open);
 // The same in the next picture of its graph: "node 12", "input x", "group encoder/layer.0".
 std::string CardKey(const Card& card);
 
-// "N×3×224×224", "scalar", "sequence<…>"; empty if nothing is known.
+// "N×3×224×224", "scalar", "sequence<…>"; empty if nothing is known. A symbol that an exporter made up is "?".
 std::string ShapeLabel(const onnx::TypeProto& type);
 
 // The values of a tiny tensor, else its shape.

@@ -1,27 +1,35 @@
 // The graph as an SVG picture that stands alone: no script, no font and no link in it.
+#include <algorithm>
 #include <cmath>
+#include <set>
+#include <span>
 
 #include "analysis/shapes.h"
 #include "operation/operation.h"
+#include "report/layout/blocks.h"
 #include "report/layout/scene.h"
 
 namespace onnxsmith {
 namespace {
 
 constexpr float kSvgMargin = 24;
-constexpr float kRoomForLabels = 120;
+constexpr float kLabelFont = 10;
+constexpr float kLabelGap = 6;
 constexpr size_t kSvgPieceBytes = size_t{1} << 16;
 
-constexpr std::string_view kSvgStyle = R"(<style>
-text{font-family:Inter,system-ui,"Segoe UI",Helvetica,Arial,sans-serif;fill:#1c2230;dominant-baseline:central}
-.title{font-weight:600;text-anchor:middle}.node .title{fill:#fff}.label{fill:#667085}.text{text-anchor:end}
-.body{fill:#fff}.port{fill:#eef1f6;stroke:#8892a6}.source{stroke-dasharray:4 3}
-.wire{fill:none;stroke:#8892a6;stroke-width:1.2}.end{marker-end:url(#arrow)}
-.shape{font-size:10px;fill:#667085;stroke:#fff;stroke-width:3;stroke-linejoin:round;paint-order:stroke}
-</style>
-<marker id="arrow" viewBox="0 0 6 6" refX="6" refY="3" markerWidth="5.5" markerHeight="5.5" orient="auto">
+// Attributes and no style sheet, since many programs that show SVG drop the sheet, and the labels' looks with it.
+constexpr std::string_view kSvgOpening =
+    R"(<marker id="arrow" viewBox="0 0 6 6" refX="6" refY="3" markerWidth="5.5" markerHeight="5.5" orient="auto">
 <path d="M0 0L6 3L0 6z" fill="#8892a6"/></marker>
-)";
+<rect width="100%" height="100%" fill="#fff"/>
+<g font-family="Inter,system-ui,'Segoe UI',Helvetica,Arial,sans-serif" fill="#1c2230")";
+
+struct Label {
+  std::string text;
+  float left;
+  float middle;
+  float width;
+};
 
 std::string XmlText(std::string_view name) {
   const std::string printable = Printable(name);
@@ -48,20 +56,30 @@ class SvgWriter {
   SvgWriter(const Call& call, Direction direction) : call_(call), direction_(direction), shapes_(call.model()) {}
 
   void Write(const Scene& scene) {
-    const double width = std::ceil(scene.width + 2 * kSvgMargin + kRoomForLabels);
+    const std::vector<Label> labels = LabelsOf(scene);
+    float left = 0;
+    float right = scene.width;
+    for (const Label& label : labels) {
+      left = std::min(left, label.left);
+      right = std::max(right, label.left + label.width);
+    }
+    const double width = std::ceil(right - left + 2 * kSvgMargin);
     const double height = std::ceil(scene.height + 2 * kSvgMargin);
     Add(R"(<svg xmlns="http://www.w3.org/2000/svg" width=")", width, R"(" height=")", height, R"(" viewBox="0 0 )",
-        width, " ", height, "\">\n", kSvgStyle, R"(<rect width="100%" height="100%" fill="#fff"/>)",
-        "\n<g transform=\"translate(", Tenths(kSvgMargin), " ", Tenths(kSvgMargin), ")\" font-size=\"",
-        Tenths(card_metrics::kRowFont), "\">\n");
-    for (const Scene::Wire& wire : scene.wires) AddWire(wire, *scene.edges[wire.edge].value);
-    int last_labelled = -1;
-    for (const Scene::Edge& edge : scene.edges) {
-      // Labels of one node's outputs would lie on each other.
-      if (std::exchange(last_labelled, edge.source) != edge.source) AddShape(edge);
+        width, " ", height, "\">\n", kSvgOpening, " transform=\"translate(", Pair(kSvgMargin - left, kSvgMargin),
+        ")\" font-size=\"", Tenths(card_metrics::kRowFont), "\">\n");
+    for (const Scene::Item& item : scene.items) {
+      if (item.card.kind == CardKind::kOpenGroup) AddItem(item);
     }
-    for (const Scene::Item& item : scene.items) AddItem(item);
-    Add("</g>\n</svg>\n");
+    Add(R"(<g fill="none" stroke="#8892a6" stroke-width="1.2">)", "\n");
+    for (const Scene::Wire& wire : scene.wires) AddWire(wire, *scene.edges[wire.edge].value);
+    Add("</g>\n");
+    for (const Scene::Item& item : scene.items) {
+      if (item.card.kind != CardKind::kOpenGroup) AddItem(item);
+    }
+    Add(R"(<g fill="#667085" font-size=")", Tenths(kLabelFont), "\">\n");
+    for (const Label& label : labels) AddText(R"(class="shape")", label.left, label.middle, label.text);
+    Add("</g>\n</g>\n</svg>\n");
     call_.Write(pending_);
   }
 
@@ -74,8 +92,11 @@ class SvgWriter {
 
   static std::string Pair(float x, float y) { return Text(Tenths(x), " ", Tenths(y)); }
 
-  void AddText(std::string_view style, float x, float y, std::string_view text) {
-    Add("<text ", style, " x=\"", Tenths(x), "\" y=\"", Tenths(y), "\">", XmlText(text), "</text>");
+  // Not every viewer can centre a line of text on its height.
+  void AddText(std::string_view style, float x, float middle, std::string_view text) {
+    constexpr float kBaselineDrop = 3.8F;
+    Add("<text ", style, " x=\"", Tenths(x), "\" y=\"", Tenths(middle + kBaselineDrop), "\">", XmlText(text),
+        "</text>");
   }
 
   void AddWire(const Scene::Wire& wire, const Value& value) {
@@ -93,16 +114,55 @@ class SvgWriter {
       }
       path += Pair(to.x, to.y);
     }
-    Add(R"(<path class="wire end" d=")", path, "\"><title>", XmlText(value.name()), "</title></path>\n");
-    if (wire.stub) AddText(R"(class="shape")", wire.points[0].x + 4, wire.points[0].y, value.name());
+    Add(R"(<path class="wire" )", wire.target >= 0 ? R"svg(marker-end="url(#arrow)" )svg" : "", "d=\"", path,
+        "\"><title>", XmlText(value.name()), "</title></path>\n");
   }
 
-  void AddShape(const Scene::Edge& edge) {
-    const std::string label = ShapeLabel(shapes_.TypeOf(*edge.value));
-    if (label.empty()) return;
-    const bool leftwards = direction_ == Direction::kLeft;
-    AddText(leftwards ? R"(class="shape text")" : R"(class="shape")", edge.start.x + (leftwards ? -6.0F : 6.0F),
-            edge.start.y + (direction_ == Direction::kDown ? 11.0F : -9.0F), label);
+  // One for each card, with the shapes of its results, and one for each wire that is not drawn to its source.
+  std::vector<Label> LabelsOf(const Scene& scene) {
+    std::vector<std::vector<std::string>> shapes(scene.items.size());
+    std::vector<layout::Point> starts(scene.items.size());
+    std::vector<bool> seen(scene.edges.size());
+    std::vector<Label> labels;
+    for (const Scene::Wire& wire : scene.wires) {
+      const Scene::Edge& edge = scene.edges[wire.edge];
+      if (wire.stub) {
+        const std::string& name = edge.value->name();
+        labels.push_back({name, wire.points[0].x + kLabelGap, wire.points[0].y, EstimatedWidth(name, kLabelFont)});
+      }
+      if (seen[wire.edge]) continue;
+      seen[wire.edge] = true;
+      std::string shape = ShapeLabel(shapes_.TypeOf(*edge.value));
+      std::vector<std::string>& listed = shapes[edge.source];
+      if (listed.empty() || edge.start.x > starts[edge.source].x) starts[edge.source] = edge.start;
+      if (shape.empty() || listed.size() > 2 || std::count(listed.begin(), listed.end(), shape) > 0) continue;
+      listed.push_back(listed.size() < 2 ? std::move(shape) : "…");
+    }
+    const size_t first_shape = labels.size();
+    for (size_t item = 0; item < shapes.size(); ++item) {
+      if (shapes[item].empty()) continue;
+      std::string text = Join(shapes[item]);
+      const float width = EstimatedWidth(text, kLabelFont);
+      const float left = starts[item].x + (direction_ == Direction::kLeft ? -kLabelGap - width : kLabelGap);
+      labels.push_back(
+          {std::move(text), left, starts[item].y + (direction_ == Direction::kDown ? 10.0F : -9.0F), width});
+    }
+    Stagger(std::span(labels).subspan(first_shape));
+    return labels;
+  }
+
+  // A label that would lie on its left neighbour moves a line further from its card.
+  void Stagger(std::span<Label> labels) const {
+    std::sort(labels.begin(), labels.end(),
+              [](const Label& a, const Label& b) { return std::pair(a.middle, a.left) < std::pair(b.middle, b.left); });
+    const Label* last = nullptr;
+    for (Label& label : labels) {
+      if (last != nullptr && last->middle == label.middle && last->left + last->width > label.left) {
+        label.middle += direction_ == Direction::kDown ? kLabelFont + 1 : -kLabelFont - 1;
+      } else {
+        last = &label;
+      }
+    }
   }
 
   void AddBox(std::string_view style, float width, float height, float radius) {
@@ -113,23 +173,29 @@ class SvgWriter {
   void AddItem(const Scene::Item& item) {
     using namespace card_metrics;
     const Card& card = item.card;
-    Add("<g class=\"", card.node != nullptr ? "node" : "value", "\" transform=\"translate(",
-        Pair(item.corner.x, item.corner.y), ")\"><title>",
-        XmlText(card.node != nullptr ? card.node->name() : card.value->name()), "</title>");
-    if (card.node != nullptr) {
-      const std::string_view color = TraitsOf(card.family).color;
-      if (!card.rows.empty()) AddBox(Text(R"(class="body" stroke=")", color, "\""), card.width, card.height, 6);
-      AddBox(Text("fill=\"", color, "\""), card.width, kTitleHeight, 6);
-    } else {
-      AddBox(card.kind == CardKind::kSource ? R"(class="port source")" : R"(class="port")", card.width, card.height,
-             card.height / 2);
+    const std::string_view color = TraitsOf(card.family).color;
+    const bool is_group = card.node == nullptr && card.value == nullptr;
+    const std::string_view kind = is_group ? "group" : "value";
+    const std::string& name = card.value != nullptr ? card.value->name() : card.title;
+    Add("<g class=\"", card.node != nullptr ? "node" : kind, "\" transform=\"translate(",
+        Pair(item.corner.x, item.corner.y), ")\"><title>", XmlText(card.node != nullptr ? card.node->name() : name),
+        "</title>");
+    if (!card.rows.empty()) AddBox(Text(R"(fill="#fff" stroke=")", color, "\""), card.width, card.height, 6);
+    if (card.node != nullptr) AddBox(Text("fill=\"", color, "\""), card.width, kTitleHeight, 6);
+    if (card.kind == CardKind::kOpenGroup) {
+      AddBox(R"(fill="#8892a6" fill-opacity="0.08" stroke="#d9dde5")", card.width, card.height, 9);
+    } else if (card.value != nullptr) {
+      AddBox(Text(R"(fill="#eef1f6" stroke="#8892a6")",
+                  card.kind == CardKind::kSource ? R"( stroke-dasharray="4 3")" : ""),
+             card.width, card.height, card.height / 2);
     }
-    AddText(Text(R"(class="title" font-size=")", Tenths(kTitleFont), "\""), card.width / 2, kTitleHeight / 2,
-            card.title);
+    AddText(Text(R"(font-weight="600" font-size=")", Tenths(kTitleFont), is_group ? "\"" : R"(" text-anchor="middle")",
+                 card.node != nullptr ? R"( fill="#fff")" : ""),
+            is_group ? kSidePadding : card.width / 2, kTitleHeight / 2, card.title);
     float y = kTitleHeight + kRowsPadding + kRowHeight / 2;
     for (const CardRow& row : card.rows) {
-      AddText(R"(class="label")", kSidePadding, y, row.label);
-      AddText(R"(class="text")", card.width - kSidePadding, y, row.text);
+      AddText(R"(fill="#667085")", kSidePadding, y, row.label);
+      AddText(R"(text-anchor="end")", card.width - kSidePadding, y, row.text);
       y += kRowHeight;
     }
     Add("</g>\n");
@@ -150,7 +216,13 @@ Direction ParseDirection(std::string_view rankdir) {
 void DrawSvg(Call& call) {
   const Graph& graph = call.ScopeOrMain();
   const Direction direction = ParseDirection(call.String("rankdir"));
-  SvgWriter(call, direction).Write(BuildScene(graph, Ungrouped(DrawnNodes(graph)), {true}, direction));
+  const std::vector<Node*> nodes = DrawnNodes(graph);
+  const std::vector<Group> groups = call.Boolean("grouped") ? GroupIntoBlocks(nodes) : Ungrouped(nodes);
+  const std::vector<std::string> listed = call.Strings("open");
+  const std::set<std::string> keys(listed.begin(), listed.end());
+  std::vector<bool> open = {true};
+  for (const Group& group : std::span(groups).subspan(1)) open.push_back(keys.contains(group.key));
+  SvgWriter(call, direction).Write(BuildScene(graph, groups, open, direction));
 }
 
 const Registration kDrawSvg({
@@ -163,6 +235,8 @@ const Registration kDrawSvg({
                     .help = "The direction that data flows in.",
                     .fallback = "\"TB\"",
                     .choices = {"TB", "BT", "LR", "RL"}},
+                   Optional("grouped", Kind::kBoolean, "Draw groups of nodes, as the editor does.", "false"),
+                   Optional("open", Kind::kStrings, "The keys of the groups that show their members."),
                    Optional("scope", Kind::kScope, "The subgraph or function to draw, in place of the main graph.")},
     .run = DrawSvg,
     .internal = true,

@@ -17,6 +17,7 @@ using layout::Point;
 
 constexpr float kFramePadding = 16;
 constexpr float kGroupImportance = 20;
+constexpr float kLooseEndGap = 15;
 // Sideways, labels lie along the edges and need room.
 constexpr float kSidewaysLayerGap = 96;
 
@@ -61,6 +62,7 @@ class SceneBuilder {
     scene_.width = IsHorizontal(direction_) ? whole.height : whole.width;
     scene_.height = IsHorizontal(direction_) ? whole.width : whole.height;
     for (const Frame& frame : frames_) Collect(frame);
+    AddLooseEnds();
     return std::move(scene_);
   }
 
@@ -257,6 +259,31 @@ class SceneBuilder {
         for (const Point point : net.sinks[sink].route) wire.points.push_back(InScene(frame, point));
         scene_.wires.push_back(std::move(wire));
       }
+    }
+  }
+
+  // What nothing reads has no line, but still a place on its card from which one can be drawn.
+  void AddLooseEnds() {
+    std::vector<bool> has_wire(scene_.edges.size());
+    std::vector<int> ends_of_item(scene_.items.size());
+    for (const Scene::Wire& wire : scene_.wires) has_wire[wire.edge] = true;
+    for (size_t edge = 0; edge < has_wire.size(); ++edge) {
+      if (has_wire[edge]) ends_of_item[scene_.edges[edge].source] = 1;
+    }
+    for (int item = 0; item < std::ssize(scene_.items); ++item) {
+      if (scene_.items[item].card.node == nullptr) continue;
+      for (const Value* output : scene_.items[item].card.node->outputs()) {
+        if (output != nullptr && edge_of_value_[output->id()] < 0) AddEdge(*output, item);
+      }
+    }
+    has_wire.resize(scene_.edges.size());
+    for (size_t index = 0; index < has_wire.size(); ++index) {
+      if (has_wire[index]) continue;
+      Scene::Edge& edge = scene_.edges[index];
+      const Scene::Item& item = scene_.items[edge.source];
+      const auto earlier = static_cast<float>(ends_of_item[edge.source]++);
+      const float x = earlier == 0 ? item.card.width / 2 : item.card.width - kLooseEndGap * (earlier - 0.5F);
+      edge.start = {item.corner.x + std::max(0.0F, x), item.corner.y + item.card.height};
     }
   }
 

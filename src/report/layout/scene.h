@@ -25,7 +25,7 @@ struct Scene {
     int parent = -1;  // The open group that holds it, which comes earlier.
   };
 
-  // A value that is drawn as a line.
+  // A value that is drawn as a line. It has no wires if nothing reads it.
   struct Edge {
     const Value* value;
     int source;  // An item.

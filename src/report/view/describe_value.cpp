@@ -90,6 +90,7 @@ void ConstantPage(Call& call) {
   if (!tensor) Refuse(Code::kBadArgument, Quoted(call.String("name")), " is not a constant.");
   const uint64_t first = std::min(static_cast<uint64_t>(call.Integer("first")), tensor->element_count());
   const uint64_t count = std::min(static_cast<uint64_t>(call.Integer("count")), kMostEditableElements);
+  call.result()["first"] = first;
   call.result()["elements"] = ElementTexts(*tensor, first, std::min(count, tensor->element_count() - first));
 }
 

@@ -4,15 +4,16 @@
 
 #include "analysis/shapes.h"
 #include "operation/selection.h"
+#include "report/layout/blocks.h"
 #include "report/layout/scene.h"
 #include "report/view/view_support.h"
 
 namespace onnxsmith {
 namespace {
 
-// A graph of up to this many cards reads best without frames.
-constexpr size_t kLargestFlatGraph = 300;
-constexpr size_t kCardsShownAtFirst = 100;
+// A graph of up to this many cards can be taken in whole, and reads best without frames.
+constexpr size_t kLargestFlatGraph = 30;
+constexpr size_t kCardsShownAtFirst = 22;
 
 // Opens the largest groups, a whole size class at a time so that like blocks look alike.
 std::vector<bool> OpenAtFirst(const std::vector<Group>& groups) {
@@ -157,7 +158,7 @@ void AddStyle(Json& result) {
 void GraphView(Call& call) {
   const Graph& graph = ViewedGraph(call);
   const std::vector<Node*> nodes = DrawnNodes(graph);
-  std::vector<Group> groups = GroupByNameScope(nodes);
+  std::vector<Group> groups = GroupIntoBlocks(nodes);
   Json& result = call.result();
   result["hasGroups"] = groups.size() > 1;
   const bool grouped = call.Has("grouped") ? call.Boolean("grouped") : nodes.size() > kLargestFlatGraph;
@@ -191,15 +192,17 @@ void EdgeLabels(Call& call) {
   call.result()["labels"] = std::move(labels);
 }
 
-const Registration kGraphView(ViewQuery(
-    "graphView", "Lay out a graph for the page.",
-    {GraphIdParameter(), Optional("grouped", Kind::kBoolean, "Group by name scope; by default only a large graph is."),
-     Optional("open", Kind::kStrings, "The keys of the open groups; by default the outer ones."),
-     Optional("openAll", Kind::kBoolean, "Open every group.", "false"),
-     Optional("reveal", Kind::kIntegers, "Open the groups around the nodes of these ids too."),
-     Optional("earlierKeys", Kind::kStrings, "The last picture's cards, which should move little."),
-     Optional("earlierPlaces", Kind::kIntegers, "The x of each one's centre.")},
-    GraphView));
+const Registration kGraphView(
+    ViewQuery("graphView", "Lay out a graph for the page.",
+              {GraphIdParameter(),
+               Optional("grouped", Kind::kBoolean,
+                        "Group by name scope and by repeated blocks; by default only a large graph is."),
+               Optional("open", Kind::kStrings, "The keys of the open groups; by default the outer ones."),
+               Optional("openAll", Kind::kBoolean, "Open every group.", "false"),
+               Optional("reveal", Kind::kIntegers, "Open the groups around the nodes of these ids too."),
+               Optional("earlierKeys", Kind::kStrings, "The last picture's cards, which should move little."),
+               Optional("earlierPlaces", Kind::kIntegers, "The x of each one's centre.")},
+              GraphView));
 
 const Registration kEdgeLabels(ViewQuery("edgeLabels", "The shapes of values, as their edges show them.",
                                          {GraphIdParameter(), Required("names", Kind::kStrings, "The values.")},

@@ -75,8 +75,11 @@ void Search(Call& call) {
   std::stable_sort(hits.begin(), hits.end(), [](const SearchHit& a, const SearchHit& b) { return a.rank < b.rank; });
   call.result()["total"] = hits.size();
   call.result()["hits"] = Json::array();
-  for (size_t index = 0; index < std::min(hits.size(), kMostSearchHits); ++index) {
-    call.result()["hits"].push_back(HitDetails(hits[index]));
+  const auto first = static_cast<size_t>(std::clamp<int64_t>(call.Integer("first"), 0, std::ssize(hits)));
+  for (size_t index = first; index < std::min(hits.size(), first + kMostSearchHits); ++index) {
+    Json& details = call.result()["hits"].emplace_back(HitDetails(hits[index]));
+    const Graph& graph = hits[index].node != nullptr ? hits[index].node->graph() : hits[index].value->graph();
+    if (!graph.is_main()) details["place"] = Describe(graph);
   }
 }
 
@@ -116,6 +119,7 @@ const Registration kViewGraphs(ViewQuery("viewGraphs", "Every graph of the model
 
 const Registration kSearch(ViewQuery("search", "Find nodes and values by words of their names.",
                                      {Optional("text", Kind::kString, "The words.", "\"\""),
+                                      Optional("first", Kind::kInteger, "How many hits to skip.", "0"),
                                       {.name = "among",
                                        .kind = Kind::kChoice,
                                        .help = "What to look for.",

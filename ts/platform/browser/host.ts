@@ -1,16 +1,18 @@
 import type { Host } from "../../core/host.js";
-import type { Source } from "../../core/source.js";
+import { readJoined, type Source } from "../../core/source.js";
 import { OnnxsmithError, quoted } from "../../errors.js";
 
 declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer };
 
-export function asBlob(source: Source): Source & { kind: "blob" } {
-  if (source.kind !== "blob") throw new OnnxsmithError("INTERNAL", "A browser can read only Blobs.");
-  return source;
+export function asBlob(source: Source): Blob {
+  if (source.kind !== "blob") throw new OnnxsmithError("INTERNAL", "A browser has no such source.");
+  return source.blob;
 }
 
 export function unreadable(source: Source, cause: unknown): OnnxsmithError {
-  const message = `${quoted(asBlob(source).name)} has changed on disk since it was opened, or can no longer be read. Open it again.`;
+  if (cause instanceof OnnxsmithError) return cause;
+  const name = "name" in source ? quoted(source.name) : "A file";
+  const message = `${name} has changed on disk since it was opened, or can no longer be read. Open it again.`;
   return new OnnxsmithError("SOURCE_CHANGED", message, { cause });
 }
 
@@ -40,17 +42,40 @@ function readNow(blob: Blob, start: number, end: number): Uint8Array {
   return whole.subarray(start, end);
 }
 
+// Skimming a graph makes many small reads that lie close together.
+const leastFetched = 256 << 10;
+let fetched: { url: string; start: number; bytes: Uint8Array } | undefined;
+
+function fetchNow({ url, size }: Source & { kind: "remote" }, start: number, end: number): Uint8Array {
+  if (fetched?.url !== url || start < fetched.start || end > fetched.start + fetched.bytes.length) {
+    const request = new XMLHttpRequest();
+    request.open("GET", url, false);
+    request.setRequestHeader("Range", `bytes=${start}-${Math.min(size, Math.max(end, start + leastFetched)) - 1}`);
+    request.responseType = "arraybuffer";
+    request.send();
+    if (request.status !== 206) throw new Error(`The server answered ${request.status}.`);
+    fetched = { url, start, bytes: new Uint8Array(request.response as ArrayBuffer) };
+    queueMicrotask(() => (fetched = undefined));
+  }
+  return fetched.bytes.subarray(start - fetched.start, end - fetched.start);
+}
+
+function read(source: Source, offset: number, target: Uint8Array): void {
+  if (source.kind === "joined") return readJoined(source, offset, target, read);
+  if (target.length === 0) return;
+  try {
+    const end = offset + target.length;
+    const bytes = source.kind === "remote" ? fetchNow(source, offset, end) : readNow(asBlob(source), offset, end);
+    if (bytes.length !== target.length) throw new Error("The file is shorter than it was.");
+    target.set(bytes);
+  } catch (error) {
+    throw unreadable(source, error);
+  }
+}
+
 export const host: Host = {
   compileNow,
-  read(source, offset, target) {
-    try {
-      const bytes = readNow(asBlob(source).blob, offset, offset + target.length);
-      if (bytes.length !== target.length) throw new Error("The file is shorter than it was.");
-      target.set(bytes);
-    } catch (error) {
-      throw unreadable(source, error);
-    }
-  },
+  read,
   toBase64(bytes) {
     let text = "";
     for (let start = 0; start < bytes.length; start += 8192)

@@ -1,8 +1,9 @@
-// In a browser every source is a Blob. One made of File slices reads nothing until it is downloaded.
+// In a browser a source is a Blob, unless some of it is on a server. A Blob made of File slices reads nothing until it is
+// downloaded.
 import type { Content } from "../../core/plan.js";
-import type { Source } from "../../core/source.js";
-import { OnnxsmithError, quoted } from "../../errors.js";
-import type { FileInput } from "../../types.js";
+import { joinRanges, type Source, type SourceRange } from "../../core/source.js";
+import { OnnxsmithError, quoted, throwIfCancelled } from "../../errors.js";
+import type { CallOptions, FileInput } from "../../types.js";
 import type { Platform } from "../platform.js";
 import { connect, preload, startRuntime } from "./connect.js";
 import { asBlob, unreadable } from "./host.js";
@@ -11,9 +12,39 @@ function blobSource(blob: Blob, name: string): Source {
   return { kind: "blob", blob, name, size: blob.size };
 }
 
+const wholeOf = (source: Source): SourceRange => ({ source, offset: 0, length: source.size });
+
+/** Only what is on a server is copied. */
+async function blobOf({ source, offset, length }: SourceRange, options: CallOptions): Promise<Blob> {
+  if (length === 0) return new Blob();
+  if (source.kind === "joined") {
+    const pieces: Blob[] = [];
+    for (const [index, range] of source.ranges.entries()) {
+      const start = source.starts[index] ?? 0;
+      const [first, end] = [Math.max(offset, start), Math.min(offset + length, start + range.length)];
+      if (first >= end) continue;
+      options.onProgress?.({ activity: "Fetching", done: first - offset, total: length });
+      pieces.push(await blobOf({ ...range, offset: range.offset + first - start, length: end - first }, options));
+    }
+    return new Blob(pieces);
+  }
+  if (source.kind !== "remote") return asBlob(source).slice(offset, offset + length);
+  try {
+    const headers = { Range: `bytes=${offset}-${offset + length - 1}` };
+    const response = await fetch(source.url, { headers, signal: options.signal ?? null });
+    const blob = await response.blob();
+    if (response.status !== 206 || blob.size !== length) throw new Error(`The server answered ${response.status}.`);
+    return blob;
+  } catch (error) {
+    throwIfCancelled(options.signal);
+    throw unreadable(source, error);
+  }
+}
+
 async function readSlice(source: Source, length: number): Promise<Uint8Array<ArrayBuffer>> {
   try {
-    return new Uint8Array(await asBlob(source).blob.slice(0, length).arrayBuffer());
+    const blob = await blobOf({ source, offset: 0, length: Math.min(length, source.size) }, {});
+    return new Uint8Array(await blob.arrayBuffer());
   } catch (error) {
     throw unreadable(source, error);
   }
@@ -30,7 +61,9 @@ function openSource(input: FileInput, name: string): Promise<Source> {
 }
 
 async function freeze(content: Content, name: string): Promise<Source> {
-  const parts: BlobPart[] = [];
+  const ranges: SourceRange[] = [];
+  let parts: BlobPart[] = [];
+  const gathered = () => blobSource(new Blob(parts), name);
   const checked = new Set<Source>();
   for await (const part of content) {
     if (part instanceof Uint8Array) {
@@ -41,9 +74,16 @@ async function freeze(content: Content, name: string): Promise<Source> {
     // A download from a changed file is cancelled with no error in the page.
     if (!checked.has(part.source)) await readSlice(part.source, 1);
     checked.add(part.source);
-    parts.push(asBlob(part.source).blob.slice(part.offset, part.offset + part.length));
+    if (part.source.kind === "blob") {
+      parts.push(part.source.blob.slice(part.offset, part.offset + part.length));
+    } else {
+      ranges.push(wholeOf(gathered()), part);
+      parts = [];
+    }
   }
-  return blobSource(new Blob(parts), name);
+  return ranges.length === 0
+    ? gathered()
+    : joinRanges([...ranges, wholeOf(gathered())].filter(({ length }) => length > 0));
 }
 
 function refusePath(): Promise<never> {
@@ -63,9 +103,9 @@ export const platform: Platform = {
   retain: () => undefined,
   release: () => undefined,
   freeze,
-  async toBlob(source) {
+  async toBlob(source, options) {
     await readSlice(source, 1);
-    return asBlob(source).blob;
+    return blobOf(wholeOf(source), options);
   },
   toBytes: (source) => readSlice(source, source.size),
   async sha256(source) {

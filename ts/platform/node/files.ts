@@ -10,7 +10,7 @@ import {
   statSync,
 } from "node:fs";
 import { dirname, isAbsolute, join, relative, sep } from "node:path";
-import type { DataBinding, Source } from "../../core/source.js";
+import { readJoined, type DataBinding, type Source } from "../../core/source.js";
 import { messageOf, OnnxsmithError, quoted } from "../../errors.js";
 
 const reasons: Readonly<Record<string, string>> = {
@@ -134,26 +134,11 @@ function readFile(source: Source & { kind: "file" }, offset: number, target: Uin
   );
 }
 
-function readJoined({ ranges, starts }: Source & { kind: "joined" }, offset: number, target: Uint8Array): void {
-  let index = 0;
-  for (let step = 2 ** Math.floor(Math.log2(starts.length)); step >= 1; step /= 2) {
-    if ((starts[index + step] ?? Infinity) <= offset) index += step;
-  }
-  for (let done = 0; done < target.length; index++) {
-    const range = ranges[index];
-    if (!range) throw new OnnxsmithError("INTERNAL", "A read went past the end of a model.");
-    const skipped = offset + done - (starts[index] ?? 0);
-    const length = Math.min(range.length - skipped, target.length - done);
-    read(range.source, range.offset + skipped, target.subarray(done, done + length));
-    done += length;
-  }
-}
-
 export function read(source: Source, offset: number, target: Uint8Array): void {
   if (source.kind === "file") readFile(source, offset, target);
-  else if (source.kind === "joined") readJoined(source, offset, target);
+  else if (source.kind === "joined") readJoined(source, offset, target, read);
   else if (source.kind === "bytes") target.set(source.bytes.subarray(offset, offset + target.length));
-  else throw new OnnxsmithError("INTERNAL", "Node cannot read a Blob in place.");
+  else throw new OnnxsmithError("UNSUPPORTED", "Only a browser reads a Blob or a remote file in place.");
 }
 
 // Larger buffers copy more slowly, since they fall out of the processor's cache.

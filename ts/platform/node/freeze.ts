@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
 import type { Content } from "../../core/plan.js";
-import type { Source, SourceRange } from "../../core/source.js";
+import { joinRanges, type Source, type SourceRange } from "../../core/source.js";
 import { fileError, fileSource, release, retain } from "./files.js";
 import { temporaryName, writeAll } from "./writing.js";
 
@@ -41,10 +41,7 @@ export async function freeze(content: Content, name: string): Promise<Source> {
     } finally {
       if (descriptor !== undefined) spill = fileSource(descriptor, name);
     }
-    const ranges = parts.map((part) => ({ source: spill, ...part }) as SourceRange);
-    let size = 0;
-    const starts = ranges.map(({ length }) => (size += length) - length);
-    const joined: Source = { kind: "joined", ranges, starts, size };
+    const joined = joinRanges(parts.map((part) => ({ source: spill, ...part }) as SourceRange));
     retain(joined);
     return joined;
   } catch (error) {

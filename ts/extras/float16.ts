@@ -1,0 +1,1 @@
+export { decodeFloat16 } from "../runtime/float16.js";
