@@ -20,6 +20,11 @@ bool IsOfFamily(const Node& node, Family family) {
   return OperatorOf(node) != nullptr && OperatorOf(node)->family == family;
 }
 
+bool IsDequantizedActivation(const Value* value) {
+  const Node* source = value != nullptr ? value->producer() : nullptr;
+  return source != nullptr && source->op_type() == "DequantizeLinear" && !ConstantOf(source->input(0));
+}
+
 // The formal parameter of a slot; the last one may be variadic.
 const onnx::OpSchema::FormalParameter& FormalAt(const std::vector<onnx::OpSchema::FormalParameter>& all, size_t slot) {
   return all[std::min(slot, all.size() - 1)];
@@ -139,9 +144,7 @@ class Float16Planner {
     if (GivesDelicate(node) && PassesDelicacy(node)) return KeepReason::kDelicate;
     if (node.Is("Div") && IsActivation(node.input(1))) return KeepReason::kDelicate;
     // Runtimes run what lies between a DequantizeLinear and a QuantizeLinear on integers.
-    const Node* source = node.input(0) != nullptr ? node.input(0)->producer() : nullptr;
-    if (source != nullptr && source->op_type() == "DequantizeLinear" && !ConstantOf(source->input(0)))
-      return KeepReason::kQuantized;
+    if (std::any_of(node.inputs().begin(), node.inputs().end(), IsDequantizedActivation)) return KeepReason::kQuantized;
     return WouldCrashRuntime(node) ? std::optional(KeepReason::kRuntimeFault) : std::nullopt;
   }
 

@@ -19,7 +19,7 @@ constexpr double kMeasuredPerSize = kLargestHalf / 4 / kLargestSize;
 // For counts, squares and long sums. Their square roots are ordinary again.
 constexpr double kUnbounded = 0x1p20;
 // Trained layers keep activations ordinary; only a result beyond this shows that one does not.
-constexpr double kLargestOrdinary = 64;
+constexpr double kLargestOrdinary = 512;
 constexpr uint64_t kMostDivisorsRead = 1 << 16;
 constexpr int kDeepestCall = 32;
 
@@ -62,6 +62,20 @@ double SmallestDivisorIn(const Tensor& tensor, double fallback) {
     if (number != 0) smallest = std::min(smallest, std::abs(number));
   }
   return smallest;
+}
+
+// By how much a layer's weights change the size of its input. The largest say little, since trained networks pair them
+// with channels that are nearly dead, so this goes by a median, as if the weights were a random square matrix.
+double GainOf(const Tensor& weights, double largest) {
+  constexpr uint64_t kSampled = 1024;
+  constexpr double kSureGain = 64;
+  std::vector<double> sample = weights.Doubles(0, static_cast<size_t>(std::min(weights.element_count(), kSampled)));
+  std::erase_if(sample, [](double number) { return number == 0 || !std::isfinite(number); });
+  for (double& number : sample) number = std::abs(number);
+  std::sort(sample.begin(), sample.end());
+  const double typical = sample.empty() || largest > kLargestSize ? largest : sample[sample.size() / 2];
+  const double gain = 2 * typical * std::pow(static_cast<double>(weights.element_count()), 0.25);
+  return gain > kSureGain ? gain : std::min(std::max(gain, largest), 1.0);
 }
 
 // The fill of a ConstantOfShape or an old Pad, a factor such as Gemm's alpha, or what Attention puts for its mask.
@@ -241,10 +255,7 @@ Magnitude Magnitudes::OfLayer(const Node& node) {
   const size_t factors = node.Is("Einsum") ? node.inputs().size() : 2;
   for (size_t index = 0; index < factors; ++index) {
     const Magnitude factor = Operand(node, index);
-    const auto weights = factor.constant ? ConstantOf(node.input(index)) : std::nullopt;
-    // Random weights of this size, as many to a row as a square matrix would have, give about this gain.
-    const double gain = weights ? factor.size * std::pow(static_cast<double>(weights->element_count()), 0.25) : 0;
-    size *= std::max(factor.size, std::min(gain, 1.0));
+    size *= factor.constant ? GainOf(*ConstantOf(node.input(index)), factor.size) : factor.size;
   }
   for (size_t index = factors; index < node.inputs().size(); ++index) size = std::max(size, Operand(node, index).size);
   return size > kLargestOrdinary || size < kSmallestNormalHalf ? OfSize(size) : Magnitude();
