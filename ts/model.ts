@@ -5,8 +5,10 @@ import { Queue } from "./core/queue.js";
 import { type ModelFiles, presentFiles } from "./core/source.js";
 import { OnnxsmithError } from "./errors.js";
 import { OperationMethods } from "./generated/methods.js";
+import type { Float16Result } from "./results/float16.js";
 import type { SplitPreview } from "./results/split.js";
 import type { InputValue } from "./runtime/inputs/options.js";
+import type { Float16Options } from "./runtime/measure.js";
 import type { RunOptions } from "./runtime/run.js";
 import { applyRecipe, runUnrecorded } from "./session/calls.js";
 import { releaseFiles } from "./session/files.js";
@@ -114,10 +116,22 @@ export class Model extends OperationMethods<Model> {
 
   /**
    * Runs the model in ONNX Runtime, and gives its outputs by name. Inputs that are not given are generated. The items of
-   * a sequence are `name[0]`, `name[1]`, ...
+   * a sequence are `name[0]`, `name[1]`, ... The runtime's session is kept until the model changes or closes.
    */
   async run(inputs: Record<string, InputValue> = {}, options: RunOptions = {}): Promise<Record<string, TensorData>> {
-    return (await import("./runtime/run.js")).runModel(this, inputs, options);
+    const state = await this.#calls.run(() => this.#session.state);
+    return (await import("./runtime/run.js")).runModel(this, state, inputs, options);
+  }
+
+  /** Converts float32 weights and arithmetic to float16. With `samples`, it first measures what float16 cannot hold. */
+  override async convertToFloat16(
+    args: Float16Options = {},
+    options: OperationOptions = {},
+  ): Promise<EditReport & Float16Result> {
+    const { samples, image, sampleRate, sampleInput, ...own } = args;
+    if ([samples, image, sampleRate, sampleInput].every((given) => given === undefined))
+      return super.convertToFloat16(own, options);
+    return (await import("./runtime/measure.js")).convertWithSamples(this, args, options);
   }
 
   /** Keeps only the part between some inputs and outputs. A trial run finds types at the cut that inference cannot. */

@@ -27,7 +27,19 @@ const licences = {
   "ONNX Runtime": mitLicence("Microsoft Corporation"),
 };
 
-const bundled = ["commander", "fflate", "client-zip", "preact", "@tanstack/react-virtual", "d3-zoom", "flatbush"];
+const bundled = [
+  "commander",
+  "fflate",
+  "client-zip",
+  "preact",
+  "@tanstack/react-virtual",
+  "d3-zoom",
+  "flatbush",
+  "exifr",
+  "fast-png",
+  "jpeg-js",
+  "wavefile",
+];
 for (const name of bundled) {
   const folder = join(root, "node_modules", name);
   const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry)) ?? stop(`${name} has no licence file.`);

@@ -1,5 +1,6 @@
 // Ships the two files of ONNX Runtime that the package needs, in place of its 148 MB npm package, and a worker for each
-// platform that loads them. All their names start with "ort", which sets them apart from the core's download.
+// platform that loads them, and the process that holds onnxruntime-node. All their names start with "ort", which sets
+// them apart from the core's download.
 import { copyFileSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -19,11 +20,16 @@ writeIfChanged(
   script.replace(/^\/\/# sourceMappingURL=.*$/m, "").replaceAll(scriptName, "ort.js"),
 );
 
-for (const platform of /** @type {const} */ (["node", "browser"])) {
+const workers = /** @type {const} */ ([
+  ["node", "worker"],
+  ["node", "process"],
+  ["browser", "worker"],
+]);
+for (const [platform, kind] of workers) {
   await build({
     absWorkingDir: root,
-    entryPoints: [`ts/platform/${platform}/runtime_worker.ts`],
-    outfile: join(dist, `ort-${platform}-worker.js`),
+    entryPoints: [`ts/platform/${platform}/runtime_${kind}.ts`],
+    outfile: join(dist, `ort-${platform}-${kind}.js`),
     bundle: true,
     format: "esm",
     platform,

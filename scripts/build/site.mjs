@@ -4,6 +4,7 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "nod
 import { basename, join } from "node:path";
 import { build } from "esbuild";
 import { openModel } from "onnxsmith";
+import { decoders } from "../lib/decoders.mjs";
 import { exampleModelText } from "../lib/example-model.mjs";
 import { root, step } from "../lib/shell.mjs";
 
@@ -47,6 +48,7 @@ const page = await bundle({
   entryPoints: { page: "web/main.tsx", "browser-worker": "dist/browser-worker.js" },
   format: "esm",
   jsx: "automatic",
+  external: Object.values(decoders),
   alias: {
     // Preact has React's interface, and starts in a fifth of the time.
     react: "preact/compat",
@@ -57,7 +59,7 @@ const page = await bundle({
 });
 // What the package loads by address, from beside its own script.
 const loaded = readdirSync(dist)
-  .filter((name) => /\.wasm$|^(ort|ort-browser-worker)\.js$/.test(name))
+  .filter((name) => /\.wasm$|^(ort|ort-browser-worker|decoder-\w+)\.js$/.test(name))
   .map((name) => ({ name, contents: readFileSync(join(dist, name)) }));
 const assets = [...page, ...loaded, await exampleModel()];
 const html = await pageText();
@@ -66,7 +68,7 @@ const folder = `assets-${hash.digest("hex").slice(0, 10)}`;
 
 /** @param {boolean} ofRuntime */
 const paths = (ofRuntime) =>
-  assets.filter(({ name }) => name.startsWith("ort") === ofRuntime).map(({ name }) => `${folder}/${name}`);
+  assets.filter(({ name }) => /^(ort|decoder)/.test(name) === ofRuntime).map(({ name }) => `${folder}/${name}`);
 const offline = await bundle({
   entryPoints: ["web/offline/offline.ts"],
   define: {

@@ -1,7 +1,8 @@
 // Bundles ts/ into dist/, once for Node and once for browsers.
 import { chmodSync, readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { build } from "esbuild";
+import { decoders } from "./decoders.mjs";
 import { root } from "./shell.mjs";
 
 const dist = join(root, "dist");
@@ -28,9 +29,24 @@ function bundle(platform, glue, entries, options = {}) {
       "#platform": `./ts/platform/${platform}/index.ts`,
       "#host": `./ts/platform/${platform}/host.ts`,
       "#core": glue,
+      ...decoders,
     },
+    external: Object.values(decoders),
     logLevel: "warning",
     ...options,
+  });
+}
+
+function bundleDecoders() {
+  const entryPoints = Object.entries(decoders).map(([name, file]) => ({ in: name, out: basename(file, ".js") }));
+  return build({
+    absWorkingDir: root,
+    entryPoints,
+    outdir: dist,
+    bundle: true,
+    format: "esm",
+    minify: true,
+    target: "es2022",
   });
 }
 
@@ -46,6 +62,7 @@ export async function bundlePackage(glue) {
     [`${platform}-tensorflow`]: "tensorflow/index.ts",
   });
   await Promise.all([
+    bundleDecoders(),
     bundle("node", glue, { ...entries("node"), "node-worker": "platform/node/worker.ts" }),
     bundle("node", glue, { cli: "cli/main.ts" }, { banner, splitting: false }),
     bundle("browser", glue, entries("browser")),

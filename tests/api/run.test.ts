@@ -205,3 +205,32 @@ test("a .npz file keeps names, types and shapes", async () => {
   expect(await readNpz(bytes)).toEqual(tensors);
   await expect(readNpz(bytes.subarray(0, 200))).rejects.toMatchObject({ code: "BAD_VALUE" });
 });
+
+test("the session is kept until the model changes", async () => {
+  const model = await modelFrom("g (float[1] x) => (float[1] y) <float c = {2}> { y = Mul(x, c) }");
+  let loads = 0;
+  const onProgress = ({ activity }: { activity: string }) => void (loads += Number(activity.startsWith("Loading")));
+  const run = async (x: number) => [(await model.run({ x: [x] }, { onProgress })).y!.data[0], loads].join(" after ");
+  expect(await Promise.all([run(1), run(2)])).toEqual(["2 after 1", "4 after 1"]);
+  const edit = model.setConstant({ name: "c", values: 3 });
+  expect([await run(1), await run(2)]).toEqual(["3 after 2", "6 after 2"]);
+  await edit;
+  await model.undo();
+  expect(await run(1)).toBe("2 after 3");
+  model.close();
+  await expect(run(1)).rejects.toMatchObject({ code: "CLOSED" });
+});
+
+test("a size that is an expression follows its symbols", async () => {
+  const model = await modelFrom(
+    "g (float[H] x, float[A] half, float[B] rest) => (float[?] y) { y = Concat<axis = 0>(x, half, rest) }",
+  );
+  await model.setShapes({ inputs: { half: ["floor(H/2)"], rest: ["2*(H - 1) + 3"] }, force: true });
+  expect((await model.run({}, { sizes: { H: 7 } })).y!.shape).toEqual([7 + 3 + 15]);
+});
+
+test("an input's default can be overridden, for one run", async () => {
+  const model = await modelFrom("g (float[1] x, float k) => (float[1] y) <float k = {2}> { y = Mul(x, k) }");
+  expect((await model.run({ x: [5], k: 3 })).y!.data[0]).toBe(15);
+  expect((await model.run({ x: [5] })).y!.data[0]).toBe(10);
+});

@@ -105,11 +105,6 @@ describe("the verdict", () => {
     expect(await compare(model, model)).toMatchObject({ ok: false, verdict: "unverified", reason: containing(words) });
   });
 
-  test("warns of an output that is too small to tell by", async () => {
-    const faint = unary("y = Mul(x, tiny)", "N,4", "float tiny = {1e-9}");
-    expect(await compare(faint, faint)).toMatchObject({ ok: true, notes: [containing("within atol")] });
-  });
-
   test("covers a classifier's labels", async () => {
     const classifier = (labels: string) => `<ir_version: 9, opset_import: ["": 18, "ai.onnx.ml": 3]>
       g (float[N,2] x) => (seq(map(int64, float)) y) { y = ai.onnx.ml.ZipMap<classlabels_int64s = [${labels}]>(x) }`;

@@ -1,9 +1,11 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
-import { expect, test } from "vitest";
-import { cli } from "../support/cli.js";
+import { describe, expect, test } from "vitest";
+import { cli, cliPath, type Finished, nodeAfter } from "../support/cli.js";
 import { python } from "../support/judges.js";
-import { modelFrom, temporaryFolder } from "../support/models.js";
+import { png, RGB } from "../support/media.js";
+import { modelFrom, temporaryFolder, weight } from "../support/models.js";
 
 const scaled = (factor: number) => `g (float[N,3] x, int32[N,3] offset) => (float[N,3] y) <float factor = {${factor}}> {
   shift = Cast<to = 1>(offset) product = Mul(x, factor) y = Add(product, shift) }`;
@@ -98,4 +100,80 @@ test("verify takes a split's split.json, and a map", async () => {
   expect(cli(cwd, "split", "a.onnx", "parts", "--at", "e").status).toBe(0);
   expect(cli(cwd, "verify", "a.onnx", "parts/split.json", "--exact").stdout).toContain("Verified");
   expect(cli(cwd, "verify", "a.onnx", "turned.onnx", "--map", "x=t[1,0]", "y=[1,0]").stdout).toContain("Verified");
+});
+
+test("run takes pictures, and writes a file for each of a folder", async () => {
+  const cwd = await folderWith({ "a.onnx": "g (float[N,3,H,W] x) => (float[N,3,1,1] y) { y = GlobalAveragePool(x) }" });
+  mkdirSync(join(cwd, "photos"));
+  writeFileSync(join(cwd, "photos/red.png"), png({ width: 1, type: RGB, rows: [[255, 0, 0]] }));
+  writeFileSync(join(cwd, "photos/green.jpg"), png({ width: 1, type: RGB, rows: [[0, 255, 0]] }));
+  const flags = [
+    "--image-size",
+    "4x4",
+    "--image-mean",
+    "-1",
+    "0",
+    "0",
+    "--image-std",
+    "0.5,1,1",
+    "--image-layout",
+    "nchw",
+  ];
+  expect(cli(cwd, "run", "a.onnx", "--samples", "photos/red.png", ...flags).stdout).toContain("4, 0, 0");
+  expect(cli(cwd, "run", "a.onnx", "--samples", "photos", "--out", "results", ...flags).status).toBe(0);
+  const read = `print([np.load(f"results/{name}.npz")["y"].ravel().tolist() for name in ("red", "green")])`;
+  expect(python(read, { cwd }).trim()).toBe("[[4.0, 0.0, 0.0], [2.0, 1.0, 0.0]]");
+});
+
+test("--samples serve float16, --verify and verify", async () => {
+  const cwd = await folderWith({
+    "a.onnx": "g (float[1] w, float[1] h) => (float[1] y) <float c = {1000}> { area = Mul(w, h) y = Div(area, c) }",
+  });
+  python(`np.savez("large.npz", w=[400.], h=[300.])`, { cwd });
+  expect(cli(cwd, "convert-to-float16", "a.onnx", "blind.onnx", "--verify").status).toBe(0);
+  const blind = cli(cwd, "verify", "a.onnx", "blind.onnx", "--samples", "large.npz", "--min-snr", "20dB");
+  expect([blind.status, blind.stderr]).toEqual([1, expect.stringContaining("is the first value to overflow")]);
+  for (const command of ["convert-to-float16", "clean"]) {
+    const done = cli(
+      cwd,
+      command,
+      "a.onnx",
+      "b.onnx",
+      "--samples",
+      "large.npz",
+      ...(command === "clean" ? [] : ["--verify"]),
+    );
+    expect([done.status, done.stderr]).toEqual([0, expect.stringContaining("agree in 1 sample")]);
+  }
+});
+
+describe("an installed onnxruntime-node", () => {
+  async function runWith(code: string, setup = ""): Promise<Finished> {
+    const cwd = await folderWith({
+      "a.onnx": `g (float[1,200] x) => (float[1,200] y) <${weight("w", [200, 200])}> { y = MatMul(x, w) }`,
+    });
+    mkdirSync(join(cwd, "modules/onnxruntime-node"), { recursive: true });
+    writeFileSync(join(cwd, "modules/onnxruntime-node/index.js"), code);
+    return nodeAfter(`export NODE_PATH="$PWD/modules" ${setup}`, cwd, cliPath, "run", "a.onnx");
+  }
+  // The WebAssembly build's Node entry has the same API, and stands in for it.
+  const standIn = `module.exports = require(${JSON.stringify(createRequire(import.meta.url).resolve("onnxruntime-web"))});`;
+  const crashing = `${standIn} module.exports.InferenceSession.prototype.run = () => process.kill(process.pid, "SIGKILL");`;
+
+  test("gets the model with its weights, unless it is switched off", async () => {
+    const [own, builtIn] = [await runWith(standIn), await runWith(crashing, "ONNXSMITH_RUNTIME=wasm")];
+    expect([own, builtIn.status]).toEqual([builtIn, 0]);
+  });
+
+  test("may crash without ending the command", async () => {
+    expect(await runWith(crashing)).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining("crashed when asked to run") as string,
+    });
+  });
+
+  test("is passed over with a warning if it does not load", async () => {
+    const done = await runWith('throw new Error("no binary");');
+    expect([done.status, done.stderr]).toEqual([0, expect.stringContaining("does not load (no binary)")]);
+  });
 });

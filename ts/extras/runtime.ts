@@ -1,10 +1,15 @@
 // Running and verifying. The code is loaded on first use, so that a program which only edits pays nothing for it.
 import type { Model } from "../model.js";
+import type { RuntimeInterface, ValueRanges } from "../results/runtime.js";
 import type { VerifyReport } from "../results/verify.js";
+import type { MeasureOptions } from "../runtime/measure.js";
+import type { SampleOptions } from "../runtime/samples/options.js";
 import type { VerifyOptions } from "../runtime/verify/options.js";
 import type { TensorData } from "../types.js";
 
 export type { InputOptions, InputValue } from "../runtime/inputs/options.js";
+export type { Float16Options, MeasureOptions } from "../runtime/measure.js";
+export type { ImageOptions, Sample, SampleOptions } from "../runtime/samples/options.js";
 export type { RunOptions } from "../runtime/run.js";
 export type { VerifyOptions };
 
@@ -18,6 +23,25 @@ export async function verify(
   options: VerifyOptions = {},
 ): Promise<VerifyReport> {
   return (await import("../runtime/verify.js")).verifyModels([original].flat(), [edited].flat(), options);
+}
+
+/** Each sample as inputs for `model.run`. The next is read only when it is asked for. */
+export async function* readSamples(
+  model: Model,
+  options: MeasureOptions & Required<Pick<SampleOptions, "samples">>,
+): AsyncGenerator<{ name: string; inputs: Record<string, TensorData> }> {
+  const { SampleSet } = await import("../runtime/samples/sample_set.js");
+  const ports = await model.query<RuntimeInterface>("runtimeInterface", {}, { signal: options.signal });
+  for await (const { name, feeds } of SampleSet.withInputs(ports, options).read())
+    yield { name, inputs: Object.fromEntries(feeds) };
+}
+
+/**
+ * The range of every float32 and float16 value that the model computes, in subgraphs and functions too, over the samples
+ * or else over generated inputs.
+ */
+export async function measureRanges(model: Model, options: MeasureOptions = {}): Promise<ValueRanges> {
+  return (await import("../runtime/measure.js")).measureRanges(model, options);
 }
 
 /** The arrays of a NumPy .npz file, compressed or not, by name. */

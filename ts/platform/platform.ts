@@ -1,8 +1,8 @@
-import type { Connection, WorkerPort } from "../core/connection.js";
+import type { Connection } from "../core/connection.js";
 import type { Content } from "../core/plan.js";
 import type { Turn } from "../core/protocol.js";
 import type { DataBinding, Source } from "../core/source.js";
-import type { Reply, Request } from "../runtime/engine/protocol.js";
+import type { RuntimeWorker } from "../runtime/engine/protocol.js";
 import type { CallOptions, FileInput, SavedFile, SaveOptions, HeadStart } from "../types.js";
 
 /** Gives a file its content, piece by piece. */
@@ -29,12 +29,14 @@ export interface Platform {
   preload(headStart?: HeadStart): Promise<void>;
   connect(interruptible: boolean): Promise<Connection>;
   /** Starts a worker that holds ONNX Runtime. */
-  startRuntime(): Promise<WorkerPort<Request, Reply>>;
+  startRuntime(): Promise<RuntimeWorker>;
 
   /** A relative path is taken from `folder`. */
   openSource(input: FileInput, name: string, folder?: string): Promise<Source>;
   /** Looks for a data file beside the model that was opened from `input`. */
   findDataFile(input: FileInput, location: string): DataBinding;
+  /** The files in a folder and in those below it, relative to it. Nothing if `path` is no folder. */
+  filesUnder(path: string): string[] | undefined;
   inFolder(path: string, folder?: string): string;
   /** How a recipe refers to the file at this path. */
   relativeName(path: string | URL, folder?: string): string;

@@ -9,6 +9,10 @@ export interface ValueComparison {
   ok: boolean;
   /** What fails it whatever the tolerances: NaNs, infinities, another shape, other strings. */
   problem?: string;
+  /** Which limit it misses, where that is not the tolerance of each element. */
+  shortfall?: string;
+  /** Only in `layers`: the edited model's value of this name is what the original calls so. It is no difference. */
+  movedFrom?: string;
   /** The elements compared, and those of them that are outside the tolerances. */
   elements: number;
   mismatches: number;
@@ -18,11 +22,15 @@ export interface ValueComparison {
   maxRelativeError: number;
   /** Null if there are no numbers, or one side has only zeros. */
   cosineSimilarity: number | null;
-  /** In decibels. Null if there is no noise or no signal. */
+  /** In decibels. Null if there is no noise or no signal. Trials of under 16 elements are taken together. */
   signalToNoise: number | null;
+  /** For scores of classes: the share of rows in which the same class comes first. */
+  topAgreement?: number;
 }
 
 export interface VerifyTrial {
+  /** The sample that gave the inputs. */
+  sample?: string;
   /** The shape of each input. */
   shapes: Record<string, number[]>;
   /** Where a batch was compared with single runs: how many of those. */
@@ -39,10 +47,14 @@ export interface VerifyReport {
   firstDifference: string | null;
   /** That value's name in the edited model. */
   firstDifferenceInEdited: string | null;
+  /** The edited model's first float16 value that becomes infinite or NaN. It is sought only if the verdict is not "same". */
+  firstOverflow: string | null;
+  /** The least signal-to-noise ratio that passed or would have, if the outputs were judged by that. */
+  minSnr?: number;
   outputs: ValueComparison[];
   /** Every inner value that both models have, in running order. Only on request. */
   layers?: ValueComparison[];
-  /** The runs that were compared. After a difference no more are made. */
+  /** The runs that were compared. After a difference no more are made, unless a ratio is judged. */
   trials: VerifyTrial[];
   /** Whether the figures come from runs with the runtime's own optimizations. */
   optimized: boolean;

@@ -1,9 +1,12 @@
 // One open model, run on an engine for whichever of its values are wanted.
-import type { EditableModel as Model } from "../editable.js";
+import type { Lifetime } from "../core/lifetime.js";
+import type { EditableModel } from "../editable.js";
 import { OnnxsmithError, quoted } from "../errors.js";
-import type { RunnableCopy, RuntimeInterface, RuntimeValues } from "../results/runtime.js";
+import type { ProbeRow, RunnableCopy, RuntimeInterface, RuntimeValues } from "../results/runtime.js";
 import type { CallOptions, TensorData } from "../types.js";
 import type { Engine, Program } from "./engine/engine.js";
+import { TooNew } from "./engine/failures.js";
+import { Lowering } from "./lowering.js";
 import { elementCount } from "./tensors.js";
 import type { Feeds, RunValue } from "./tensors.js";
 
@@ -13,10 +16,16 @@ export interface Wanted {
   twins?: string[];
   optimize: boolean;
   seedRandom?: boolean;
+  /** Round each float16 value as a GPU does. A model that has such values then runs without optimizations. */
+  round?: boolean;
+  /** Measures every float value. */
+  probe?: { statistic: string; read(rows: ProbeRow[], numbers: Float32Array): void };
 }
 
 /** By name. A value that turns out to be no tensor, and that nothing could stand for, is left out. */
 export type Results = Map<string, RunValue>;
+
+type CopyRequest = Omit<Wanted, "probe"> & { statistic?: string; overridden: string[] };
 
 /** Sorts a stream of bytes into files of known sizes. */
 function splitStream(pieces: Uint8Array[], files: RunnableCopy["files"]): { path: string; data: Uint8Array }[] {
@@ -49,32 +58,36 @@ function splitSequence({ dtype, data }: TensorData, itemDims: TensorData): Tenso
 }
 
 class RunnableProgram implements Program {
-  readonly #model: Model;
-  readonly #wanted: Wanted;
-  readonly #options: CallOptions;
+  readonly lifetime: Lifetime;
+  readonly #source: Lowering;
+  readonly #request: CopyRequest;
   reusable = true;
-  #fetches: RunnableCopy["fetches"] = [];
+  #copy: Pick<RunnableCopy, "fetches" | "probe"> = { fetches: [] };
 
-  constructor(model: Model, wanted: Wanted, options: CallOptions) {
-    this.#model = model;
-    this.#wanted = wanted;
-    this.#options = options;
+  constructor(source: Lowering, request: CopyRequest, lifetime: Lifetime) {
+    this.#source = source;
+    this.#request = request;
+    this.lifetime = lifetime;
   }
 
-  async compile(): ReturnType<Program["compile"]> {
-    const { optimize, ...request } = this.#wanted;
+  async compile({ options, runtime }: Engine): ReturnType<Program["compile"]> {
+    const { optimize, ...request } = this.#request;
+    const { model, irVersion } = this.#source;
     const pieces: Uint8Array[] = [];
     const write = (piece: Uint8Array) => void pieces.push(piece);
-    const copy = await this.#model.query<RunnableCopy>("runnableCopy", request, { ...this.#options, write });
-    this.#fetches = copy.fetches;
+    const args = { ...request, irVersion, native: runtime.native };
+    const copy = await model.query<RunnableCopy>("runnableCopy", args, { ...options, write });
+    this.#copy = { fetches: copy.fetches, probe: copy.probe };
     this.reusable = !copy.seeded;
     return { model: copy.model, files: splitStream(pieces, copy.files), optimize };
   }
 
-  resultsFrom(outputs: Map<string, TensorData>): Results {
+  resultsFrom(outputs: Map<string, TensorData>, wanted: Wanted): Results {
+    const { fetches, probe } = this.#copy;
+    if (probe) wanted.probe?.read(probe.rows, outputs.get(probe.numbers)!.data as Float32Array);
     const results: Results = new Map();
-    [...this.#wanted.values, ...(this.#wanted.twins ?? [])].forEach((name, index) => {
-      const { elements, itemDims } = this.#fetches[index]!;
+    [...wanted.values, ...(wanted.twins ?? [])].forEach((name, index) => {
+      const { elements, itemDims } = fetches[index]!;
       const tensor = outputs.get(elements);
       if (tensor) results.set(name, itemDims === undefined ? tensor : splitSequence(tensor, outputs.get(itemDims)!));
     });
@@ -83,31 +96,65 @@ class RunnableProgram implements Program {
 }
 
 export class Runner {
+  readonly model: EditableModel;
   readonly ports: RuntimeInterface;
-  readonly #model: Model;
-  readonly #engine: Engine;
+  /** Its sessions are kept this long. The model must not change in that time. */
+  readonly lifetime: Lifetime;
+  readonly #lowering: Lowering;
+  /** The least recently used first. */
   readonly #programs = new Map<string, RunnableProgram>();
   #inner: Promise<RuntimeValues> | undefined;
 
-  private constructor(model: Model, engine: Engine, ports: RuntimeInterface) {
-    this.#model = model;
-    this.#engine = engine;
+  private constructor(model: EditableModel, ports: RuntimeInterface, lifetime: Lifetime) {
+    this.model = model;
     this.ports = ports;
+    this.lifetime = lifetime;
+    this.#lowering = new Lowering(model, ports, lifetime);
   }
 
-  static async of(model: Model, engine: Engine): Promise<Runner> {
-    return new Runner(model, engine, await model.query<RuntimeInterface>("runtimeInterface", {}, engine.options));
+  static async of(model: EditableModel, options: CallOptions, lifetime: Lifetime): Promise<Runner> {
+    return new Runner(model, await model.query<RuntimeInterface>("runtimeInterface", {}, options), lifetime);
   }
 
-  inner(): Promise<RuntimeValues> {
-    return (this.#inner ??= this.#model.query<RuntimeValues>("runtimeValues", {}, this.#engine.options));
+  /** How what has run differs from the model. */
+  get notes(): string[] {
+    return this.#lowering.notes;
   }
 
-  async run(feeds: Feeds, wanted: Wanted): Promise<Results> {
-    const key = JSON.stringify(wanted);
-    const program = this.#programs.get(key) ?? new RunnableProgram(this.#model, wanted, this.#engine.options);
+  inner(options: CallOptions): Promise<RuntimeValues> {
+    return (this.#inner ??= this.model.query<RuntimeValues>("runtimeValues", {}, options));
+  }
+
+  async run(engine: Engine, feeds: Feeds, wanted: Wanted): Promise<Results> {
+    const program = this.#programFor(wanted, feeds);
+    for (;;) {
+      try {
+        return program.resultsFrom(await engine.run(program, feeds), wanted);
+      } catch (error) {
+        if (!(error instanceof TooNew)) throw error;
+        await this.#lowering.meet(error, engine.options);
+      }
+    }
+  }
+
+  /** Each choice of values has a session of its own, with its own copy of the weights. */
+  keepLatestSessions(count: number): void {
+    for (const [key, program] of [...this.#programs].slice(0, -count)) {
+      program.lifetime.end();
+      this.#programs.delete(key);
+    }
+  }
+
+  #programFor({ probe, ...wanted }: Wanted, feeds: Feeds): RunnableProgram {
+    const round = wanted.round === true && this.ports.float16 === "computed";
+    const overridden = this.ports.overridable.map(({ name }) => name).filter((name) => feeds.has(name));
+    // The runtime's optimizations remove the nodes that make it round.
+    const request = { ...wanted, overridden, round, optimize: wanted.optimize && !round, statistic: probe?.statistic };
+    const key = JSON.stringify(request);
+    const program = this.#programs.get(key) ?? new RunnableProgram(this.#lowering, request, this.lifetime.part());
+    this.#programs.delete(key);
     this.#programs.set(key, program);
-    return program.resultsFrom(await this.#engine.run(program, feeds));
+    return program;
   }
 }
 

@@ -2,6 +2,7 @@ import { platform } from "#platform";
 import type { Connection } from "../core/connection.js";
 import { encodeForCore } from "../core/json.js";
 import type { Requests, SourceHandle, Turn } from "../core/protocol.js";
+import { Lifetime } from "../core/lifetime.js";
 import { Queue } from "../core/queue.js";
 import type { Source } from "../core/source.js";
 import { OnnxsmithError, throwIfCancelled } from "../errors.js";
@@ -19,6 +20,8 @@ const longRequests = new Set<keyof Requests>(["open", "apply", "query", "utility
 export class Session {
   heapBytes = 0;
   onRecover: (() => void) | undefined;
+  /** Ends with the next change of the model, or when it is closed. */
+  state = new Lifetime();
   #connection: Connection | undefined;
   readonly #queue = new Queue();
   #closed = false;
@@ -51,12 +54,18 @@ export class Session {
   close(): void {
     if (this.#closed) return;
     this.#closed = true;
+    this.#endState();
     this.#connection?.end(new OnnxsmithError("CLOSED", "The model was closed."));
     this.#connection = undefined;
     // A save in progress may still be reading.
     void this.#queue.run(() => {
       for (const source of [...this.#ids.keys()]) this.#release(source);
     });
+  }
+
+  #endState(): void {
+    this.state.end();
+    this.state = new Lifetime();
   }
 
   #refuseClosed(): never {
@@ -91,6 +100,7 @@ export class Session {
     const value = await this.#exchange(connection, request, options);
     if (stateChanges.has(method)) {
       this.#log.push(request);
+      this.#endState();
       this.#borrowed = [];
     }
     return value as Requests[Method][1];

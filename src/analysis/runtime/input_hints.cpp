@@ -1,11 +1,10 @@
 #include "analysis/runtime/input_hints.h"
 
 #include <algorithm>
-#include <array>
-#include <string_view>
 #include <vector>
 
 #include "graph/constants.h"
+#include "operators/traits.h"
 
 namespace onnxsmith {
 namespace {
@@ -14,12 +13,9 @@ namespace {
 constexpr size_t kMostTracedValues = 256;
 
 bool PassesElementsOn(const Use& use) {
-  static constexpr auto kMovers =
-      std::to_array<std::string_view>({"Cast", "CastLike", "Expand", "Flatten", "Gather", "Identity", "Pad", "Reshape",
-                                       "Slice", "Split", "Squeeze", "Tile", "Transpose", "Unsqueeze"});
   const Node& node = *use.node;
   if (node.Is("Concat") || (node.Is("Where") && use.index > 0)) return true;
-  return use.index == 0 && std::find(kMovers.begin(), kMovers.end(), node.op_type()) != kMovers.end();
+  return use.index == 0 && (HasTrait(node, trait::kMoves | trait::kReshapes) || node.Is("Cast") || node.Is("CastLike"));
 }
 
 std::optional<int64_t> SizeOnAxis(const Value* table, int64_t axis, Shapes& shapes) {
@@ -40,10 +36,10 @@ std::optional<int64_t> RowsIndexedBy(const Use& use, Shapes& shapes) {
     return SizeOnAxis(node.input(0), node.Int("axis", 0), shapes);
   }
   if (node.Is("OneHot") && use.index == 0) return SoleInteger(node.input(1));
-  if (node.op_type() == "GatherBlockQuantized" && use.index == 1) {
+  if (OperatorName(node) == "ms:GatherBlockQuantized" && use.index == 1) {
     return SizeOnAxis(node.input(0), node.Int("gather_axis", 0), shapes);
   }
-  if (node.op_type() == "EmbedLayerNormalization") {
+  if (OperatorName(node) == "ms:EmbedLayerNormalization") {
     // Words, segments and positions each have a table of their own.
     if (use.index == 0) return SizeOnAxis(node.input(2), 0, shapes);
     if (use.index == 1) return SizeOnAxis(node.input(4), 0, shapes);
@@ -78,7 +74,9 @@ InputHints HintsFor(const Value& input, Shapes& shapes) {
       if (const Graph* function = use.node->model().FunctionCalledBy(*use.node)) {
         if (use.index < function->inputs().size()) trace(function->inputs()[use.index].value);
       } else if (PassesElementsOn(use)) {
-        for (const Value* output : use.node->outputs()) trace(output);
+        // The other outputs of TopK and Unique are positions.
+        trace(use.node->output());
+        if (use.node->Is("Split")) std::ranges::for_each(use.node->outputs(), trace);
       }
     }
   }

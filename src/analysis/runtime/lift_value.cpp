@@ -13,6 +13,10 @@ void AppendSubgraphOutput(Graph& graph, Value& value, ElementType type) {
   graph.InsertOutput(graph.outputs().size(), Port(copy, TensorTypeFromDims(type, Json())));
 }
 
+}  // namespace
+
+bool CanLiftThrough(const Node& owner) { return owner.Is("If") || owner.Is("Loop") || owner.Is("Scan"); }
+
 Value& LiftOneScope(Value& value, ElementType type) {
   Graph& scope = value.graph();
   Node& owner = *scope.owner();
@@ -31,13 +35,11 @@ Value& LiftOneScope(Value& value, ElementType type) {
   return lifted;
 }
 
-}  // namespace
-
 Value& LiftToMainGraph(Value& value, ElementType type) {
   Value* lifted = &value;
   while (!lifted->graph().is_main()) {
     const Node* owner = lifted->graph().owner();
-    if (owner == nullptr || !(owner->Is("If") || owner->Is("Loop") || owner->Is("Scan"))) {
+    if (owner == nullptr || !CanLiftThrough(*owner)) {
       Refuse(Code::kUnsupported, Quoted(value.name()), " cannot be returned, as it lies in ", Describe(lifted->graph()),
              owner == nullptr ? ". Apply inlineFunctions first." : ".");
     }

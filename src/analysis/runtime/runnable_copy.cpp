@@ -1,12 +1,14 @@
 // Before: any model. After: the bytes of a copy whose outputs are the values asked for, inner ones too, and which
 // holds only the nodes that they need. Its large weights are written apart, so that the runtime holds them only once.
-// Refuses missing weights, and more of them than the runtime's 4 GiB of memory can hold.
+// Refuses missing weights, and more of them than the runtime has room for.
 #include <algorithm>
 #include <unordered_set>
 
 #include "analysis/basics.h"
 #include "analysis/runtime/carriers.h"
+#include "analysis/runtime/float16_rounding.h"
 #include "analysis/runtime/lift_value.h"
+#include "analysis/runtime/probe.h"
 #include "analysis/runtime/twins.h"
 #include "graph/proto_export.h"
 #include "graph/rewiring.h"
@@ -18,7 +20,7 @@
 namespace onnxsmith {
 namespace {
 
-constexpr uint64_t kMostRunnableBytes = uint64_t{7} << 29;
+constexpr uint64_t kMostBytesInWasm = uint64_t{7} << 29;
 // Shape inference cannot read external data, so whatever it might need stays in the model.
 constexpr uint64_t kLeastSeparateBytes = uint64_t{64} << 10;
 
@@ -27,19 +29,47 @@ struct WantedValue {
   onnx::TypeProto type;
 };
 
-// Two models can then be compared even though they draw random numbers. Returns whether it has any such node.
-bool SeedRandomNodes(Model& model) {
-  bool found = false;
+// With `give_seeds`, two models can be compared even though they draw random numbers. Returns whether any node draws
+// from a seed.
+bool SeedRandomNodes(Model& model, bool give_seeds) {
+  bool seeded = false;
   for (Node* node : model.AllNodes()) {
-    if (!HasTrait(*node, trait::kRandom)) continue;
-    found = true;
-    if (node->attribute("seed") == nullptr) node->SetAttribute(FloatAttribute("seed", 1));
+    const bool may_train = node->Is("Dropout") && node->input(2) != nullptr;
+    if (!may_train && !HasTrait(*node, trait::kRandom)) continue;
+    if (give_seeds && node->attribute("seed") == nullptr) {
+      node->SetAttribute(may_train ? IntAttribute("seed", 1) : FloatAttribute("seed", 1));
+    }
+    seeded = seeded || node->attribute("seed") != nullptr;
   }
-  return found;
+  return seeded;
 }
 
-std::vector<WantedValue> FindWantedValues(Call& call) {
-  Shapes shapes(call.model());
+std::unordered_map<const Value*, Measurement> FindMeasurements(Call& call, Shapes& shapes) {
+  std::unordered_map<const Value*, Measurement> wanted;
+  if (!call.Has("statistic")) return wanted;
+  const Statistic& statistic = FindStatistic(call.String("statistic"));
+  for (const Graph* graph : call.model().AllGraphs()) {
+    for (const Value* value : graph->Values()) {
+      // An unread output, such as Dropout's mask, may never be filled in.
+      if (!value->is_read() || value->is_initializer()) continue;
+      if (value->producer() != nullptr && value->producer()->Is("Constant")) continue;
+      const ElementType type = shapes.ElementTypeOf(*value);
+      if (type == kFloat32 || type == kFloat16) wanted.emplace(value, Measurement{&statistic, type});
+    }
+  }
+  return wanted;
+}
+
+Json DescribeProbe(const Probe& probe, const std::unordered_map<const Value*, Measurement>& measurements) {
+  Json rows = Json::array();
+  for (const auto& [value, offset] : probe.rows) {
+    rows.push_back(
+        Json::object({{"name", value->name()}, {"dtype", NameOf(measurements.at(value).type)}, {"offset", offset}}));
+  }
+  return Json::object({{"numbers", probe.numbers->name()}, {"rows", std::move(rows)}});
+}
+
+std::vector<WantedValue> FindWantedValues(Call& call, Shapes& shapes) {
   std::vector<WantedValue> wanted;
   for (Value* value : call.GetValues("values")) wanted.push_back({value, shapes.TypeOf(*value)});
   for (Value* value : call.GetValues("twins")) {
@@ -62,10 +92,9 @@ void ReplaceMainOutputs(Graph& graph, const std::vector<Value*>& outputs) {
   RemoveIfUnread(std::move(candidates));
 }
 
-Json ExposeWantedValues(Call& call) {
+Json ExposeWantedValues(const std::vector<WantedValue>& values, std::vector<Value*>& outputs) {
   Json fetches = Json::array();
-  std::vector<Value*> outputs;
-  for (const WantedValue& wanted : FindWantedValues(call)) {
+  for (const WantedValue& wanted : values) {
     const CarriedOutput carried = CarryOutput(LiftToMainGraph(*wanted.value, ElementTypeOf(wanted.type)), wanted.type);
     Json fetch = Json::object();
     fetch["elements"] = carried.elements->name();
@@ -76,20 +105,20 @@ Json ExposeWantedValues(Call& call) {
     }
     fetches.push_back(std::move(fetch));
   }
-  ReplaceMainOutputs(call.model().graph(), outputs);
   return fetches;
 }
 
-void RequireRunnableWeights(const Model& model) {
+void RequireRunnableWeights(const Model& model, bool native) {
   uint64_t bytes = 0;
   std::string defect;
   ForEachTensor(model, [&](const Tensor& tensor, const std::string& label) {
     bytes += tensor.byte_size();
     if (defect.empty() && !tensor.readable()) defect = Text(label, ": ", tensor.Defect());
   });
-  if (bytes > kMostRunnableBytes) {
+  if (!native && bytes > kMostBytesInWasm) {
     Refuse(Code::kLimit, "The model is too large to run: its weights take ", bytes >> 20,
-           " MiB, and ONNX Runtime's WebAssembly build has room for ", kMostRunnableBytes >> 20, " MiB at most.");
+           " MiB, and ONNX Runtime's WebAssembly build has room for ", kMostBytesInWasm >> 20,
+           " MiB at most. In Node, install onnxruntime-node to run it.");
   }
   if (!defect.empty()) Refuse(Code::kMissingData, "The weights cannot be read. ", defect);
 }
@@ -137,10 +166,24 @@ void WriteRunnableModel(Call& call) {
 
 void RunRunnableCopy(Call& call) {
   Model& model = call.model();
-  call.result()["fetches"] = ExposeWantedValues(call);
+  // The runtime's JavaScript API feeds no input that has a default.
+  for (Value* input : call.GetValues("overridden")) input->SetInitializer(std::nullopt);
+  Shapes shapes(model);
+  const std::vector<Value*> to_round = call.Boolean("round") ? ValuesToRound(model, shapes) : std::vector<Value*>();
+  const auto measurements = FindMeasurements(call, shapes);
+  std::vector<Value*> outputs;
+  call.result()["fetches"] = ExposeWantedValues(FindWantedValues(call, shapes), outputs);
+  if (const Probe probe = measurements.empty() ? Probe() : AddProbe(model, measurements); probe.numbers != nullptr) {
+    call.result()["probe"] = DescribeProbe(probe, measurements);
+    outputs.push_back(probe.numbers);
+  }
+  for (Value* value : to_round) ForceRounding(*value);
+  // A probe that finds nothing to measure leaves the outputs, so that the model still loads.
+  if (!outputs.empty()) ReplaceMainOutputs(model.graph(), outputs);
   CarryInputs(model);
-  call.result()["seeded"] = call.Boolean("seedRandom") && SeedRandomNodes(model);
-  RequireRunnableWeights(model);
+  if (call.Has("irVersion")) model.SetIrVersion(call.Integer("irVersion"));
+  call.result()["seeded"] = SeedRandomNodes(model, call.Boolean("seedRandom"));
+  RequireRunnableWeights(model, call.Boolean("native"));
   WriteRunnableModel(call);
 }
 
@@ -151,7 +194,12 @@ const Registration kRunnableCopy({
     .help = "Makes a copy for ONNX Runtime that returns the given values.",
     .parameters = {Optional("values", Kind::kValues, "The values to return"),
                    Optional("twins", Kind::kValues, "Further values to return, dequantized"),
-                   Optional("seedRandom", Kind::kBoolean, "Give a seed to random nodes that have none", "false")},
+                   Optional("overridden", Kind::kValues, "Inputs with a default that will be fed all the same"),
+                   Optional("seedRandom", Kind::kBoolean, "Give a seed to random nodes that have none", "false"),
+                   Optional("round", Kind::kBoolean, "Make the runtime round each float16 value", "false"),
+                   Optional("statistic", Kind::kString, "What to measure of each float32 or float16 value"),
+                   Optional("irVersion", Kind::kInteger, "The IR version to declare"),
+                   Optional("native", Kind::kBoolean, "The runtime's memory has no fixed limit", "false")},
     .run = RunRunnableCopy,
     .result = "RunnableCopy",
     .internal = true,

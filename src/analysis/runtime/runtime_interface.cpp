@@ -1,5 +1,7 @@
 // A model's inputs and outputs as the runtime will see them, with what is known of the values that each input takes.
+#include "analysis/dim_param.h"
 #include "analysis/runtime/carriers.h"
+#include "analysis/runtime/float16_rounding.h"
 #include "analysis/runtime/input_hints.h"
 #include "graph/types.h"
 #include "operation/operation.h"
@@ -17,8 +19,40 @@ Json DescribeRuntimePort(const Port& port, const onnx::TypeProto& type) {
   return json;
 }
 
+Json Applied(std::string_view name, Json operands) {
+  if (operands.size() == 1) return std::move(operands[0]);
+  return Json::object({{"apply", name}, {"operands", std::move(operands)}});
+}
+
+Json FormulaOf(const Dim& size);
+
+Json FormulaOfFactor(const Dim& item) {
+  if (const std::optional<int64_t> number = item.constant()) return *number;
+  const Dim::Factor factor = item.AsFactor();
+  if (factor.operands.empty()) return factor.name;
+  return Applied(factor.name, Json::array({FormulaOf(factor.operands[0]), FormulaOf(factor.operands[1])}));
+}
+
+Json FormulaOf(const Dim& size) {
+  if (const std::optional<int64_t> number = size.constant()) return *number;
+  Json terms = Json::array();
+  for (const std::vector<Dim>& term : size.Terms()) {
+    Json factors = Json::array();
+    for (const Dim& item : term) factors.push_back(FormulaOfFactor(item));
+    terms.push_back(Applied("product", std::move(factors)));
+  }
+  return Applied("sum", std::move(terms));
+}
+
 Json DescribeRuntimeInput(const Port& port, Shapes& shapes) {
   Json json = DescribeRuntimePort(port, CarriedInputType(port));
+  Json formulas = Json::object();
+  for (const Json& dim : json["dims"]) {
+    if (!dim.is_string()) continue;
+    const Dim size = ParseDimParam(dim.get<std::string>());
+    if (!size.symbol() && size.is_expressible()) formulas[dim.get<std::string>()] = FormulaOf(size);
+  }
+  json["formulas"] = std::move(formulas);
   const InputHints hints = HintsFor(*port.value, shapes);
   if (hints.index_limit) json["indexLimit"] = *hints.index_limit;
   json["comparedWith"] = hints.compared_with;
@@ -39,6 +73,9 @@ void RunRuntimeInterface(Call& call) {
     }
   }
   for (const Port& port : graph.outputs()) outputs.push_back(DescribeRuntimePort(port, port.info->type()));
+  call.result()["irVersion"] = call.model().ir_version();
+  call.result()["opset"] = graph.Opset();
+  call.result()["float16"] = Float16Use(call.model());
   call.result()["inputs"] = std::move(inputs);
   call.result()["overridable"] = std::move(overridable);
   call.result()["outputs"] = std::move(outputs);

@@ -18,6 +18,14 @@ bool ReadsInputData(const Node& node, const std::vector<bool>& from_data) {
   return std::any_of(reads.begin(), reads.end(), [&](const Value* value) { return from_data[value->id()]; });
 }
 
+Json NamesOf(const std::vector<Value*>& values) {
+  Json names = Json::array();
+  for (const Value* value : values) {
+    if (value != nullptr && !value->is_initializer()) names.push_back(value->name());
+  }
+  return names;
+}
+
 Json DescribeRuntimeValue(const Value& value, const onnx::TypeProto& type, bool from_data) {
   Json json = Json::object();
   json["name"] = value.name();
@@ -35,12 +43,14 @@ void RunRuntimeValues(Call& call) {
   for (const Value* input : model.graph().FedInputs()) from_data[input->id()] = true;
   Json values = Json::array();
   Json constants = Json::array();
+  Json steps = Json::array();
   for (const Value* value : model.graph().Initializers()) constants.push_back(value->name());
   for (const Node* node : TopologicalOrder(model.graph())) {
     if (node->Is("Constant")) {
       if (node->output() != nullptr) constants.push_back(node->output()->name());
       continue;
     }
+    steps.push_back(Json::object({{"reads", NamesOf(node->Reads())}, {"makes", NamesOf(node->outputs())}}));
     const bool reads_data = ReadsInputData(*node, from_data);
     for (const Value* value : node->outputs()) {
       if (value == nullptr) continue;
@@ -54,6 +64,7 @@ void RunRuntimeValues(Call& call) {
     }
   }
   call.result()["values"] = std::move(values);
+  call.result()["steps"] = std::move(steps);
   call.result()["constants"] = std::move(constants);
 }
 

@@ -3,6 +3,8 @@
 #include <string_view>
 #include <vector>
 
+#include "operators/traits.h"
+
 namespace onnxsmith {
 namespace {
 
@@ -10,9 +12,10 @@ namespace {
 constexpr std::string_view kQuantizedSuffix = "_quantized";
 
 bool ReadsWithScale(const Use& use) {
-  const std::string& type = use.node->op_type();
-  const bool quantized = type == "DequantizeLinear" || type == "QGemm" || type.starts_with("QLinear");
-  return quantized && use.node->input(use.index + 1) != nullptr;
+  const Node& node = *use.node;
+  const bool quantized = HasTrait(node, trait::kQLinear) || node.op_type() == "DequantizeLinear" ||
+                         OperatorName(node) == "ms:QLinearConcat";
+  return quantized && node.input(use.index + 1) != nullptr;
 }
 
 // Operators that read quantized data take its scale and zero point as their next two inputs. Those that only move or

@@ -4,14 +4,20 @@ import { printJson, printMessage, printResult, showProgress } from "../output.js
 import { withModels } from "../reading.js";
 import { addInputFlags, comparisonOptions, type InputFlags, parseNumber } from "../running/flags.js";
 import { readInputFiles } from "../running/input_files.js";
+import { type SampleFlags, sampleOptions, sampleOptionsFrom } from "../running/sample_flags.js";
 import { reportText, verdictText } from "../running/tables.js";
 import { partPaths } from "../split_files.js";
 
-type VerifyCommandFlags = Omit<VerifyOptions, "inputs"> & InputFlags & { json?: boolean };
+type VerifyCommandFlags = Omit<VerifyOptions, "inputs" | "samples"> & InputFlags & SampleFlags & { json?: boolean };
 
 async function verifyChains(original: Model[], edited: Model[], flags: VerifyCommandFlags): Promise<void> {
   const inputs = await readInputFiles(flags.inputs, original);
-  const report = await verify(original, edited, { ...flags, inputs, onProgress: showProgress });
+  const report = await verify(original, edited, {
+    ...flags,
+    ...sampleOptionsFrom(flags),
+    inputs,
+    onProgress: showProgress,
+  });
   const details = reportText(report);
   if (flags.json) printJson(report);
   else if (details) printResult(details);
@@ -36,10 +42,12 @@ export function register(program: Command): void {
     )
     .argument("<original>", "The model that is taken to be right.")
     .argument("<edited...>", "The other model; or parts, which run as a chain; or a split's split.json.")
-    .addOption(new Option("--exact", "Every element must be equal.").conflicts(["atol", "rtol"]));
+    .addOption(
+      new Option("--exact", "Every element must be equal.").conflicts(["atol", "rtol", "minSnr", "minAgreement"]),
+    );
   for (const option of comparisonOptions()) command.addOption(option);
   addInputFlags(command)
-    .option("--trials <count>", "How many sets of inputs to try. (default: 3)", parseNumber)
+    .option("--trials <count>", "How many sets of inputs to try. (default: 3, or every sample)", parseNumber)
     .option("--layers", "Compare every inner value: for debugging a quantized or float16 model.")
     .option("--optimize", "Compare only with ONNX Runtime's own graph optimizations.")
     .option("--no-optimize", "Compare only without them. (default: with them, and on a difference without)")
@@ -50,5 +58,7 @@ export function register(program: Command): void {
       ).choices(["either", "edited", "never"]),
     )
     .option("--json", "Report as JSON.")
-    .action(verifyFiles);
+    .action(verifyFiles)
+    .optionsGroup("Samples:");
+  for (const option of sampleOptions()) command.addOption(option);
 }

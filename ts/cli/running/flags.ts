@@ -10,7 +10,7 @@ export function parseNumber(text: string): number {
 }
 
 /** 1,3,224,224 or 1x3x224x224, with or without brackets. */
-function parseNumbers(text: string): number[] {
+export function parseNumbers(text: string): number[] {
   return text
     .split(/[\s,x[\]()]+/)
     .filter(Boolean)
@@ -54,6 +54,14 @@ export function comparisonOptions(prefix = ""): Option[] {
       "--rtol <number>",
       "The further error that a float may have, as a share of its size. (default: 1e-4)",
     ).argParser(parseNumber),
+    new Option(
+      "--min-snr <decibels>",
+      "For a lossy edit: the least signal-to-noise ratio that passes. (default for float16: 30)",
+    ).argParser((text) => parseNumber(text.replace(/\s*db$/i, ""))),
+    new Option(
+      "--min-agreement <share>",
+      "For a classifier: how often the same class must come first, as in 0.95 or 95%.",
+    ).argParser((text) => (text.endsWith("%") ? parseNumber(text.slice(0, -1)) / 100 : parseNumber(text))),
     pairsOption(
       `--${prefix}map <old=new...>`,
       "Pairs renamed values; for a transposed one, OLD=NEW[0,2,3,1].",

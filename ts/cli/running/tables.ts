@@ -1,10 +1,11 @@
 // What `run` and `verify` print.
 import { printable, quoted } from "../../errors.js";
 import type { TensorData, ValueComparison, VerifyReport } from "../../index.js";
-import { shapesText } from "../../runtime/messages.js";
+import { percent, shapesText } from "../../runtime/messages.js";
 import { elementsOf, shapeText } from "../../runtime/tensors.js";
 
 const shownElements = 6;
+const shownTrials = 8;
 
 function table(rows: string[][]): string {
   const cells = rows.map((row) => row.map(printable));
@@ -39,6 +40,8 @@ export function tensorTable(tensors: Record<string, TensorData>): string {
 const errorText = (error: number): string => (error === 0 ? "0" : error.toExponential(2));
 
 function comparisonTable(title: string, rows: ValueComparison[]): string {
+  // Where all is equal, the column would say nothing.
+  const ranks = rows.some((row) => row.topAgreement !== undefined && row.maxAbsoluteError > 0);
   const cellsOf = (row: ValueComparison): string[] => {
     const name = row.name === row.editedName ? row.name : `${row.name} -> ${row.editedName}`;
     const figures = [
@@ -46,28 +49,36 @@ function comparisonTable(title: string, rows: ValueComparison[]): string {
       errorText(row.maxRelativeError),
       row.cosineSimilarity?.toFixed(6) ?? "-",
       row.signalToNoise?.toFixed(1) ?? "-",
+      ...(ranks ? [row.topAgreement === undefined ? "-" : percent(row.topAgreement)] : []),
     ];
-    const result = row.ok ? "ok" : (row.problem ?? `${row.mismatches} of ${row.elements} differ`);
+    const moved = row.movedFrom === undefined ? undefined : `now names what was ${quoted(row.movedFrom)}`;
+    const result = row.ok
+      ? "ok"
+      : (moved ?? row.problem ?? row.shortfall ?? `${row.mismatches} of ${row.elements} differ`);
     return [
       row.opType ? `${name} (${row.opType})` : name,
       ...(row.elements > 0 ? figures : figures.map(() => "-")),
       result,
     ];
   };
-  return table([[title, "Max abs error", "Max rel error", "Cosine", "SNR (dB)", "Result"], ...rows.map(cellsOf)]);
+  const figures = ["Max abs error", "Max rel error", "Cosine", "SNR (dB)", ...(ranks ? ["Top-1"] : [])];
+  return table([[title, ...figures, "Result"], ...rows.map(cellsOf)]);
 }
 
 export function verdictText({ verdict, reason, firstDifference, trials }: VerifyReport): string {
+  const unit = trials[0]?.sample === undefined ? "trial" : "sample";
   if (verdict === "same")
-    return `Verified: the outputs agree in ${trials.length} ${trials.length === 1 ? "trial" : "trials"}.`;
+    return `Verified: the outputs agree in ${trials.length} ${unit}${trials.length === 1 ? "" : "s"}.`;
   if (verdict === "unverified") return `Could not verify. ${reason}`;
   return `Different. ${reason}${firstDifference === null ? "" : ` The first value that differs is ${quoted(firstDifference)}.`}`;
 }
 
 export function reportText(report: VerifyReport): string {
-  const trials = report.trials.map(({ shapes, singleRuns }, index) => {
-    return `Trial ${index + 1}: ${shapesText(Object.entries(shapes))}${singleRuns ? `, against ${singleRuns} single runs` : ""}`;
+  const trials = report.trials.slice(0, shownTrials).map(({ sample, shapes, singleRuns }, index) => {
+    const label = sample === undefined ? `Trial ${index + 1}` : quoted(sample);
+    return `${label}: ${shapesText(Object.entries(shapes))}${singleRuns ? `, against ${singleRuns} single runs` : ""}`;
   });
+  if (report.trials.length > shownTrials) trials.push(`and ${report.trials.length - shownTrials} more`);
   const sections = [
     trials.join("\n"),
     report.layers?.length ? comparisonTable("Value", report.layers) : "",

@@ -5,12 +5,15 @@ import { type Model, verify, type VerifyOptions, type VerifyReport } from "../..
 import { printMessage, showProgress } from "../output.js";
 import { comparisonOptions, inputOptions } from "./flags.js";
 import { readInputFiles } from "./input_files.js";
+import { type SampleFlags, sampleOptions, sampleOptionsFrom } from "./sample_flags.js";
 import { reportText, verdictText } from "./tables.js";
 
-export interface VerifyFlags {
+export interface VerifyFlags extends SampleFlags {
   verify?: boolean;
   atol?: number;
   rtol?: number;
+  minSnr?: number;
+  minAgreement?: number;
   verifyInputs?: string[];
   verifySizes?: VerifyOptions["sizes"];
   verifyShapes?: VerifyOptions["shapes"];
@@ -18,11 +21,17 @@ export interface VerifyFlags {
   verifyMap?: VerifyOptions["map"];
 }
 
+/** A command that has a use of its own for samples adds their flags first. Elsewhere they ask for `--verify`. */
 export function addVerifyFlags(command: Command): Command {
+  const hasSamples = command.options.some((option) => option.long === "--samples");
   command
     .optionsGroup("Verifying:")
     .option("--verify", "Run the model before and after, and write nothing unless the results agree.");
-  for (const option of [...comparisonOptions("verify-"), ...inputOptions("verify-")])
+  for (const option of [
+    ...comparisonOptions("verify-"),
+    ...inputOptions("verify-"),
+    ...(hasSamples ? [] : sampleOptions()),
+  ])
     command.addOption(option.implies({ verify: true }));
   return command;
 }
@@ -37,8 +46,11 @@ export async function requireVerified(
   const { atol, rtol, verifySizes: sizes, verifyShapes: shapes, verifyRanges: ranges, verifyMap: map } = flags;
   const inputs = await readInputFiles(flags.verifyInputs, original);
   const report = await verify(original, edited, {
+    ...sampleOptionsFrom(flags),
     atol,
     rtol,
+    minSnr: flags.minSnr,
+    minAgreement: flags.minAgreement,
     sizes,
     shapes,
     ranges,

@@ -1,5 +1,6 @@
 import { type Connection, WorkerConnection, type WorkerPort } from "../../core/connection.js";
 import { messageOf, OnnxsmithError } from "../../errors.js";
+import { type Reply, type Request, WASM_RUNTIME } from "../../runtime/engine/protocol.js";
 import type { HeadStart } from "../../types.js";
 import type { Platform } from "../platform.js";
 
@@ -35,7 +36,10 @@ function portOf<Sent, Received>(worker: Worker): WorkerPort<Sent, Received> {
 }
 
 export const startRuntime: Platform["startRuntime"] = () =>
-  Promise.resolve(portOf(new Worker(new URL("./ort-browser-worker.js", import.meta.url), { type: "module" })));
+  Promise.resolve({
+    ...portOf<Request, Reply>(new Worker(new URL("./ort-browser-worker.js", import.meta.url), { type: "module" })),
+    ...WASM_RUNTIME,
+  });
 
 async function startWorker({ worker: begun, core }: HeadStart = {}): Promise<Connection> {
   // Bundlers look for exactly this expression. The worker's script loads while the core compiles.

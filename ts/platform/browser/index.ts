@@ -98,6 +98,7 @@ export const platform: Platform = {
   startRuntime,
   openSource,
   findDataFile: (_input, location) => ({ location, problem: "is missing" }),
+  filesUnder: () => undefined,
   inFolder: (path) => path,
   relativeName: (path) => String(path),
   retain: () => undefined,

@@ -1,10 +1,11 @@
-import { env } from "onnxruntime-web/wasm";
+import * as ort from "onnxruntime-web/wasm";
 import type { Request } from "../../runtime/engine/protocol.js";
-import { answer } from "../../runtime/engine/sessions.js";
+import { Sessions } from "../../runtime/engine/sessions.js";
 
 // Bundlers look for exactly this expression.
-env.wasm.wasmPaths = { wasm: new URL("./ort-wasm-simd-threaded.wasm", import.meta.url) };
+ort.env.wasm.wasmPaths = { wasm: new URL("./ort-wasm-simd-threaded.wasm", import.meta.url) };
+const sessions = new Sessions(ort);
 
 self.onmessage = (event: MessageEvent<Request>) => {
-  void answer(event.data).then(([reply, transfer]) => self.postMessage(reply, { transfer }));
+  void sessions.answer(event.data).then(([reply, transfer]) => self.postMessage(reply, { transfer }));
 };

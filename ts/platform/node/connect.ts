@@ -2,6 +2,7 @@ import { type Connection, WorkerConnection, type WorkerPort } from "../../core/c
 import { instantiate } from "../../core/instance.js";
 import type { Core, FromWorker, ToWorker } from "../../core/protocol.js";
 import { messageOf } from "../../errors.js";
+import { type Reply, type Request, WASM_RUNTIME } from "../../runtime/engine/protocol.js";
 import type { Platform } from "../platform.js";
 import { compileNow } from "./host.js";
 
@@ -54,8 +55,12 @@ async function connectToWorker(): Promise<Connection> {
   return new WorkerConnection({ ...port, listen }, compiledCore());
 }
 
-export const startRuntime: Platform["startRuntime"] = () =>
-  startWorker(new URL("./ort-node-worker.js", import.meta.url));
+export const startRuntime: Platform["startRuntime"] = async () => {
+  const native = await (await import("./native_runtime.js")).startNativeRuntime();
+  if (typeof native === "object") return native;
+  const port = await startWorker<Request, Reply>(new URL("./ort-node-worker.js", import.meta.url));
+  return { ...port, ...WASM_RUNTIME, warnings: native === undefined ? [] : [native] };
+};
 
 /** A thread costs tens of milliseconds, so a model gets one only when a call must be cancellable. */
 export function connect(interruptible: boolean): Promise<Connection> {

@@ -6,6 +6,7 @@ import type { CallOptions, FileInput } from "../../types.js";
 import type { Platform } from "../platform.js";
 import { compiledCore, connect, startRuntime } from "./connect.js";
 import { openDataFile, openFile, piecesOf, read, release, retain } from "./files.js";
+import { filesUnder } from "./folders.js";
 import { freeze } from "./freeze.js";
 import { bytesBetweenPauses, pacer } from "./pacing.js";
 import { save } from "./save.js";
@@ -56,6 +57,7 @@ export const platform: Platform = {
     typeof input === "string" || input instanceof URL
       ? openDataFile(pathOf(input), location)
       : { location, problem: "was not given in externalData" },
+  filesUnder,
   inFolder: pathOf,
   relativeName: (path, folder = "") => relative(resolve(folder), resolve(pathOf(path, folder))).replaceAll(sep, "/"),
   retain,

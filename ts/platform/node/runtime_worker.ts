@@ -1,12 +1,13 @@
 import { readFileSync } from "node:fs";
 import { parentPort } from "node:worker_threads";
-import { env } from "onnxruntime-web/wasm";
+import * as ort from "onnxruntime-web/wasm";
 import type { Request } from "../../runtime/engine/protocol.js";
-import { answer } from "../../runtime/engine/sessions.js";
+import { Sessions } from "../../runtime/engine/sessions.js";
 
 // The runtime would fetch it, and Node fetches no files.
-env.wasm.wasmBinary = readFileSync(new URL("./ort-wasm-simd-threaded.wasm", import.meta.url));
+ort.env.wasm.wasmBinary = readFileSync(new URL("./ort-wasm-simd-threaded.wasm", import.meta.url));
+const sessions = new Sessions(ort);
 
 parentPort?.on("message", (request: Request) => {
-  void answer(request).then(([reply, transfer]) => parentPort?.postMessage(reply, transfer));
+  void sessions.answer(request).then(([reply, transfer]) => parentPort?.postMessage(reply, transfer));
 });

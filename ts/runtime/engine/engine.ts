@@ -1,25 +1,29 @@
 // ONNX Runtime for the length of one call: loads programs as they are needed, and starts again after a crash.
+import { Lifetime } from "../../core/lifetime.js";
 import { throwIfCancelled } from "../../errors.js";
 import type { CallOptions, TensorData } from "../../types.js";
 import { RuntimeConnection } from "./connection.js";
 import { runtimeError } from "./failures.js";
-import type { LoadRequest, RunRequest } from "./protocol.js";
+import type { LoadRequest, RunRequest, RuntimeWorker } from "./protocol.js";
+
+type Tensors = Map<string, TensorData>;
 
 /** A model for the runtime. Its bytes are made on demand, since a large one is dropped to make room for the next. */
 export interface Program {
-  compile(): Promise<Pick<LoadRequest, "model" | "files" | "optimize">>;
+  compile(engine: Engine): Promise<Pick<LoadRequest, "model" | "files" | "optimize">>;
   /** False if each run needs a fresh session. Known once it is compiled. */
   readonly reusable: boolean;
+  /** Its session is kept this long at most. */
+  readonly lifetime: Lifetime;
 }
-
-const RESIDENT_BYTES = 512 << 20;
 
 export class Engine {
   readonly options: CallOptions;
-  readonly #sessions = new Map<Program, number>();
+  /** Ends with the call. */
+  readonly lifetime = new Lifetime();
+  /** How far the call has come through its samples. */
+  position = { done: 0, total: 0 };
   #connection: RuntimeConnection;
-  #residentBytes = 0;
-  #loads = 0;
 
   private constructor(connection: RuntimeConnection, options: CallOptions) {
     this.#connection = connection;
@@ -38,49 +42,53 @@ export class Engine {
       return await work(engine);
     } finally {
       signal?.removeEventListener("abort", stop);
-      await engine.#releaseAll();
+      engine.lifetime.end();
       engine.#connection.park();
     }
   }
 
-  async run(program: Program, feeds: Map<string, TensorData>): Promise<Map<string, TensorData>> {
+  get runtime(): Pick<RuntimeWorker, "native" | "warnings"> {
+    return this.#connection.worker;
+  }
+
+  async run(program: Program, feeds: Tensors): Promise<Tensors> {
     throwIfCancelled(this.options.signal);
-    if (this.#connection.ended) {
-      await this.#releaseAll();
-      this.#connection = await RuntimeConnection.open();
+    if (this.#connection.ended) this.#connection = await RuntimeConnection.open();
+    const connection = this.#connection;
+    const kept = connection.keptSession(program.lifetime);
+    if (kept !== undefined) return this.#runSession(kept, feeds);
+    const { session, bytes } = await this.#load(program);
+    try {
+      return await this.#runSession(session, feeds);
+    } finally {
+      if (program.reusable) connection.keep(program.lifetime, session, bytes);
+      else void connection.send({ kind: "release", session });
     }
-    const session = this.#sessions.get(program) ?? (await this.#load(program));
-    this.options.onProgress?.({ activity: "Running in ONNX Runtime", done: 0, total: 0 });
+  }
+
+  async #runSession(session: number, feeds: Tensors): Promise<Tensors> {
+    this.options.onProgress?.({ activity: "Running in ONNX Runtime", ...this.position });
     return this.#ask({ kind: "run", session, feeds });
   }
 
-  async #load(program: Program): Promise<number> {
-    if (this.#residentBytes > RESIDENT_BYTES) await this.#releaseAll();
+  async #load(program: Program): Promise<{ session: number; bytes: number }> {
     this.options.onProgress?.({ activity: "Loading into ONNX Runtime", done: 0, total: 0 });
-    const compiled = await program.compile();
+    const compiled = await program.compile(this);
     const pieces = [compiled.model, ...compiled.files.map((file) => file.data)];
     const bytes = pieces.reduce((sum, piece) => sum + piece.length, 0);
-    const session = this.#loads++;
+    const session = this.#connection.makeRoom(bytes);
     await this.#ask(
       { kind: "load", session, ...compiled },
       pieces.map((piece) => piece.buffer as ArrayBuffer),
     );
-    if (program.reusable) this.#sessions.set(program, session);
-    this.#residentBytes += bytes;
-    return session;
+    return { session, bytes };
   }
 
-  async #releaseAll(): Promise<void> {
-    if (this.#residentBytes > 0) await this.#connection.send({ kind: "releaseAll" });
-    this.#sessions.clear();
-    this.#residentBytes = 0;
-  }
-
-  async #ask(request: LoadRequest | RunRequest, transfer?: ArrayBuffer[]): Promise<Map<string, TensorData>> {
+  async #ask(request: LoadRequest | RunRequest, transfer?: ArrayBuffer[]): Promise<Tensors> {
     throwIfCancelled(this.options.signal);
     const reply = await this.#connection.send(request, transfer);
     throwIfCancelled(this.options.signal);
-    if (!reply.ok) throw runtimeError(request.kind, reply.message, reply.crashed);
+    if (!reply.ok) throw runtimeError(request.kind, reply, this.runtime.native);
     return reply.outputs;
   }
 }

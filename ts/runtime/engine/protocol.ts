@@ -1,4 +1,5 @@
 // The messages between the package and the worker that holds ONNX Runtime. Each request gets one reply.
+import type { WorkerPort } from "../../core/connection.js";
 import type { TensorData } from "../../types.js";
 
 export interface LoadRequest {
@@ -15,7 +16,18 @@ export interface RunRequest {
   feeds: Map<string, TensorData>;
 }
 
-export type Request = LoadRequest | RunRequest | { kind: "releaseAll" };
+export type Request = LoadRequest | RunRequest | { kind: "release"; session: number };
 
 /** `outputs` leaves out those that are no tensors. After a crash the worker is of no more use. */
 export type Reply = { ok: true; outputs: Map<string, TensorData> } | { ok: false; message: string; crashed: boolean };
+
+export interface RuntimeWorker extends WorkerPort<Request, Reply> {
+  /** True for onnxruntime-node, and false for the WebAssembly build. */
+  native: boolean;
+  /** The memory that its sessions may take together. */
+  roomBytes: number;
+  warnings: string[];
+}
+
+/** Of the WebAssembly build's 4 GiB, one is left for the values of a run. */
+export const WASM_RUNTIME = { native: false, roomBytes: 3 * 2 ** 30, warnings: [] };

@@ -1,57 +1,68 @@
-// The worker's side: the only code that calls ONNX Runtime.
-import { env, InferenceSession, Tensor } from "onnxruntime-web/wasm";
+// The worker's side: the only code that calls ONNX Runtime. Its builds for the web and for Node have the same API.
+import type * as Ort from "onnxruntime-web/wasm";
 import type { TensorData } from "../../types.js";
 import type { LoadRequest, Reply, Request, RunRequest } from "./protocol.js";
 
+export type OrtModule = Pick<typeof Ort, "env" | "InferenceSession" | "Tensor">;
+
 // Failures come back as errors, so nothing need be logged.
 const FATAL_ONLY = 4;
-env.logLevel = "fatal";
-// Threads need headers that a plain static server does not send, and would let sums differ from run to run.
-env.wasm.numThreads = 1;
 
-const sessions = new Map<number, InferenceSession>();
-
-async function load({ session, model, files, optimize }: LoadRequest): Promise<void> {
-  const graphOptimizationLevel = optimize ? "all" : "disabled";
-  const options = { externalData: files, graphOptimizationLevel, logSeverityLevel: FATAL_ONLY } as const;
-  sessions.set(session, await InferenceSession.create(model, options));
-}
-
-function fromOrt({ type, dims, data }: Tensor): TensorData {
+function fromOrt({ type, dims, data }: Ort.Tensor): TensorData {
   // Where the platform has a Float16Array, the runtime returns one.
   const bits =
     type === "float16" && ArrayBuffer.isView(data) && new Uint16Array(data.buffer, data.byteOffset, data.length);
   return { dtype: type, shape: [...dims], data: bits || data } as TensorData;
 }
 
-async function run({ session: id, feeds }: RunRequest): Promise<Map<string, TensorData>> {
-  const session = sessions.get(id)!;
-  const tensors = [...feeds].map(
-    ([name, { dtype, data, shape }]) => [name, new Tensor(dtype as Tensor.Type, data, shape)] as const,
-  );
-  const names = session.outputMetadata.filter((output) => output.isTensor).map((output) => output.name);
-  if (names.length === 0) return new Map();
-  const outputs = await session.run(Object.fromEntries(tensors), names, { logSeverityLevel: FATAL_ONLY });
-  return new Map(Object.entries(outputs).map(([name, tensor]) => [name, fromOrt(tensor)]));
-}
+export class Sessions {
+  readonly #ort: OrtModule;
+  readonly #options: Ort.InferenceSession.SessionOptions;
+  readonly #sessions = new Map<number, Ort.InferenceSession>();
 
-async function releaseAll(): Promise<void> {
-  for (const session of sessions.values()) await session.release();
-  sessions.clear();
-}
+  constructor(ort: OrtModule, options: Ort.InferenceSession.SessionOptions = {}) {
+    this.#ort = ort;
+    this.#options = options;
+    ort.env.logLevel = "fatal";
+    // Threads need headers that a plain static server does not send, and would let sums differ from run to run.
+    ort.env.wasm.numThreads = 1;
+  }
 
-/** The reply, and the buffers that can move with it. */
-export async function answer(request: Request): Promise<[Reply, ArrayBuffer[]]> {
-  try {
-    if (request.kind === "load") await load(request);
-    if (request.kind === "releaseAll") await releaseAll();
-    const outputs = request.kind === "run" ? await run(request) : new Map<string, TensorData>();
-    const buffers = [...outputs.values()].flatMap(({ data }) =>
-      ArrayBuffer.isView(data) ? [data.buffer as ArrayBuffer] : [],
+  /** The reply, and the buffers that can move with it. */
+  async answer(request: Request): Promise<[Reply, ArrayBuffer[]]> {
+    try {
+      if (request.kind === "load") await this.#load(request);
+      if (request.kind === "release") await this.#release(request.session);
+      const outputs = request.kind === "run" ? await this.#run(request) : new Map<string, TensorData>();
+      const buffers = [...outputs.values()].flatMap(({ data }) =>
+        ArrayBuffer.isView(data) ? [data.buffer as ArrayBuffer] : [],
+      );
+      return [{ ok: true, outputs }, buffers];
+    } catch (error) {
+      const crashed = error instanceof WebAssembly.RuntimeError || !(error instanceof Error);
+      return [{ ok: false, message: error instanceof Error ? error.message : "an uncaught exception", crashed }, []];
+    }
+  }
+
+  async #load({ session, model, files, optimize }: LoadRequest): Promise<void> {
+    const graphOptimizationLevel = optimize ? "all" : "disabled";
+    const options = { externalData: files, graphOptimizationLevel, logSeverityLevel: FATAL_ONLY } as const;
+    this.#sessions.set(session, await this.#ort.InferenceSession.create(model, { ...this.#options, ...options }));
+  }
+
+  async #run({ session: id, feeds }: RunRequest): Promise<Map<string, TensorData>> {
+    const session = this.#sessions.get(id)!;
+    const tensors = [...feeds].map(
+      ([name, { dtype, data, shape }]) => [name, new this.#ort.Tensor(dtype as Ort.Tensor.Type, data, shape)] as const,
     );
-    return [{ ok: true, outputs }, buffers];
-  } catch (error) {
-    const crashed = error instanceof WebAssembly.RuntimeError || !(error instanceof Error);
-    return [{ ok: false, message: error instanceof Error ? error.message : "an uncaught exception", crashed }, []];
+    const names = session.outputMetadata.filter((output) => output.isTensor).map((output) => output.name);
+    if (names.length === 0) return new Map();
+    const outputs = await session.run(Object.fromEntries(tensors), names, { logSeverityLevel: FATAL_ONLY });
+    return new Map(Object.entries(outputs).map(([name, tensor]) => [name, fromOrt(tensor)]));
+  }
+
+  async #release(id: number): Promise<void> {
+    await this.#sessions.get(id)?.release();
+    this.#sessions.delete(id);
   }
 }

@@ -13,7 +13,7 @@ export function typeOfInput(input: RuntimePort): RunnableType {
   throw new OnnxsmithError("UNSUPPORTED", message);
 }
 
-function findInput(inputs: RuntimePort[], name: string, where: string): RuntimePort {
+export function findInput(inputs: RuntimePort[], name: string, where: string): RuntimePort {
   const input = inputs.find((port) => port.name === name);
   if (input) return input;
   const known = nameList(inputs.map((port) => port.name));
@@ -93,6 +93,7 @@ function toFeed(input: RuntimePort, value: InputValue): TensorData {
     throw new OnnxsmithError("SHAPE_MISMATCH", message);
   }
   requireDeclaredShape(input, shape);
+  if (dtype === "float32" && elements instanceof Float32Array) return { dtype, shape, data: elements.slice() };
   const fits = fitTest(dtype);
   return makeTensor(dtype, shape, (index) => {
     const element = elements[index]!;

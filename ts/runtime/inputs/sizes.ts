@@ -1,5 +1,5 @@
 // Chooses sizes for the inputs' open dimensions. A model seldom says which it accepts, so there is a series of plans.
-import type { DeclaredDim, RuntimePort } from "../../results/runtime.js";
+import type { DeclaredDim, RuntimePort, SizeFormula } from "../../results/runtime.js";
 import { isCache, isMask, isSampleRate, roleOfAxis, symbolAt } from "./roles.js";
 
 export type InputShapes = Map<string, number[]>;
@@ -44,11 +44,18 @@ export function variationsOf(plan: SizePlan, trial: number): SizePlan[] {
   return lengths.flatMap((length) => styles.map((style) => ({ ...plan, ...length, style })));
 }
 
-/** The value of a symbol such as "2*frames + 1", if all its terms are known. */
-function evaluate(expression: string, symbols: Map<string, number>): number {
-  const factor = (text: string) => (/^\d+$/.test(text) ? Number(text) : (symbols.get(text) ?? NaN));
-  const product = (term: string) => term.split("*").reduce((result, text) => result * factor(text.trim()), 1);
-  return expression.split("+").reduce((sum, term) => sum + product(term), 0);
+const OPERATIONS: Record<Exclude<SizeFormula, number | string>["apply"], (left: number, right: number) => number> = {
+  sum: (left, right) => left + right,
+  product: (left, right) => left * right,
+  floor: (left, right) => Math.floor(left / right),
+  min: (left, right) => Math.min(left, right),
+};
+
+/** NaN unless all its symbols are known. */
+function evaluate(formula: SizeFormula, symbols: Map<string, number>): number {
+  if (typeof formula === "number") return formula;
+  if (typeof formula === "string") return symbols.get(formula) ?? NaN;
+  return formula.operands.map((operand) => evaluate(operand, symbols)).reduce(OPERATIONS[formula.apply]);
 }
 
 class SizeChooser {
@@ -108,8 +115,9 @@ class SizeChooser {
     if (style !== "equal" && isMask(input) && this.#pastLength > 0 && axis === (input.dims?.length ?? 0) - 1) {
       return this.#pastLength + this.#currentLength;
     }
-    const computed = evaluate(symbol ?? "", this.#symbols);
-    if (!Number.isNaN(computed)) return computed;
+    const formula = new Map(Object.entries(input.formulas ?? {})).get(symbol ?? "");
+    const computed = formula === undefined ? NaN : evaluate(formula, this.#symbols);
+    if (Number.isSafeInteger(computed) && computed >= 0) return computed;
     if ((style === "batch" || style === "one") && input !== (this.#leader ?? input)) {
       return style === "batch" ? this.#batch : 1;
     }

@@ -118,7 +118,7 @@ export function commonInputs(chains: Both<Chain>, pairing: Pairing, rule: BatchR
     });
     // Numbers that are exact in float16 are exact in the wider type too, so both models get the very same.
     const dtype = follow.dtype === "float16" && input.dtype?.startsWith("float") ? follow.dtype : input.dtype;
-    return { ...input, dtype, dims: dims ?? null };
+    return { ...input, dtype, dims: dims ?? null, formulas: { ...follow.formulas, ...input.formulas } };
   });
   const known = { symbols, batchUnit: batching?.unit ?? 1, batchAxes: batching?.axes ?? new Map<string, number>() };
   return { inputs: [...inputs, ...pairing.extraInputs], known, batching };

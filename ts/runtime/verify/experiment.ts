@@ -3,19 +3,22 @@ import { OnnxsmithError, quoted } from "../../errors.js";
 import type { TensorData } from "../../types.js";
 import { typeOfInput } from "../inputs/given.js";
 import { resultNamed } from "../runner.js";
-import type { Results } from "../runner.js";
+import type { Results, Wanted } from "../runner.js";
 import { cast, concat, sameItems, shapeText, slice, transpose } from "../tensors.js";
 import type { Feeds, RunValue } from "../tensors.js";
 import type { Chain } from "./chain.js";
 import { permutationTo } from "./common_inputs.js";
 import type { Batching } from "./common_inputs.js";
+import type { Criteria } from "./criteria.js";
 import { combineAll, compareValues, failed } from "./metrics.js";
-import type { Measures, Tolerances } from "./metrics.js";
+import type { Tally } from "./metrics.js";
 import { otherSide } from "./pairing.js";
 import type { Both, Link, Pairing, Side } from "./pairing.js";
 
 /** What one model gave: one set of results, or one for each of its single runs. */
 export type Runs = Results[];
+
+type Manner = Partial<Pick<Wanted, "optimize" | "probe">>;
 
 /** The axis along which these pieces make up `whole`, if there is one. */
 function joiningAxis(pieces: TensorData[], whole: TensorData): number | undefined {
@@ -43,19 +46,20 @@ export class Experiment {
   readonly pairing: Pairing;
   readonly batching: Batching | undefined;
   readonly optimize: boolean;
-  readonly #tolerances: Tolerances;
+  readonly criteria: Criteria;
 
   constructor(
     chains: Both<Chain>,
     pairing: Pairing,
     batching: Batching | undefined,
-    options: Tolerances & { optimize: boolean },
+    criteria: Criteria,
+    optimize: boolean,
   ) {
     this.chains = chains;
     this.pairing = pairing;
     this.batching = batching;
-    this.optimize = options.optimize;
-    this.#tolerances = options;
+    this.optimize = optimize;
+    this.criteria = criteria;
   }
 
   /** How many runs the model without the batch needs for these inputs. */
@@ -71,15 +75,15 @@ export class Experiment {
     );
   }
 
-  runLeader(feeds: Feeds, links: Link[]): Promise<Runs> {
+  runLeader(feeds: Feeds, links: Link[], manner: Manner = {}): Promise<Runs> {
     const { leader, cutInputs } = this.pairing;
-    return this.#run(leader, feeds, [...links, ...cutInputs], (batch) => batch);
+    return this.#run(leader, feeds, [...links, ...cutInputs], manner, (batch) => batch);
   }
 
-  runFollower(feeds: Feeds, links: Link[], led: Runs): Promise<Runs> {
+  runFollower(feeds: Feeds, links: Link[], led: Runs, manner: Manner = {}): Promise<Runs> {
     const { leader, sharedInputs, cutInputs } = this.pairing;
     const follower = otherSide(leader);
-    return this.#run(follower, feeds, links, (batch) => {
+    return this.#run(follower, feeds, links, manner, (batch) => {
       const known: Results = new Map([...led[0]!, ...batch]);
       const fed = new Map(batch);
       for (const link of [...sharedInputs, ...cutInputs]) {
@@ -90,20 +94,45 @@ export class Experiment {
     });
   }
 
+  async runBoth(feeds: Feeds, links: Both<Link[]>, probes?: Both<Wanted["probe"]>): Promise<Both<Runs>> {
+    const [leader, follower] = [this.pairing.leader, otherSide(this.pairing.leader)];
+    const led = await this.runLeader(feeds, links[leader], { probe: probes?.[leader] });
+    return this.arrange(led, await this.runFollower(feeds, links[follower], led, { probe: probes?.[follower] }));
+  }
+
+  /** The original's outputs once more, for the trial that gave `runs`. */
+  rerunOriginal(feeds: Feeds, runs: Both<Runs>, optimize: boolean): Promise<Runs> {
+    const { leader, outputs } = this.pairing;
+    return leader === "original"
+      ? this.runLeader(feeds, outputs, { optimize })
+      : this.runFollower(feeds, outputs, runs.edited, { optimize });
+  }
+
+  compareReruns(name: string, first: Runs, second: Runs): Tally {
+    return combineAll(
+      first.map((results, run) =>
+        compareValues(resultNamed(results, name), resultNamed(second[run]!, name), this.criteria),
+      ),
+    );
+  }
+
   arrange(led: Runs, followed: Runs): Both<Runs> {
     return this.pairing.leader === "original"
       ? { original: led, edited: followed }
       : { original: followed, edited: led };
   }
 
-  compare(link: Link, runs: Both<Runs>): Measures {
+  compare(link: Link, runs: Both<Runs>): Tally {
     const original = runs.original.map((results) => resultNamed(results, link.original));
     const edited = runs.edited.map((results) => resultNamed(results, link.edited));
     const misfit = edited.flat().find((tensor) => link.perm && tensor.shape.length !== link.perm.length);
     if (misfit) return failed(`the map's order of axes does not fit the shape ${shapeText(misfit.shape)}`);
     const laidOut = edited.map((value) => this.#layOut(value, "original", link));
     const [expected, actual] = [joinLike(original, laidOut[0]!), joinLike(laidOut, original[0]!)];
-    return combineAll(expected.flatMap((left) => actual.map((right) => compareValues(left, right, this.#tolerances))));
+    const output = this.pairing.outputs.includes(link) ? link.original : undefined;
+    return combineAll(
+      expected.flatMap((left) => actual.map((right) => compareValues(left, right, this.criteria, output))),
+    );
   }
 
   #layOut(value: RunValue, side: Side, link: Link): RunValue {
@@ -115,16 +144,24 @@ export class Experiment {
     throw new OnnxsmithError("BAD_ARGUMENT", message);
   }
 
-  async #run(side: Side, feeds: Feeds, links: Link[], toOwnNames: (batch: Feeds) => Feeds): Promise<Runs> {
+  async #run(
+    side: Side,
+    feeds: Feeds,
+    links: Link[],
+    manner: Manner,
+    toOwnNames: (batch: Feeds) => Feeds,
+  ): Promise<Runs> {
     const chain = this.chains[side];
     const namesOf = (twin: boolean) =>
       links.filter((link) => (side === "edited" && link.twin === true) === twin).map((link) => link[side]);
-    const wanted = { values: namesOf(false), twins: namesOf(true), optimize: this.optimize, seedRandom: true };
+    const { probe, optimize = this.optimize && !probe } = manner;
+    const wanted = { values: namesOf(false), twins: namesOf(true), optimize, seedRandom: true, round: true, probe };
     const count = this.batching?.single === side ? this.singleRuns(feeds) : 1;
     const runs: Runs = [];
     for (let run = 0; run < count; run++) {
       const fed = toOwnNames(count === 1 ? feeds : this.#itemOfBatch(feeds, run));
-      const typed = [...chain.inputs.values()].map((input) => {
+      const overridden = [...chain.overridable.values()].filter((input) => feeds.has(input.name));
+      const typed = [...chain.inputs.values(), ...overridden].map((input) => {
         const dtype = typeOfInput(input);
         return [input.name, cast(resultNamed(fed, input.name) as TensorData, dtype)] as const;
       });

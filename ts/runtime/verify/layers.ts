@@ -3,28 +3,35 @@ import type { RuntimeValue } from "../../results/runtime.js";
 import type { ValueComparison } from "../../results/verify.js";
 import { elementCount, sameItems } from "../tensors.js";
 import type { Feeds } from "../tensors.js";
+import { toRow } from "./criteria.js";
 import type { Experiment, Runs } from "./experiment.js";
-import type { Both, Link } from "./pairing.js";
+import { formerName, sketchOf } from "./first_difference.js";
+import type { Lineage, Sketch } from "./first_difference.js";
+import { SIDES } from "./pairing.js";
+import type { Both, Link, Side } from "./pairing.js";
 
 interface Layer {
   link: Link;
   value: RuntimeValue;
+  /** The models that have it. */
+  sides: readonly Side[];
 }
 
 /** The runtime holds every value that a run returns until the run ends, so a large model takes several runs. */
 const ELEMENTS_IN_A_RUN = 1 << 26;
 const UNKNOWN_SIZE = 32;
+const MOST_SEARCHES = 500;
 
 async function pairLayers(experiment: Experiment): Promise<Layer[]> {
   const { original, edited } = experiment.chains;
-  const [originalValues, editedValues] = [await original.innerValues(), await edited.innerValues()];
+  const [originalValues, editedValues] = [(await original.inner()).values, (await edited.inner()).values];
   const originalNames = new Set(originalValues.map((value) => value.name));
   const editedNames = new Set(editedValues.map((value) => value.name));
   // The twin comes before the namesake: a quantizer drops a Relu, and leaves its work to the quantization that follows.
   const twins = new Map(
     editedValues.filter((value) => !originalNames.has(value.name)).map((value) => [value.twinOf, value.name]),
   );
-  return originalValues.flatMap((value): Layer[] => {
+  const layers = originalValues.map((value): Layer => {
     const { name } = value;
     const twin = twins.get(name);
     const link = experiment.pairing.mapped.get(name) ?? {
@@ -32,8 +39,14 @@ async function pairLayers(experiment: Experiment): Promise<Layer[]> {
       edited: twin ?? name,
       twin: twin !== undefined,
     };
-    return editedNames.has(link.edited) ? [{ link, value }] : [];
+    return { link, value, sides: editedNames.has(link.edited) ? SIDES : ["original"] };
   });
+  const paired = new Set(layers.map(({ link }) => link.edited));
+  const added = editedValues.filter(({ name }) => !paired.has(name));
+  return [
+    ...layers,
+    ...added.map((value): Layer => ({ link: { original: value.name, edited: value.name }, value, sides: ["edited"] })),
+  ];
 }
 
 function inGroups(layers: Layer[], experiment: Experiment, feeds: Feeds): Layer[][] {
@@ -73,14 +86,37 @@ function isJudgeable({ link, value }: Layer, runs: Both<Runs>, experiment: Exper
   return sameItems(piece, whole) || link.perm !== undefined || piece[axis] === unit;
 }
 
-export async function* compareLayers(experiment: Experiment, feeds: Feeds): AsyncGenerator<ValueComparison> {
+/**
+ * Adds a row to `rows` for each value that both have, so that those before a failure are kept. The other values are
+ * fetched too, since a name may have moved to any of them.
+ */
+export async function compareLayers(
+  experiment: Experiment,
+  feeds: Feeds,
+  rows: ValueComparison[],
+  lineage: Lineage,
+): Promise<void> {
+  const sketches = { original: new Map<string, Sketch>(), edited: new Map<string, Sketch>() };
   for (const group of inGroups(await pairLayers(experiment), experiment, feeds)) {
-    const links = group.map((layer) => layer.link);
-    const led = await experiment.runLeader(feeds, links);
-    const runs = experiment.arrange(led, await experiment.runFollower(feeds, links, led));
-    for (const layer of group.filter((candidate) => isJudgeable(candidate, runs, experiment))) {
-      const { link, value } = layer;
-      yield { name: link.original, editedName: link.edited, opType: value.opType, ...experiment.compare(link, runs) };
+    const linksOf = (side: Side) => group.filter(({ sides }) => sides.includes(side)).map(({ link }) => link);
+    const links = { original: linksOf("original"), edited: linksOf("edited") };
+    const runs = await experiment.runBoth(feeds, links);
+    for (const side of SIDES) {
+      for (const { [side]: name } of links[side]) {
+        const sketch = sketchOf(runs[side][0]!.get(name));
+        if (sketch) sketches[side].set(name, sketch);
+      }
     }
+    for (const { link, value } of group.filter(
+      (layer) => layer.sides.length > 1 && isJudgeable(layer, runs, experiment),
+    )) {
+      const names = { name: link.original, editedName: link.edited, opType: value.opType };
+      rows.push(toRow(names, experiment.compare(link, runs), experiment.criteria));
+    }
+  }
+  // Each search goes through all values, and after a real fault most differ.
+  for (const row of rows.filter(({ ok }) => !ok).slice(0, MOST_SEARCHES)) {
+    const former = formerName(row, sketches, lineage);
+    if (former !== undefined) row.movedFrom = former;
   }
 }

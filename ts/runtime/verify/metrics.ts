@@ -3,6 +3,8 @@ import type { ValueComparison } from "../../results/verify.js";
 import type { TensorData } from "../../types.js";
 import { elementsOf, isFloat, sameItems, shapeText } from "../tensors.js";
 import type { Element, RunValue } from "../tensors.js";
+import { classCount, compareRankings, NOTHING_RANKED } from "./ranking.js";
+import type { Ranking } from "./ranking.js";
 
 export interface Tolerances {
   /** Every element must be equal, and of the same type. */
@@ -13,27 +15,61 @@ export interface Tolerances {
   rtol?: number;
 }
 
-export type Measures = Omit<ValueComparison, "name" | "editedName" | "opType">;
+type Figures = "problem" | "elements" | "mismatches" | "maxMagnitude" | "maxAbsoluteError" | "maxRelativeError";
+
+/** What comparing has shown, in a form that adds up over trials. */
+export interface Tally extends Ranking, Pick<ValueComparison, Figures | "cosineSimilarity"> {
+  /** The problem is another shape. */
+  reshaped: boolean;
+  /** Labels or indices, which are right or wrong and never nearly right. */
+  labels: boolean;
+  /** The sum of the squared errors. */
+  noise: number;
+  /** The worst ratio of a large tensor. A small one may lie near zero by chance, so their sums are taken together. */
+  leastSnr: number;
+  smallSignal: number;
+  smallNoise: number;
+  /** The sum of large tensors' squared relative errors, each 1 at most, and how many those are. */
+  relativeNoise: number;
+  relativeCount: number;
+}
 
 export const DEFAULT_ATOL = 1e-6;
-const DEFAULT_RTOL = 1e-4;
+export const DEFAULT_RTOL = 1e-4;
 const DEFAULT_FLOAT16_RTOL = 1e-2;
 const SCALE_SAMPLES = 4093;
+const LARGE_TENSOR = 16;
+const LABEL_TYPES = ["bool", "int32", "int64", "uint32", "uint64"];
 
 export const BOTH_NAN = "both models give NaN";
 
-export const NOTHING_COMPARED: Measures = {
-  ok: true,
+export const NOTHING_COMPARED: Tally = {
+  ...NOTHING_RANKED,
   elements: 0,
   mismatches: 0,
   maxMagnitude: null,
   maxAbsoluteError: 0,
   maxRelativeError: 0,
   cosineSimilarity: null,
-  signalToNoise: null,
+  reshaped: false,
+  labels: false,
+  noise: 0,
+  leastSnr: Infinity,
+  smallSignal: 0,
+  smallNoise: 0,
+  relativeNoise: 0,
+  relativeCount: 0,
 };
 
-export const failed = (problem: string): Measures => ({ ...NOTHING_COMPARED, ok: false, problem });
+export const failed = (problem: string): Tally => ({ ...NOTHING_COMPARED, problem });
+
+const snrOf = (signal: number, noise: number): number => (noise === 0 ? Infinity : 10 * Math.log10(signal / noise));
+
+export const signalToNoiseOf = (tally: Tally): number =>
+  Math.min(tally.leastSnr, snrOf(tally.smallSignal, tally.smallNoise));
+
+/** Rounded down, so that a ratio under a limit never reads as the limit. */
+export const decibels = (ratio: number): string => `${(Math.floor(ratio * 10) / 10).toFixed(1)} dB`;
 
 /**
  * A sum's rounding error follows the size of its terms, not of its result, so an element that happens to be near zero
@@ -59,7 +95,7 @@ function limitsFor(original: TensorData, edited: TensorData, { exact, atol, rtol
   return [atol ?? DEFAULT_ATOL, relative];
 }
 
-function compareStrings(original: ArrayLike<Element>, edited: ArrayLike<Element>): Measures {
+function compareStrings(original: ArrayLike<Element>, edited: ArrayLike<Element>): Tally {
   const mismatches = Array.from(original).filter((text, index) => text !== edited[index]).length;
   return {
     ...(mismatches > 0 ? failed("the strings differ") : NOTHING_COMPARED),
@@ -77,50 +113,58 @@ function compareNumbers(
   original: ArrayLike<Element>,
   edited: ArrayLike<Element>,
   [atol, rtol]: [number, number],
-): Measures {
-  const measures = { ...NOTHING_COMPARED, elements: original.length };
+): Tally {
+  const tally: Tally = { ...NOTHING_COMPARED, elements: original.length };
   const scale = smallestScale(original);
-  let [signal, editedSignal, product, noise] = [0, 0, 0, 0];
+  let [signal, editedSignal, product, noise, relativeNoise] = [0, 0, 0, 0, 0];
   for (let index = 0; index < original.length; index++) {
-    const [left, right] = [original[index]!, edited[index]!];
-    const [expected, actual] = [Number(left), Number(right)];
+    const left = original[index]!;
+    const right = edited[index]!;
+    const expected = Number(left);
+    const actual = Number(right);
     if (!Number.isFinite(expected) || !Number.isFinite(actual)) {
       if (expected === actual) continue;
-      measures.mismatches++;
-      measures.problem ??= whyNotFinite(expected, actual);
+      tally.mismatches++;
+      tally.problem ??= whyNotFinite(expected, actual);
       continue;
     }
     const error = Math.abs(
       typeof left === "bigint" && typeof right === "bigint" ? Number(left - right) : expected - actual,
     );
-    measures.maxMagnitude = Math.max(measures.maxMagnitude ?? 0, Math.abs(expected));
+    tally.maxMagnitude = Math.max(tally.maxMagnitude ?? 0, Math.abs(expected));
     signal += expected * expected;
     editedSignal += actual * actual;
     product += expected * actual;
     if (error === 0) continue;
     const size = Math.max(Math.abs(expected), scale);
     noise += error * error;
-    measures.maxAbsoluteError = Math.max(measures.maxAbsoluteError, error);
-    measures.maxRelativeError = Math.max(measures.maxRelativeError, size > 0 ? error / size : 1);
-    if (error > atol + rtol * size) measures.mismatches++;
+    tally.maxAbsoluteError = Math.max(tally.maxAbsoluteError, error);
+    tally.maxRelativeError = Math.max(tally.maxRelativeError, size > 0 ? error / size : 1);
+    if (error > atol) relativeNoise += Math.min(1, error / size) ** 2;
+    if (error > atol + rtol * size) tally.mismatches++;
   }
   const finiteOrNull = (number: number) => (Number.isFinite(number) ? number : null);
   const cosine = product / (Math.sqrt(signal) * Math.sqrt(editedSignal));
-  measures.cosineSimilarity = finiteOrNull(noise === 0 && signal > 0 ? 1 : Math.max(-1, Math.min(1, cosine)));
-  measures.signalToNoise = finiteOrNull(10 * Math.log10(signal / noise));
-  return { ...measures, ok: measures.mismatches === 0 };
+  tally.cosineSimilarity = finiteOrNull(noise === 0 && signal > 0 ? 1 : Math.max(-1, Math.min(1, cosine)));
+  if (original.length < LARGE_TENSOR) return { ...tally, noise, smallSignal: signal, smallNoise: noise };
+  return { ...tally, noise, leastSnr: snrOf(signal, noise), relativeNoise, relativeCount: original.length };
 }
 
-function compareTensors(original: TensorData, edited: TensorData, tolerances: Tolerances): Measures {
+function compareTensors(original: TensorData, edited: TensorData, tolerances: Tolerances, output?: string): Tally {
   if (!sameItems(original.shape, edited.shape)) {
-    return failed(`the shape ${shapeText(original.shape)} became ${shapeText(edited.shape)}`);
+    return { ...failed(`the shape ${shapeText(original.shape)} became ${shapeText(edited.shape)}`), reshaped: true };
   }
   const strings = original.dtype === "string" || edited.dtype === "string";
   if (original.dtype !== edited.dtype && (strings || tolerances.exact)) {
     return failed(`the type ${original.dtype} became ${edited.dtype}`);
   }
   if (strings) return compareStrings(original.data, edited.data);
-  return compareNumbers(elementsOf(original), elementsOf(edited), limitsFor(original, edited, tolerances));
+  const classes = output === undefined ? 0 : classCount(output, original);
+  return {
+    ...compareNumbers(elementsOf(original), elementsOf(edited), limitsFor(original, edited, tolerances)),
+    ...(classes > 0 && compareRankings(original, edited, classes)),
+    labels: LABEL_TYPES.includes(original.dtype),
+  };
 }
 
 function extreme(
@@ -131,28 +175,42 @@ function extreme(
   return left === null ? right : pick(left, right ?? left);
 }
 
-/** The worse of each measure. */
-export function combine(first: Measures, second: Measures): Measures {
+const SUMS = [
+  "elements",
+  "mismatches",
+  "noise",
+  "smallSignal",
+  "smallNoise",
+  "relativeNoise",
+  "relativeCount",
+  "ranked",
+  "agreeing",
+  "clearFlips",
+] as const;
+
+/** The worse of each measure, and the sum of each count. */
+export function combine(first: Tally, second: Tally): Tally {
   const problem = first.problem ?? second.problem;
   return {
-    ok: first.ok && second.ok,
     ...(problem === undefined ? {} : { problem }),
-    elements: first.elements + second.elements,
-    mismatches: first.mismatches + second.mismatches,
+    ...(Object.fromEntries(SUMS.map((key) => [key, first[key] + second[key]])) as Pick<Tally, (typeof SUMS)[number]>),
+    reshaped: first.reshaped || second.reshaped,
+    labels: first.labels || second.labels,
     maxMagnitude: extreme(Math.max, first.maxMagnitude, second.maxMagnitude),
     maxAbsoluteError: Math.max(first.maxAbsoluteError, second.maxAbsoluteError),
     maxRelativeError: Math.max(first.maxRelativeError, second.maxRelativeError),
     cosineSimilarity: extreme(Math.min, first.cosineSimilarity, second.cosineSimilarity),
-    signalToNoise: extreme(Math.min, first.signalToNoise, second.signalToNoise),
+    leastSnr: Math.min(first.leastSnr, second.leastSnr),
   };
 }
 
-export const combineAll = (all: Measures[]): Measures => all.reduce(combine, NOTHING_COMPARED);
+export const combineAll = (all: Tally[]): Tally => all.reduce(combine, NOTHING_COMPARED);
 
-export function compareValues(original: RunValue, edited: RunValue, tolerances: Tolerances): Measures {
+/** For an output, give its name: it may hold scores to rank. */
+export function compareValues(original: RunValue, edited: RunValue, tolerances: Tolerances, output?: string): Tally {
   if (Array.isArray(original) !== Array.isArray(edited)) return failed("only one model gives a sequence");
   const [expected, actual] = [[original].flat(), [edited].flat()];
   if (expected.length !== actual.length)
     return failed(`a sequence of ${expected.length} became one of ${actual.length}`);
-  return combineAll(expected.map((item, index) => compareTensors(item, actual[index]!, tolerances)));
+  return combineAll(expected.map((item, index) => compareTensors(item, actual[index]!, tolerances, output)));
 }

@@ -1,14 +1,15 @@
 import { OnnxsmithError } from "../../errors.js";
 import type { CallOptions } from "../../types.js";
 import type { InputOptions, InputValue } from "../inputs/options.js";
+import type { SampleOptions } from "../samples/options.js";
 import type { BatchRule } from "./common_inputs.js";
-import type { Tolerances } from "./metrics.js";
+import type { Limits } from "./criteria.js";
 import type { ValueMap } from "./pairing.js";
 
-export interface VerifyOptions extends InputOptions, Tolerances, CallOptions {
-  /** By name in the original. Those not given are generated. */
+export interface VerifyOptions extends InputOptions, Omit<SampleOptions, "onWarning">, Limits, CallOptions {
+  /** By name in the original. They go into every trial; those that neither these nor a sample give are generated. */
   inputs?: Record<string, InputValue>;
-  /** How many sets of inputs to try, each with other values and sizes. The default is 3. */
+  /** How many sets of inputs to try, each with other values and sizes. The default is 3, or every sample. */
   trials?: number;
   map?: ValueMap;
   /** Compare every inner value that both models have. */
@@ -27,13 +28,18 @@ export interface VerifyOptions extends InputOptions, Tolerances, CallOptions {
 
 const DEFAULT_TRIALS = 3;
 
-export function checkVerifyOptions({ exact, atol, rtol, trials, batch }: VerifyOptions): void {
+export function checkVerifyOptions({ exact, atol, rtol, minSnr, minAgreement, trials, batch }: VerifyOptions): void {
   const refuse = (message: string) => new OnnxsmithError("BAD_ARGUMENT", message);
   for (const [name, tolerance] of Object.entries({ atol, rtol })) {
     if (tolerance === undefined) continue;
     if (!(Number.isFinite(tolerance) && tolerance >= 0)) throw refuse(`${name} must be a number of 0 or more.`);
     if (exact) throw refuse(`An exact comparison takes no ${name}.`);
   }
+  if (minSnr !== undefined && !Number.isFinite(minSnr)) throw refuse("minSnr must be a number of decibels.");
+  if (minAgreement !== undefined && !(minAgreement >= 0 && minAgreement <= 1))
+    throw refuse("minAgreement is a share from 0 to 1, such as 0.95.");
+  if (exact && (minSnr ?? minAgreement) !== undefined)
+    throw refuse("An exact comparison takes no minSnr or minAgreement.");
   if (trials !== undefined && !(Number.isSafeInteger(trials) && trials > 0)) throw refuse("trials must be 1 or more.");
   if (batch !== undefined && !["either", "edited", "never"].includes(batch))
     throw refuse("batch must be either, edited or never.");

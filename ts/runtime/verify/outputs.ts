@@ -1,38 +1,44 @@
-// Compares the two models' outputs over several trials, and says how far that goes.
-import { OnnxsmithError, printable, quoted } from "../../errors.js";
-import type { RuntimePort } from "../../results/runtime.js";
+// Compares the two models' outputs over several trials.
+import { type OnnxsmithError, quoted } from "../../errors.js";
 import type { ValueComparison, VerifyTrial } from "../../results/verify.js";
 import { LoadFailure, RunFailure } from "../engine/failures.js";
-import { TrialSearch } from "../inputs/trials.js";
-import { nameList, shapesText } from "../messages.js";
+import { runTrials } from "../inputs/series.js";
+import { shapesText } from "../messages.js";
+import type { SampleSet } from "../samples/sample_set.js";
 import { hasNaN, sameItems } from "../tensors.js";
 import type { Feeds } from "../tensors.js";
 import type { CommonInputs } from "./common_inputs.js";
+import { judge, toRow } from "./criteria.js";
 import type { Experiment, Runs } from "./experiment.js";
-import { BOTH_NAN, combine, DEFAULT_ATOL, failed, NOTHING_COMPARED } from "./metrics.js";
+import { combine, DEFAULT_ATOL, failed, NOTHING_COMPARED, signalToNoiseOf } from "./metrics.js";
+import type { Tally } from "./metrics.js";
+import { isObstacle } from "./obstacles.js";
 import { trialCount } from "./options.js";
 import type { VerifyOptions } from "./options.js";
 import { otherSide, SIDE_NAMES } from "./pairing.js";
-import type { Link, Side } from "./pairing.js";
+import type { Both, Link, Side } from "./pairing.js";
+import { explains, measureSelfNoise } from "./self_noise.js";
+import type { SelfNoise } from "./self_noise.js";
+import { selfNoiseNotes, unvariedSizeNotes, verdictOn, weakOutputNotes } from "./verdict.js";
+import type { Outcome, Verdict } from "./verdict.js";
 
-export interface Finding {
+export interface Finding extends Verdict {
   experiment: Experiment;
-  verdict: "same" | "different" | "unverified";
-  reason?: string;
   outputs: ValueComparison[];
   trials: VerifyTrial[];
   notes: string[];
-  /** The inputs that show a difference, or else the first trial's. Absent unless both models ran on them. */
+  /** The inputs that show a difference best, or else the first trial's. Absent unless both models ran on them. */
   feeds?: Feeds;
   /** The runtime's own optimizations may be the cause. */
   doubtful?: boolean;
 }
 
-/** The errors that mean "could not verify". Any other is the caller's mistake or a failure of the machine. */
-export function isObstacle(error: unknown): error is OnnxsmithError {
-  return (
-    error instanceof OnnxsmithError && ["RUNTIME", "LIMIT", "MISSING_DATA", "UNSUPPORTED", "CYCLE"].includes(error.code)
-  );
+export interface TrialPlan extends CommonInputs {
+  given: Feeds;
+  samples: SampleSet | undefined;
+  options: VerifyOptions;
+  /** Ask whether the original differs from itself, before a difference is laid on the edit. */
+  checksSelf: boolean;
 }
 
 function keysProblem({ chains }: Experiment, kind: "inputs" | "outputs", link: Link): string | undefined {
@@ -41,118 +47,133 @@ function keysProblem({ chains }: Experiment, kind: "inputs" | "outputs", link: L
   return differ ? "the map's keys differ" : undefined;
 }
 
-function compareOutputs(experiment: Experiment, led: Runs, followed: Runs): ValueComparison[] {
-  return experiment.pairing.outputs.map((link) => {
-    const measures = experiment.compare(link, experiment.arrange(led, followed));
-    const problem = keysProblem(experiment, "outputs", link);
-    return {
-      name: link.original,
-      editedName: link.edited,
-      ...(problem ? combine(failed(problem), measures) : measures),
-    };
-  });
-}
-
-function describeTrial(experiment: Experiment, feeds: Feeds): VerifyTrial {
+function describeTrial(experiment: Experiment, feeds: Feeds, sample: string | undefined): VerifyTrial {
   const shapes = Object.fromEntries([...feeds].map(([name, tensor]) => [name, tensor.shape]));
   const singleRuns = experiment.singleRuns(feeds);
-  return singleRuns > 1 ? { shapes, singleRuns } : { shapes };
+  return { ...(sample !== undefined && { sample }), shapes, ...(singleRuns > 1 && { singleRuns }) };
 }
 
-function judge({ outputs, trials }: Finding): Pick<Finding, "verdict" | "reason" | "doubtful"> {
-  const failures = outputs.filter((output) => !output.ok);
-  const differing = failures.filter((output) => output.problem !== BOTH_NAN);
-  const namesOf = (rows: ValueComparison[]) => nameList(rows.map((row) => row.name));
-  if (differing.length > 0) {
-    const { singleRuns } = trials.at(-1)!;
-    const how = singleRuns ? ` when a batch is compared with ${singleRuns} single runs` : "";
-    return { verdict: "different", reason: `The models differ in ${namesOf(differing)}${how}.`, doubtful: true };
+/** What the trials so far have shown of each output. */
+class Ledger {
+  /** The first of the trials that fail worst, or else the first of all. */
+  telling: { trial: VerifyTrial; feeds: Feeds; quality: number } | undefined;
+  readonly #experiment: Experiment;
+  readonly #accounts: { link: Link; all: Tally; judged: Tally; selfNoise?: SelfNoise }[];
+  readonly #bothLevels: boolean;
+  #checksSelf: boolean;
+
+  constructor(experiment: Experiment, { checksSelf, options }: TrialPlan) {
+    this.#experiment = experiment;
+    this.#accounts = experiment.pairing.outputs.map((link) => ({
+      link,
+      all: NOTHING_COMPARED,
+      judged: NOTHING_COMPARED,
+    }));
+    this.#bothLevels = options.optimize === undefined;
+    this.#checksSelf = checksSelf;
   }
-  if (failures.length > 0) {
-    return {
-      verdict: "unverified",
-      reason: `Both models give NaN in ${namesOf(failures)}. Give inputs or ranges that suit them.`,
-    };
+
+  get outcomes(): Outcome[] {
+    return this.#accounts.map(({ link, all, judged, selfNoise }) => ({
+      row: toRow({ name: link.original, editedName: link.edited }, all, this.#experiment.criteria, judged),
+      tally: all,
+      selfNoise,
+    }));
   }
-  if (outputs.some((output) => output.elements > 0)) return { verdict: "same" };
-  return { verdict: "unverified", reason: "Every output was empty. Give inputs on which the model finds something." };
-}
 
-/** Outputs whose agreement says little, as a detector's does on noise. */
-function weakOutputNotes({ outputs }: Finding, { atol = DEFAULT_ATOL, exact }: VerifyOptions): string[] {
-  const noteOn = (what: string, test: (output: ValueComparison) => boolean) => {
-    const names = outputs.filter(test).map((output) => output.name);
-    return names.length > 0 ? [`${what} in every trial, so real inputs would prove more: ${nameList(names)}.`] : [];
-  };
-  return [
-    ...noteOn("Empty", (output) => output.elements === 0),
-    ...noteOn("Zero or within atol of it", (output) => (output.maxMagnitude ?? Infinity) <= (exact ? 0 : atol)),
-  ];
-}
+  /** Ratios and shares are judged over all trials, so only other failures end them early. */
+  get decided(): boolean {
+    const { criteria } = this.#experiment;
+    const overAll = criteria.minSnr !== undefined || criteria.minAgreement !== undefined;
+    return this.#accounts.some(({ judged }) => (overAll ? judged.problem !== undefined : !judge(judged, criteria).ok));
+  }
 
-function unvariedSizeNotes({ experiment, trials }: Finding, inputs: RuntimePort[], given: Feeds): string[] {
-  const { leader, sharedInputs } = experiment.pairing;
-  const editedNames = new Map(sharedInputs.map((link) => [link[leader], link.perm ? undefined : link.edited]));
-  const unvaried = inputs.flatMap(({ name, dims }) => {
-    const declared = experiment.chains.edited.inputs.get(editedNames.get(name) ?? "")?.dims ?? dims ?? [];
-    return declared.flatMap((size, axis) => {
-      const sizes = new Set(trials.map((trial) => trial.shapes[name]![axis]));
-      if (typeof size === "number" || sizes.size > 1 || given.has(name)) return [];
-      return [`${size === null ? `axis ${axis} of ${quoted(name)}` : printable(size)} = ${[...sizes].join()}`];
+  async enter(trial: VerifyTrial, feeds: Feeds, runs: Both<Runs>): Promise<void> {
+    const experiment = this.#experiment;
+    const { criteria } = experiment;
+    const tallies = this.#accounts.map(({ link }) => {
+      const problem = keysProblem(experiment, "outputs", link);
+      return combine(problem ? failed(problem) : NOTHING_COMPARED, experiment.compare(link, runs));
     });
-  });
-  return unvaried.length > 0 ? [`Tried at one size only: ${[...new Set(unvaried)].join(", ")}.`] : [];
+    const fails = tallies.map((tally) => !judge(tally, criteria).ok);
+    const noises =
+      this.#checksSelf && fails.includes(true) ? await measureSelfNoise(experiment, feeds, runs, this.#bothLevels) : [];
+    let quality = Infinity;
+    this.#accounts.forEach((account, index) => {
+      const [tally, noise] = [tallies[index]!, noises[index]];
+      const explained = fails[index] === true && noise !== undefined && explains(noise, tally);
+      if (explained && !(account.selfNoise && signalToNoiseOf(account.selfNoise.tally) < signalToNoiseOf(noise.tally)))
+        account.selfNoise = noise;
+      account.all = combine(account.all, tally);
+      const negligible = tally.maxAbsoluteError <= DEFAULT_ATOL && tally.maxMagnitude !== null && !tally.labels;
+      if (!criteria.chosen && tally.problem === undefined && (explained || negligible)) return;
+      account.judged = combine(account.judged, tally);
+      if (!fails[index]) return;
+      this.#checksSelf = false;
+      quality = Math.min(quality, tally.problem === undefined ? signalToNoiseOf(tally) : -Infinity);
+    });
+    if (!this.telling || quality < this.telling.quality) this.telling = { trial, feeds, quality };
+  }
 }
 
-function blame(error: OnnxsmithError, side: Side): Pick<Finding, "verdict" | "reason" | "doubtful"> {
+function stoppedBy(error: OnnxsmithError, side: Side, experiment: Experiment, trials: VerifyTrial[]): Finding {
+  const { leader } = experiment.pairing;
+  const finding = { experiment, outputs: [], trials, notes: [] };
+  if (side === leader || !(error instanceof RunFailure)) {
+    const reason = `With ${SIDE_NAMES[side]}: ${error.message}`;
+    return { ...finding, verdict: "unverified", reason, doubtful: error instanceof LoadFailure };
+  }
+  const { sample, shapes } = trials.at(-1)!;
+  const inputs = sample === undefined ? shapesText(Object.entries(shapes)) : quoted(sample);
   return {
-    verdict: "unverified",
-    reason: `With ${SIDE_NAMES[side]}: ${error.message}`,
-    doubtful: error instanceof LoadFailure,
+    ...finding,
+    verdict: "different",
+    reason: `Only ${SIDE_NAMES[leader]} runs on ${inputs}. ${error.message}`,
+    doubtful: true,
   };
 }
 
-export async function compareOverTrials(
-  experiment: Experiment,
-  common: CommonInputs,
-  given: Feeds,
-  options: VerifyOptions,
-): Promise<Finding> {
+function conclude(experiment: Experiment, plan: TrialPlan, ledger: Ledger, trials: VerifyTrial[]): Finding {
+  const { outcomes } = ledger;
+  const { criteria } = experiment;
+  const { trial, feeds } = ledger.telling!;
+  const verdict = verdictOn(outcomes, criteria, trial);
+  const notes = selfNoiseNotes(outcomes, criteria);
+  if (verdict.verdict === "same") {
+    const generated = plan.samples ? [] : plan.inputs.filter((input) => !plan.given.has(input.name));
+    notes.push(...weakOutputNotes(outcomes, criteria), ...unvariedSizeNotes(experiment, trials, generated));
+  }
+  const outputs = outcomes.map(({ row }) => row);
+  return { ...verdict, experiment, outputs, trials, notes, feeds, doubtful: verdict.verdict === "different" };
+}
+
+export async function compareOverTrials(experiment: Experiment, plan: TrialPlan): Promise<Finding> {
   const { leader, outputs: links, sharedInputs } = experiment.pairing;
-  const finding: Finding = { experiment, verdict: "unverified", outputs: [], trials: [], notes: [] };
+  const trials: VerifyTrial[] = [];
   const rekeyed = sharedInputs.find((link) => keysProblem(experiment, "inputs", link));
-  if (rekeyed)
-    return { ...finding, verdict: "different", reason: `The models read other keys of ${quoted(rekeyed.original)}.` };
-  const search = new TrialSearch<Runs>({
-    ...common,
-    given,
-    options,
+  if (rekeyed) {
+    const reason = `The models read other keys of ${quoted(rekeyed.original)}.`;
+    return { experiment, verdict: "different", reason, outputs: [], trials, notes: [] };
+  }
+  const ledger = new Ledger(experiment, plan);
+  const series = runTrials<Runs>(experiment.chains.original.engine, plan.samples ?? trialCount(plan.options), {
+    ...plan,
     run: (feeds) => experiment.runLeader(feeds, links),
     isUseful: (runs) => !runs.some((results) => links.some((link) => hasNaN(results.get(link[leader]) ?? []))),
   });
   let running = leader;
   try {
-    do {
-      running = leader;
-      const { feeds, result: led } = await search.next();
-      finding.trials.push(describeTrial(experiment, feeds));
+    for await (const { sample, feeds, result: led } of series) {
+      const trial = describeTrial(experiment, feeds, sample);
+      trials.push(trial);
       running = otherSide(leader);
-      const rows = compareOutputs(experiment, led, await experiment.runFollower(feeds, links, led));
-      finding.outputs = rows.map((row, index) => ({
-        ...row,
-        ...combine(row, finding.outputs[index] ?? NOTHING_COMPARED),
-      }));
-      if (!finding.feeds || rows.some((row) => !row.ok)) finding.feeds = feeds;
-    } while (finding.trials.length < trialCount(options) && search.varies && finding.outputs.every((row) => row.ok));
+      await ledger.enter(trial, feeds, experiment.arrange(led, await experiment.runFollower(feeds, links, led)));
+      if (ledger.decided) break;
+      running = leader;
+    }
   } catch (error) {
     if (!isObstacle(error)) throw error;
-    if (running === leader || !(error instanceof RunFailure)) return { ...finding, ...blame(error, running) };
-    const shapes = shapesText(Object.entries(finding.trials.at(-1)!.shapes));
-    const reason = `Only ${SIDE_NAMES[leader]} runs on ${shapes}. ${error.message}`;
-    return { experiment, verdict: "different", reason, outputs: [], trials: finding.trials, notes: [], doubtful: true };
+    return stoppedBy(error, running, experiment, trials);
   }
-  const verdict = judge(finding);
-  if (verdict.verdict !== "same") return { ...finding, ...verdict };
-  const notes = [...weakOutputNotes(finding, options), ...unvariedSizeNotes(finding, common.inputs, given)];
-  return { ...finding, ...verdict, notes };
+  return conclude(experiment, plan, ledger, trials);
 }

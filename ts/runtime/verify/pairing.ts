@@ -29,13 +29,15 @@ export interface Pairing {
   cutInputs: Link[];
   /** Inputs of the follower that the leader has nothing for. */
   extraInputs: RuntimePort[];
+  /** Inputs that only the original takes, and whose value in the edited model is not known. */
+  lostInputs: string[];
   outputs: Link[];
   /** By name in the original: every value that is renamed or transposed. */
   mapped: Map<string, Link>;
   notes: string[];
 }
 
-const SIDES = ["original", "edited"] as const;
+export const SIDES = ["original", "edited"] as const;
 
 async function linksFromMap(chains: Both<Chain>, map: ValueMap): Promise<Link[]> {
   const links = Object.entries(map).map(([original, target]): Link => {
@@ -71,12 +73,16 @@ class Matcher {
   }
 
   /** Links each of the ports to the other model's port or inner value, and returns the ports that have neither. */
-  async match(kind: "inputs" | "outputs"): Promise<{ links: Link[]; left: Both<RuntimePort[]> }> {
+  async match(
+    kind: "inputs" | "outputs",
+    settled: string[] = [],
+  ): Promise<{ links: Link[]; left: Both<RuntimePort[]> }> {
     const links = new Map<string, Link>();
     const left: Both<RuntimePort[]> = { original: [], edited: [] };
     for (const side of SIDES) {
       const other = otherSide(side);
       for (const port of this.#chains[side][kind].values()) {
+        if (side === "original" && settled.includes(port.name)) continue;
         const link = this.#linkFor(side, port.name);
         const found =
           link && (this.#chains[other][kind].has(link[other]) || (await this.#chains[other].has(link[other])));
@@ -105,8 +111,10 @@ class Matcher {
 const portList = (ports: RuntimePort[]) => nameList(ports.map((port) => port.name));
 const cannotPair = (reason: string) => new OnnxsmithError("UNSUPPORTED", reason);
 
-async function pairInputs(chains: Both<Chain>, matcher: Matcher) {
-  const { links, left } = await matcher.match("inputs");
+async function pairInputs(chains: Both<Chain>, matcher: Matcher, frozen: string[]) {
+  const { links, left } = await matcher.match("inputs", frozen);
+  if (frozen.length > 0)
+    matcher.notes.push(`Fed the original with what the edited model has frozen: ${nameList(frozen)}.`);
   const innerOf = (side: Side) => links.filter((link) => !chains[side].inputs.has(link[side]));
   const leader: Side = innerOf("edited").length > 0 ? "edited" : "original";
   const follower = otherSide(leader);
@@ -124,7 +132,8 @@ async function pairInputs(chains: Both<Chain>, matcher: Matcher) {
     if (left[side].length > 0) matcher.notes.push(`Only ${SIDE_NAMES[side]} takes ${portList(left[side])}.`);
   }
   const sharedInputs = links.filter((link) => !cutInputs.includes(link));
-  return { leader, sharedInputs, cutInputs, extraInputs: left[follower] };
+  const lostInputs = cutInputs.length > 0 ? [] : left.original.map((port) => port.name);
+  return { leader, sharedInputs, cutInputs, extraInputs: left[follower], lostInputs };
 }
 
 async function pairOutputs(matcher: Matcher): Promise<Link[]> {
@@ -141,14 +150,14 @@ async function pairOutputs(matcher: Matcher): Promise<Link[]> {
   return links;
 }
 
-export async function pairModels(chains: Both<Chain>, map: ValueMap): Promise<Pairing> {
+export async function pairModels(chains: Both<Chain>, map: ValueMap, frozen: string[]): Promise<Pairing> {
   for (const side of SIDES) {
     const late = chains[side].madeTooLate();
     if (late !== undefined)
       throw cannotPair(`The parts are not in running order: ${quoted(late)} is read before it is made.`);
   }
   const matcher = new Matcher(chains, await linksFromMap(chains, map));
-  const inputs = await pairInputs(chains, matcher);
+  const inputs = await pairInputs(chains, matcher, frozen);
   const outputs = await pairOutputs(matcher);
   const mapped = new Map(matcher.mapped.map((link) => [link.original, link]));
   return { ...inputs, outputs, mapped, notes: matcher.notes };

@@ -1,0 +1,3 @@
+declare module "exifr/dist/mini.esm.mjs" {
+  export function orientation(file: Uint8Array): Promise<number | undefined>;
+}
