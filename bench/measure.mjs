@@ -1,31 +1,25 @@
-// The peers, the models and the stopwatch.
-import { execFileSync } from "node:child_process";
+// The programs, the models and the stopwatch.
+import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { root, run, step } from "../scripts/lib/shell.mjs";
-import { cache, ensureEnvironment } from "../scripts/lib/toolchain.mjs";
+import { root, run } from "../scripts/lib/shell.mjs";
+import { toolchain } from "../scripts/lib/toolchain.mjs";
+import { settings } from "./settings.mjs";
+import { median } from "./table.mjs";
 
 export const work = join(root, "build/bench");
 /** Emptied before each run. */
 export const out = join(work, "out");
 export const output = join(out, "out.onnx");
 export const ours = [process.execPath, join(root, "dist/cli.js")];
-const peers = join(cache, "peers-1");
-export const python = join(peers, "python/bin/python");
-const npmPeers = join(peers, "npm");
+const patienceSeconds = 240;
 
-export function installPeers() {
-  ensureEnvironment(join(peers, "python"), [
-    "python=3.11",
-    "onnx=1.22",
-    "onnx-ir",
-    "onnxslim=0.1.90",
-    "onnxruntime=1.26=*cpu",
-  ]);
-  if (existsSync(join(npmPeers, "node_modules/onnxsim"))) return;
-  step("Installing onnxsim");
-  mkdirSync(npmPeers, { recursive: true });
-  run("npm", ["install", "--prefix", npmPeers, "--ignore-scripts", "--no-audit", "--no-fund", "onnxsim@0.7.3"]);
+let nativeIsBuilt = settings["skip-build"];
+
+export function native() {
+  if (!nativeIsBuilt) run(process.execPath, ["scripts/build-native.mjs"]);
+  nativeIsBuilt = true;
+  return join(root, "build/onnxsmith-native");
 }
 
 /**
@@ -36,12 +30,12 @@ export function installPeers() {
 export function model(kind, size, dtype = "float32") {
   const path = join(work, `${kind}-${size}-${dtype}.onnx`);
   mkdirSync(work, { recursive: true });
-  if (!existsSync(path)) run(python, ["bench/models.py", kind, String(size), dtype, path]);
+  if (!existsSync(path)) run(toolchain.python, ["bench/models.py", kind, String(size), dtype, path]);
   return path;
 }
 
 /**
- * The arguments that apply these steps, for our command and for the native program.
+ * The arguments that apply this step, for our command and for the native program.
  * @param {string} input
  * @param {{ op: string, [argument: string]: unknown }} edit
  */
@@ -54,10 +48,11 @@ export function applying(input, edit) {
 // A forked child inherits its parent's peak memory, so a small launcher takes the readings.
 const launcher = `import resource, subprocess, sys, time
 start = time.perf_counter()
-try: done = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, timeout=240)
-except subprocess.TimeoutExpired: sys.exit("no result in 240 s")
-if done.returncode: sys.exit(done.stderr.decode()[-300:])
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)`;
+try: done = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, timeout=${patienceSeconds})
+except subprocess.TimeoutExpired: sys.exit("No result in ${patienceSeconds} s")
+if done.returncode: sys.exit("Failed: " + (done.stderr.decode().strip().splitlines() or [str(done.returncode)])[-1])
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(time.perf_counter() - start, peak / (2**20 if sys.platform == "darwin" else 2**10))`;
 
 /**
  * The median time and the peak memory of a whole process. A run of over five seconds is not repeated.
@@ -70,14 +65,11 @@ export function measure(command, runs = 3) {
   while (times.length < runs && (times[0] ?? 0) < 5) {
     rmSync(out, { recursive: true, force: true });
     mkdirSync(out, { recursive: true });
-    const printed = execFileSync(python, ["-S", "-c", launcher, ...command], {
-      encoding: "utf8",
-      stdio: "pipe",
-      cwd: npmPeers,
-    });
-    const [seconds = NaN, peak = NaN] = printed.split(" ").map(Number);
+    const done = spawnSync(toolchain.python, ["-S", "-c", launcher, ...command], { encoding: "utf8" });
+    if (done.status !== 0) throw new Error(done.stderr.trim().split("\n").at(-1));
+    const [seconds = NaN, peak = NaN] = done.stdout.split(" ").map(Number);
     times.push(seconds);
     megabytes = Math.max(megabytes, peak);
   }
-  return { seconds: times.sort((left, right) => left - right)[times.length >> 1] ?? NaN, megabytes };
+  return { seconds: median(times), megabytes: Math.round(megabytes) };
 }

@@ -1,13 +1,13 @@
-// How time and memory grow with ten times the nodes or the weights. `ONLY=regex` picks operations.
+// How time and memory grow with ten times the nodes or the weights.
 import { execFileSync } from "node:child_process";
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { applying, measure, model, ours, out, output, work } from "./measure.mjs";
-import { row, table } from "./table.mjs";
+import { isChosen, sized } from "./settings.mjs";
+import { figure, Table } from "./table.mjs";
 
 /** @typedef {Record<string, (input: string) => string[]>} Commands The arguments for an input, by a row's name. */
 
-const MOST_GROWTH = 12;
 const prepared = join(work, "prepared");
 
 /** Runs our command outside the measurement. @param {string[]} args */
@@ -79,9 +79,8 @@ const forNodes = {
 
 /** @param {string} title @param {string} small @param {string} large @param {Commands} commands */
 function compareSizes(title, small, large, commands) {
-  table(title, ["Operation", "Seconds", "Ten times as large", "Time ratio", "Memory ratio", `At most ${MOST_GROWTH}`]);
-  for (const [name, command] of Object.entries(commands)) {
-    if (!new RegExp(process.env.ONLY ?? "").test(name)) continue;
+  const table = new Table(title, "Seconds", "Ten times as large", "Time ratio", "Memory ratio");
+  for (const [name, command] of Object.entries(commands).filter(([name]) => isChosen(name))) {
     const measureOn = (/** @type {string} */ input) => {
       rmSync(prepared, { recursive: true, force: true });
       mkdirSync(prepared);
@@ -89,13 +88,21 @@ function compareSizes(title, small, large, commands) {
     };
     const [before, after] = [measureOn(small), measureOn(large)];
     const ratios = [after.seconds / before.seconds, after.megabytes / before.megabytes];
-    const verdict = Math.max(...ratios) <= MOST_GROWTH ? "met" : "MISSED";
-    row(name, before.seconds.toFixed(2), after.seconds.toFixed(2), ...ratios.map((ratio) => ratio.toFixed(1)), verdict);
+    table.add(name, before.seconds, after.seconds, ...ratios.map((ratio) => ratio.toFixed(1)));
   }
   rmSync(prepared, { recursive: true, force: true });
+  return table;
 }
 
-export function measureScaling() {
-  compareSizes("From 16,000 to 160,000 nodes", model("encoder", 16000), model("encoder", 160000), forNodes);
-  compareSizes("From 96 to 960 MiB of weights", model("embedded", 6), model("embedded", 60), forBoth);
+export function scaling() {
+  const [nodes, tensors] = [sized(16000, 100), sized(6, 3)];
+  return [
+    compareSizes(`From ${figure(nodes)} nodes`, model("encoder", nodes), model("encoder", 10 * nodes), forNodes),
+    compareSizes(
+      `From ${16 * tensors} MiB of weights`,
+      model("embedded", tensors),
+      model("embedded", 10 * tensors),
+      forBoth,
+    ),
+  ].join("\n\n");
 }

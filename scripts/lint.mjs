@@ -1,8 +1,10 @@
 // Checks formatting, lints and types; it needs a build. With --format, rewrites the files that differ from main instead.
 import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { root, run, runPackage, step } from "./lib/shell.mjs";
+import { layeringFaults } from "./lib/layers.mjs";
+import { modulesOnDemand, sourceFiles } from "./lib/modules.mjs";
+import { root, run, runPackage, step, stop } from "./lib/shell.mjs";
 import { runTidy } from "./lib/tidy.mjs";
 import { toolchain } from "./lib/toolchain.mjs";
 
@@ -19,6 +21,10 @@ step(formatting ? "Formatting" : "Checking the formatting");
 if (cpp.length > 0) run(toolchain.tool("clang-format"), [...(formatting ? ["-i"] : ["--dry-run", "--Werror"]), ...cpp]);
 if (scripts.length > 0) runPackage("prettier", [formatting ? "--write" : "--check", "--log-level=warn", ...scripts]);
 if (!formatting) {
+  step("Checking the layers and modules of src/");
+  const faults = sourceFiles().flatMap((file) => layeringFaults(file, readFileSync(join(root, "src", file), "utf8")));
+  if (faults.length > 0) stop(faults.join("\n"));
+  console.error(`Modules on demand: ${modulesOnDemand().join(", ")}`);
   step("Checking types");
   for (const project of ["ts", "web", "web/offline", "scripts"]) runPackage("tsc", ["-p", project]);
   step("Running ESLint");

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "editor/host_failure.h"
 #include "editor/service.h"
 
 namespace onnxsmith {
@@ -19,9 +20,7 @@ val ViewOf(const void* data, size_t size) {
 
 // A JavaScript exception would skip C++ destructors, so the host returns its failures as `{code, message}`.
 void CheckHostResult(const val& failure) {
-  if (failure.isUndefined()) return;
-  const bool changed = failure["code"].as<std::string>() == CodeName(Code::kSourceChanged);
-  Refuse(changed ? Code::kSourceChanged : Code::kIo, failure["message"].as<std::string>());
+  if (!failure.isUndefined()) RefuseForHost(failure["code"].as<std::string>(), failure["message"].as<std::string>());
 }
 
 Host HostFrom(const val& host) {

@@ -4,7 +4,9 @@ import { openModel } from "onnxsmith";
 import { run } from "../../scripts/lib/shell.mjs";
 import { toolchain } from "../../scripts/lib/toolchain.mjs";
 
-/** An encoder layer of 25 nodes, named as PyTorch's exporter names them. @param {number} index */
+export const nodesInLayer = 25;
+
+/** An encoder layer, named as PyTorch's exporter names them. @param {number} index */
 function layer(index) {
   /** @type {string[]} */
   const lines = [];
@@ -40,15 +42,16 @@ export async function makeTransformer(folder, layers) {
     <float[8,8] w = {${ones(64)}}, float[8] b = {${ones(8)}}, int64[4] split = {0, 0, 2, 4}, int64[3] join = {0, 0, 8}>
     { ${Array.from({ length: layers }, (_, index) => layer(index)).join("\n")} }`;
   const model = await openModel(new TextEncoder().encode(text), { name: "encoder.onnxtxt" });
-  const path = join(folder, `encoder-${25 * layers}-nodes.onnx`);
+  const path = join(folder, `encoder-${nodesInLayer * layers}-nodes.onnx`);
   await model.save(path);
   model.close();
   return path;
 }
 
 const HUGE_MODEL = `
+import sys
 from onnx import TensorProto, helper
-side, count = 8192, 20
+side, count = 8192, int(sys.argv[1])
 size = 4 * side * side
 weights = [TensorProto(name=f"w{i}", data_type=1, dims=[side, side], data_location=1) for i in range(count)]
 for i, weight in enumerate(weights):
@@ -61,8 +64,12 @@ open("huge.onnx", "wb").write(helper.make_model(graph).SerializeToString())
 open("huge.onnx.data", "wb").truncate(count * size)
 `;
 
-/** 5 GiB of zeros, in a sparse file. Gives the model's path and its data file's. @param {string} folder */
-export function makeHugeModel(folder) {
-  run(toolchain.python, ["-c", HUGE_MODEL], { cwd: folder });
+/**
+ * Zeros in a sparse file. Gives the model's path and its data file's.
+ * @param {string} folder
+ * @param {number} tensors Of 256 MiB each.
+ */
+export function makeHugeModel(folder, tensors) {
+  run(toolchain.python, ["-c", HUGE_MODEL, String(tensors)], { cwd: folder });
   return [join(folder, "huge.onnx"), join(folder, "huge.onnx.data")];
 }

@@ -1,15 +1,12 @@
 // The two pages that are compared, each served on loopback by its own command.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { root, run } from "../../scripts/lib/shell.mjs";
-import { toolchain } from "../../scripts/lib/toolchain.mjs";
+import { root } from "../../scripts/lib/shell.mjs";
+import { pythonWith } from "../peers.mjs";
 
 /** @typedef {{ address: string, stop: () => void }} Server */
 /** @typedef {{ drawn: string, serve: (model: string) => Promise<Server> }} Viewer */
-
-const netronFolder = join(root, "build/netron");
 
 const SERVE_NETRON = `
 import sys, netron
@@ -21,11 +18,10 @@ netron.wait()
  * The program's first line is its address.
  * @param {string} program
  * @param {string[]} args
- * @param {string} [cwd]
  * @returns {Promise<Server>}
  */
-async function serve(program, args, cwd) {
-  const server = spawn(program, args, { stdio: ["ignore", "pipe", "ignore"], cwd });
+async function serve(program, args) {
+  const server = spawn(program, args, { stdio: ["ignore", "pipe", "ignore"] });
   const [line] = await once(server.stdout, "data");
   return { address: String(line).trim(), stop: () => server.kill() };
 }
@@ -40,8 +36,5 @@ export const onnxsmith = {
 /** @type {Viewer} */
 export const netron = {
   drawn: "body.default .node",
-  serve(model) {
-    if (!existsSync(netronFolder)) run(toolchain.python, ["-m", "pip", "install", "--target", netronFolder, "netron"]);
-    return serve(toolchain.python, ["-c", SERVE_NETRON, model], netronFolder);
-  },
+  serve: (model) => serve(pythonWith("peers"), ["-c", SERVE_NETRON, model]),
 };

@@ -3,6 +3,7 @@
 
 #include "editor/editor.h"
 #include "native/files.h"
+#include "native/saving.h"
 
 int main(int argc, char** argv) {
   if (argc != 3) {
@@ -13,8 +14,7 @@ int main(int argc, char** argv) {
     onnxsmith::Editor editor(onnxsmith::OpenModelFile(argv[1]));
     const auto recipe = onnxsmith::Json::parse(R"({"version": 1, "steps": [{"op": "setDim", "axis": 0, "dim": "N"}]})");
     std::cout << editor.Apply(recipe).dump(2) << '\n';
-    const std::filesystem::path out = argv[2];
-    onnxsmith::WriteNewFiles(editor.PlanSave({.data_name = out.filename().string() + ".data"}), out);
+    onnxsmith::SaveModel(editor, argv[2]);
     return 0;
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';

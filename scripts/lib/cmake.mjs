@@ -37,6 +37,6 @@ export async function cmakeBuild(configuration, targets) {
     run(cmake, ["-S", root, "-B", folder, "-G", "Ninja", ...common, ...configurations[configuration]], { env });
   }
   const jobs = process.env.CMAKE_BUILD_PARALLEL_LEVEL ?? String(availableParallelism());
-  run(cmake, ["--build", folder, "-j", jobs, "--target", ...targets], { env });
+  run(cmake, ["--build", folder, "-j", jobs, "--target", ...targets, "--", "-k", "0"], { env });
   return folder;
 }

@@ -1,116 +1,64 @@
-// Splits the linked core in two, so that those who only inspect and edit download less. extras.wasm holds the functions
-// that only the folders below use, and is loaded when one of them is first called.
-import { execFileSync } from "node:child_process";
-import { readdirSync, statSync, writeFileSync } from "node:fs";
+// Splits the linked core into its modules. The core keeps all data, and a table for each module, whose slots hold
+// placeholders until that module is loaded: see ts/core/modules.ts.
+import { createHash } from "node:crypto";
+import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { run, step } from "./shell.mjs";
+import { coreModule, moduleOf, modulesOnDemand, sharedModule, sourceFiles } from "./modules.mjs";
+import { featureFlags, placeFunctions } from "./placement.mjs";
+import { root, run, step } from "./shell.mjs";
 import { toolchain } from "./toolchain.mjs";
 
-const extraSources =
-  /^\/src\/(tensorflow|compose|edits\/(simplify|model|rewrites)|analysis\/(evaluate|diff|runtime)|io\/text|report\/(dot|outline|write_text))[/.]/;
-// ONNX's expansions of operators, with the inliner and printer that they use, by their mangled names.
-const extraOnnx = /4onnx(7inliner|12ProtoPrinter|L?\d+Build\w*(Body|Func))/;
-const features = [
-  "exception-handling",
-  "simd",
-  "bulk-memory",
-  "nontrapping-float-to-int",
-  "sign-ext",
-  "mutable-globals",
-  "multivalue",
-  "reference-types",
-];
-
-const featureFlags = features.map((feature) => `--enable-${feature}`);
-// The optimiser merges equal functions under one name, and tiny ones are often equal to something that everyone calls.
-const smallestMovedBytes = 100;
-
-const generator = (/** @type {string} */ name) => join(toolchain.folder, "generators/bin", name);
-const outputOf = (/** @type {string} */ program, /** @type {string[]} */ args) =>
-  execFileSync(program, args, { encoding: "utf8", maxBuffer: 1 << 29 });
-
 /**
- * @param {string[]} files
- * @param {string[]} [flags]
- * @returns {Map<string, number>} the size of each function
+ * Moves functions from `core` into a new file, which imports what it needs of the core as "core".
+ * @param {string} core
+ * @param {string} module
+ * @param {string} file
+ * @param {string[]} functions
+ * @returns {string[]} the names that the functions left in the core had, in their new order
  */
-function functionsIn(files, flags = []) {
-  const listing = outputOf(toolchain.tool("llvm-nm"), ["--defined-only", "--print-size", ...flags, ...files]);
-  return new Map(
-    [...listing.matchAll(/^\w+ (\w+) \w (\S+)$/gm)].map(([, size = "", name = ""]) => [name, parseInt(size, 16)]),
-  );
+function splitOff(core, module, file, functions) {
+  const list = `${file}.functions`;
+  writeFileSync(list, functions.join("\n"));
+  const names = ["--export-prefix=%", "--import-namespace=core", `--placeholder-namespace=%${module}`];
+  const outputs = ["-o1", core, "-o2", file, "--symbolmap"];
+  run(toolchain.generator("wasm-split"), [core, ...featureFlags, `--split-funcs=@${list}`, ...names, ...outputs]);
+  const imported = WebAssembly.Module.imports(new WebAssembly.Module(readFileSync(core)));
+  const symbols = readFileSync(`${core}.symbols`, "utf8").trim().split("\n");
+  return symbols
+    .slice(imported.filter(({ kind }) => kind === "function").length)
+    .map((line) => line.replace(/^\d+:/, ""));
 }
 
-/**
- * Direct calls, and the functions that are exported or called through the table.
- * @param {string} linked
- */
-function callGraphOf(linked) {
-  const dot = outputOf(generator("wasm-opt"), [linked, ...featureFlags, "--print-call-graph", "--quiet"]);
-  /** @type {Map<string, string[]>} */
-  const callees = new Map();
-  for (const [, caller = "", callee = ""] of dot.matchAll(/"(.+)" -> "(.+)"; \/\/ call/g)) {
-    callees
-      .set(caller, callees.get(caller) ?? [])
-      .get(caller)
-      ?.push(callee);
-  }
-  const named = (/** @type {RegExp} */ pattern) => [...dot.matchAll(pattern)].map(([, name = ""]) => name);
-  return {
-    callees,
-    exported: named(/"([^"]+)" \[.*fillcolor="gray"/g),
-    indirect: named(/"([^"]+)" \[style="filled, rounded"/g),
-  };
-}
-
-/**
- * @param {string} folder
- * @param {string} linked
- */
-function functionsToMove(folder, linked) {
-  const objectFolder = join(folder, "CMakeFiles/onnxsmith_core.dir");
-  const objects = readdirSync(objectFolder, { recursive: true, encoding: "utf8" }).filter((file) =>
-    file.endsWith(".o"),
-  );
-  const definedIn = (/** @type {boolean} */ inExtras, /** @type {string[]} */ ...flags) =>
-    functionsIn(
-      objects.filter((file) => extraSources.test(`/${file}`) === inExtras).map((file) => join(objectFolder, file)),
-      flags,
-    );
-  const [extra, common, sizes] = [definedIn(true), definedIn(false), functionsIn([linked])];
-  const isExtra = (/** @type {string} */ name) =>
-    (sizes.get(name) ?? 0) >= smallestMovedBytes && !common.has(name) && (extra.has(name) || extraOnnx.test(name));
-
-  const { callees, exported, indirect } = callGraphOf(linked);
-  const kept = new Set(exported);
-  /** @param {(name: string) => boolean} isBorder */
-  const keepCallees = (isBorder) => {
-    for (const name of kept) for (const callee of callees.get(name) ?? []) if (!isBorder(callee)) kept.add(callee);
-  };
-  // Start-up runs the registrations of every file, so all that it calls stays.
-  keepCallees(() => false);
-  for (const name of indirect) if (!isExtra(name)) kept.add(name);
-  // An instance of a template may have been merged with an equal one that everyone calls.
-  const ordinary = definedIn(true, "--no-weak");
-  keepCallees(
-    (name) => isExtra(name) && (ordinary.has(name) || extraOnnx.test(name)) && /^_ZN(9onnxsmith|4onnx)/.test(name),
-  );
-  return [...sizes.keys()].filter((name) => !kept.has(name) && (callees.has(name) || isExtra(name)));
+/** All that the split depends on. @param {string} linked */
+function keyOf(linked) {
+  const scripts = ["split", "placement"].map((name) => readFileSync(join(root, `scripts/lib/${name}.mjs`), "utf8"));
+  const inputs = [statSync(linked).mtimeMs, scripts, sourceFiles().map((file) => moduleOf(file))];
+  return createHash("sha256").update(JSON.stringify(inputs)).digest("hex");
 }
 
 /**
  * @param {string} folder The wasm build's folder. Its core.wasm has the functions' mangled names.
- * @returns {Record<string, string>} the paths of the two parts, by their names in the package
+ * @returns {string} the folder of the modules' files
  */
 export function splitCore(folder) {
   const linked = join(folder, "core.wasm");
-  const parts = { "core.wasm": join(folder, "first.wasm"), "extras.wasm": join(folder, "extras.wasm") };
-  if ((statSync(parts["extras.wasm"], { throwIfNoEntry: false })?.mtimeMs ?? 0) > statSync(linked).mtimeMs)
-    return parts;
+  const parts = join(folder, "modules");
+  const finished = join(parts, keyOf(linked));
+  if (existsSync(finished)) return parts;
   step("Splitting the core");
-  const list = join(folder, "moved.txt");
-  writeFileSync(list, functionsToMove(folder, linked).join("\n"));
-  const outputs = ["-o1", parts["core.wasm"], "-o2", parts["extras.wasm"]];
-  run(generator("wasm-split"), [linked, ...featureFlags, `--split-funcs=@${list}`, "--export-prefix=%", ...outputs]);
+  rmSync(parts, { recursive: true, force: true });
+  mkdirSync(parts);
+  const core = join(parts, `${coreModule}.wasm`);
+  copyFileSync(linked, core);
+
+  // By the names that the splitter sees. It writes none, so after its first run a function's name is its position.
+  let placed = placeFunctions(folder, linked);
+  // A call into a module that left earlier goes through its table; a call into a later one costs the core an export.
+  for (const module of new Set([sharedModule, ...modulesOnDemand()])) {
+    const functions = [...placed].filter(([, owner]) => owner === module).map(([name]) => name);
+    const left = splitOff(core, module, join(parts, `${module}.wasm`), functions);
+    placed = new Map(left.map((name, position) => [String(position), placed.get(name) ?? coreModule]));
+  }
+  writeFileSync(finished, "");
   return parts;
 }

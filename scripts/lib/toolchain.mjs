@@ -14,7 +14,7 @@ const environments = {
 };
 
 // conda-forge's builds are older. ONNX's wheel ships the C++ sources that the core is built on.
-const wheels = ["onnx==1.24.0", "onnxruntime==1.32.0"];
+export const wheels = ["onnx==1.24.0", "onnxruntime==1.32.0"];
 
 const archives = [
   {
@@ -42,6 +42,8 @@ export const toolchain = {
   folder,
   /** @param {string} name */
   tool: (name) => join(folder, "tools/bin", name),
+  /** @param {string} name */
+  generator: (name) => join(folder, "generators/bin", name),
   /** Has the `onnx`, `onnxruntime` and `numpy` packages, which tests use as outside judges. */
   python: join(folder, "python/bin/python"),
   emscripten,
@@ -79,6 +81,13 @@ export function ensureEnvironment(prefix, packages) {
   writeFileSync(finished, "");
 }
 
+/** @param {string} python @param {string[]} requirements */
+export function pipInstall(python, requirements) {
+  step(`Installing ${requirements.join(", ")}`);
+  const quietly = ["--quiet", "--disable-pip-version-check", "--root-user-action=ignore", "--no-warn-script-location"];
+  run(python, ["-m", "pip", "install", ...quietly, ...requirements]);
+}
+
 export async function ensureToolchain() {
   if (Number(process.versions.node.split(".")[0]) < 20)
     stop("Node 20 or later is needed; get it from https://nodejs.org");
@@ -87,9 +96,7 @@ export async function ensureToolchain() {
   const finished = join(folder, ".complete");
   if (existsSync(finished)) return;
   for (const [name, packages] of Object.entries(environments)) ensureEnvironment(join(folder, name), packages);
-  step(`Installing ${wheels.join(", ")}`);
-  const quietly = ["--quiet", "--disable-pip-version-check", "--root-user-action=ignore", "--no-warn-script-location"];
-  run(toolchain.python, ["-m", "pip", "install", ...quietly, ...wheels]);
+  pipInstall(toolchain.python, wheels);
   for (const archive of archives) await unpackArchive(archive, join(folder, archive.name));
   // Include paths must not reach the rest of site-packages or of conda's headers.
   const isSource = (/** @type {string} */ path) => !/\/(backend|test|reference|__pycache__)$|\.(py|pyi|so)$/.test(path);

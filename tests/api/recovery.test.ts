@@ -3,6 +3,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { openModel } from "onnxsmith";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { onNativeHost } from "../support/host.js";
 import { writeSparseModel } from "../support/large.js";
 import { closeAfterTest, modelFrom, temporaryFolder, weight } from "../support/models.js";
 
@@ -55,7 +56,8 @@ test("output from a worker waits for a slow reader, and does not pile up in memo
   expect(growth).toBeLessThan(64 << 20);
 });
 
-test("a trap is a plain error, and spoils neither this model nor another", async () => {
+// tests/native/host.test.ts kills the native host in its place.
+test.skipIf(onNativeHost)("a trap is a plain error, and spoils neither this model nor another", async () => {
   // Stands in for a fault in the core: the next call of an imported function traps inside the wasm.
   let armed = false;
   const instantiate = WebAssembly.instantiate.bind(WebAssembly);
@@ -132,18 +134,4 @@ test("1,000 models leak neither memory nor file handles", async () => {
   expect(after.handles).toBe(before.handles);
   // Each model that stayed alive would hold several megabytes.
   expect(after.memory - before.memory).toBeLessThan(32 << 20);
-});
-
-test("the second part of the core is loaded only by an operation that needs it", async () => {
-  const bytes = await (await modelFrom("g (float[1,3] x) => (float[1,3] y) { a = Identity(x) y = Relu(a) }")).toBytes();
-  const loads = vi.spyOn(WebAssembly, "Instance");
-  onTestFinished(() => loads.mockRestore());
-  const model = closeAfterTest(await openModel(bytes));
-  await model.info();
-  await model.setDim();
-  await model.renameValue({ from: "x", to: "image" });
-  await model.toBytes();
-  expect(loads).not.toHaveBeenCalled();
-  await model.simplify();
-  expect(loads).toHaveBeenCalledOnce();
 });

@@ -1,9 +1,13 @@
 // A project outside the checkout that has only the packed tarball installed.
 import { spawnSync } from "node:child_process";
-import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { openModel } from "onnxsmith";
+import { expect } from "vitest";
+import { floats, runInOrt } from "../support/judges.js";
+import { weight } from "../support/models.js";
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
 
@@ -35,4 +39,20 @@ export function installPackage(): Project {
   const run = (program: string, ...args: string[]) => runIn(folder, program, args, env);
   run("npm", "install", "--offline", "--no-audit", "--no-fund", tarball);
   return { folder, tarball, run, remove: () => rmSync(base, { recursive: true, force: true }) };
+}
+
+// Its float16 output reaches JavaScript as a Float16Array in browsers, and as bits in Node 20.
+const classifier = `g (float[1,2,2] x) => (float[1,3] y, float16[1,3] half) <int64[2] flat = {1, 4}, ${weight("w", [4, 3])}> {
+  row = Reshape(x, flat) y = MatMul(row, w) half = Cast<to = 10>(y) }`;
+
+export async function writeClassifier({ folder }: Project): Promise<void> {
+  const text = `<ir_version: 9, opset_import: ["": 18]> ${classifier}`;
+  using model = await openModel(new TextEncoder().encode(text), { name: "model.onnxtxt" });
+  await model.save(join(folder, "model.onnx"));
+}
+
+export const tool = (name: string): string => join(root, "node_modules/.bin", name);
+
+export async function expectBatched(path: string): Promise<void> {
+  expect((await runInOrt(new Uint8Array(readFileSync(path)), { x: floats([5, 2, 2]) })).y!.dims).toEqual([5, 3]);
 }

@@ -1,4 +1,5 @@
 import { fromFailure, OnnxsmithError, toFailure } from "../errors.js";
+import { workerUnavailable } from "./modules.js";
 import type { Answer, Core, Envelope, FromWorker, Listeners, ToWorker } from "./protocol.js";
 
 /** The way to one instance of the core. It takes one request at a time. */
@@ -14,7 +15,7 @@ export interface Connection {
 /** What Node's and browsers' workers have in common. */
 export interface WorkerPort<Sent = ToWorker, Received = FromWorker> {
   post(message: Sent, transfer?: ArrayBuffer[]): void;
-  listen(onMessage: (message: Received) => void, onDeath: (cause: string) => void): void;
+  listen(onMessage: (message: Received) => void, onDeath: (cause: string, scriptIsMissing?: boolean) => void): void;
   /** An idle worker must not keep a process alive. */
   setBusy?(busy: boolean): void;
   terminate(): void;
@@ -29,14 +30,21 @@ interface Pending {
 export class WorkerConnection implements Connection {
   readonly interruptible = true;
   readonly #port: WorkerPort;
+  readonly #core: Core;
   #pending: Pending | undefined;
   #endedBy: OnnxsmithError | undefined;
 
   constructor(port: WorkerPort, core: Core) {
     this.#port = port;
+    this.#core = core;
     port.listen(
       (message) => this.#receive(message),
-      (cause) => this.end(new OnnxsmithError("CRASHED", `The core's worker died (${cause}). Nothing was changed.`)),
+      (cause, scriptIsMissing) =>
+        this.end(
+          scriptIsMissing
+            ? workerUnavailable(cause)
+            : new OnnxsmithError("CRASHED", `The core's worker died (${cause}). Nothing was changed.`),
+        ),
     );
     port.post({ core });
   }
@@ -69,6 +77,8 @@ export class WorkerConnection implements Connection {
   }
 
   #receive(message: FromWorker): void {
+    // A later worker then replays this one's edits with no download, which may no longer be possible.
+    if ("loaded" in message) return void Object.assign(this.#core.onDemand, message.loaded);
     if ("answer" in message) return this.#takePending()?.resolve(message.answer);
     if ("failure" in message) return this.#takePending()?.reject(fromFailure(message.failure));
     try {

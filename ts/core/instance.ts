@@ -1,37 +1,12 @@
 import createModule from "#core";
 import { host } from "#host";
-import { type Failure, fromFailure, messageOf, OnnxsmithError, toFailure } from "../errors.js";
-import type { ElementType } from "../types.js";
+import { type Failure, messageOf, OnnxsmithError, toFailure } from "../errors.js";
+import { ModuleLoader, type OnLoad } from "./modules.js";
 import type { Answer, Core, Envelope, Listeners } from "./protocol.js";
+import { readReply } from "./reply.js";
 import type { Source } from "./source.js";
-import { typedArrayOf } from "./typed_arrays.js";
-
-// See src/editor/reply.h.
-type Patch = { path: (string | number)[] } & (
-  { bigint: string } | { number: string } | { buffer: number; dtype: ElementType }
-);
-type Reply = { value: unknown; patches: Patch[] } | { error: Failure };
 
 const decoder = new TextDecoder();
-
-function patchedValue(patch: Patch, buffers: Uint8Array[]): unknown {
-  if ("bigint" in patch) return BigInt(patch.bigint);
-  if ("number" in patch) return Number(patch.number);
-  return typedArrayOf(patch.dtype, new Uint8Array(buffers[patch.buffer] ?? []).buffer);
-}
-
-function readReply([json, ...buffers]: Uint8Array[]): unknown {
-  const reply = JSON.parse(decoder.decode(json)) as Reply;
-  if ("error" in reply) throw fromFailure(reply.error);
-  for (const patch of reply.patches) {
-    const path = ["value", ...patch.path];
-    const key = path.pop() ?? "";
-    let holder = reply as unknown as Record<string, unknown>;
-    for (const step of path) holder = holder[step] as Record<string, unknown>;
-    holder[key] = patchedValue(patch, buffers);
-  }
-  return reply.value;
-}
 
 /** An exception must not pass through the core. */
 function failureOf(action: () => void): Failure | undefined {
@@ -43,35 +18,15 @@ function failureOf(action: () => void): Failure | undefined {
   }
 }
 
-/** See scripts/lib/split.mjs. Until the extras are loaded, a placeholder stands in the table for each of their functions. */
-async function instantiateParts({ module, extras }: Core, imports: WebAssembly.Imports): Promise<WebAssembly.Instance> {
-  let loaded = false;
-  const placeholder = new Proxy<WebAssembly.ModuleImports>(
-    {},
-    {
-      get:
-        (_, slot) =>
-        (...args: unknown[]): unknown => {
-          if (!loaded) new WebAssembly.Instance(host.compileNow(extras), { primary: instance.exports });
-          loaded = true;
-          // The split adds a table of its own, after Emscripten's.
-          const table = Object.values(instance.exports).findLast((item) => item instanceof WebAssembly.Table);
-          return (table?.get(Number(slot)) as (...args: unknown[]) => unknown)(...args);
-        },
-    },
-  );
-  const instance = await WebAssembly.instantiate(module, { ...imports, placeholder });
-  return instance;
-}
-
 export type Instance = (envelope: Envelope, listeners: Listeners) => Answer;
 
-/** One wasm instance. After it throws CRASHED it must not be used again. */
-export async function instantiate(core: Core): Promise<Instance> {
+/** One wasm instance. After it throws CRASHED or MODULE_UNAVAILABLE it must not be used again. */
+export async function instantiate(core: Core, onLoad?: OnLoad): Promise<Instance> {
+  const loader = new ModuleLoader(core, onLoad);
   const glue = await new Promise<Awaited<ReturnType<typeof createModule>>>((resolve, reject) => {
     createModule({
       instantiateWasm(imports, receive) {
-        instantiateParts(core, imports).then(receive, reject);
+        loader.instantiate(imports).then(receive, reject);
         return {};
       },
       locateFile: (name) => name,
@@ -105,6 +60,7 @@ export async function instantiate(core: Core): Promise<Instance> {
     try {
       views = service.handle(new TextEncoder().encode(request));
     } catch (error) {
+      if (loader.failure) throw loader.failure;
       throw new OnnxsmithError("CRASHED", `The core failed on this input (${messageOf(error)}). Nothing was changed.`, {
         cause: error,
       });

@@ -87,12 +87,16 @@ export interface Answer {
   heapBytes: number;
 }
 
-/** The compiled core, and the address of the part that is loaded on demand. */
+/** The compiled core, and by their names the modules that load on demand: an address until one has been loaded. */
 export interface Core {
   module: WebAssembly.Module;
-  extras: string;
+  onDemand: Record<string, string | WebAssembly.Module>;
 }
 
 export type ToWorker = { core: Core } | { envelope: Envelope };
 export type FromWorker =
-  { answer: Answer } | { failure: Failure } | { bytes: Uint8Array<ArrayBuffer> } | { progress: Progress };
+  | { answer: Answer }
+  | { failure: Failure }
+  | { bytes: Uint8Array<ArrayBuffer> }
+  | { progress: Progress }
+  | { loaded: Core["onDemand"] };

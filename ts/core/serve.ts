@@ -19,7 +19,7 @@ export function serve(post: (message: FromWorker) => void): (message: ToWorker) 
   }
 
   return (message) => {
-    if ("core" in message) instance = instantiate(message.core);
+    if ("core" in message) instance = instantiate(message.core, (loaded) => post({ loaded }));
     else void answer(message.envelope);
   };
 }

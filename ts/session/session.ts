@@ -155,6 +155,11 @@ export class Session {
       return answer.value;
     } catch (error) {
       if (error instanceof OnnxsmithError && error.code === "CRASHED") connection.end(error);
+      if (error instanceof OnnxsmithError && error.code === "MODULE_UNAVAILABLE") {
+        // The core was stopped in the middle of a call. It is replaced too, but there is no recovery to report.
+        connection.end(error);
+        this.#connection = undefined;
+      }
       throw error;
     } finally {
       signal?.removeEventListener("abort", cancel);

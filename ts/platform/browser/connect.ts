@@ -1,10 +1,14 @@
 import { type Connection, WorkerConnection, type WorkerPort } from "../../core/connection.js";
-import { messageOf, OnnxsmithError } from "../../errors.js";
+import { moduleUnavailable, workerUnavailable } from "../../core/modules.js";
+import type { Core } from "../../core/protocol.js";
+import { moduleAddresses } from "../../generated/modules.js";
 import { type Reply, type Request, WASM_RUNTIME } from "../../runtime/engine/protocol.js";
 import type { HeadStart } from "../../types.js";
 import type { Platform } from "../platform.js";
 
-let compiled: Promise<WebAssembly.Module> | undefined;
+const unloadable = "its script could not be loaded";
+
+let compiled: Promise<Core> | undefined;
 let spare: Promise<Connection> | undefined;
 
 async function compileCore(begun: HeadStart["core"]): Promise<WebAssembly.Module> {
@@ -19,7 +23,7 @@ async function compileCore(begun: HeadStart["core"]): Promise<WebAssembly.Module
     return await WebAssembly.compile(await response.arrayBuffer());
   } catch (error) {
     compiled = undefined;
-    throw new OnnxsmithError("IO", `Cannot load onnxsmith's core.wasm: ${messageOf(error)}.`, { cause: error });
+    throw moduleUnavailable("core", error);
   }
 }
 
@@ -28,7 +32,7 @@ function portOf<Sent, Received>(worker: Worker): WorkerPort<Sent, Received> {
     post: (message, transfer = []) => worker.postMessage(message, transfer),
     listen(onMessage, onDeath) {
       worker.onmessage = (event: MessageEvent<Received>) => onMessage(event.data);
-      worker.onerror = (event) => onDeath(event.message || "its script could not be loaded");
+      worker.onerror = (event) => onDeath(event.message || unloadable, !event.message);
       worker.onmessageerror = () => onDeath("a message could not be read");
     },
     terminate: () => worker.terminate(),
@@ -46,11 +50,11 @@ async function startWorker({ worker: begun, core }: HeadStart = {}): Promise<Con
   const worker =
     begun instanceof Worker ? begun : new Worker(new URL("./browser-worker.js", import.meta.url), { type: "module" });
   const failure = new Promise<never>((_, reject) => {
-    worker.onerror = () => reject(new OnnxsmithError("IO", "Cannot load onnxsmith's worker script."));
+    worker.onerror = () => reject(workerUnavailable(unloadable));
   });
   try {
-    const module = await Promise.race([(compiled ??= compileCore(core)), failure]);
-    return new WorkerConnection(portOf(worker), { module, extras: new URL("./extras.wasm", import.meta.url).href });
+    compiled ??= compileCore(core).then((module) => ({ module, onDemand: moduleAddresses() }));
+    return new WorkerConnection(portOf(worker), await Promise.race([compiled, failure]));
   } catch (error) {
     worker.terminate();
     throw error;

@@ -22,7 +22,7 @@ function compileNow(url: string): WebAssembly.Module {
   request.open("GET", url, false);
   request.responseType = "arraybuffer";
   request.send();
-  if (request.status !== 200) throw new Error(`cannot load ${url}: status ${request.status}`);
+  if (request.status !== 200) throw new Error(`status ${request.status}`);
   return new WebAssembly.Module(request.response as ArrayBuffer);
 }
 

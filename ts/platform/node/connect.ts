@@ -1,16 +1,22 @@
 import { type Connection, WorkerConnection, type WorkerPort } from "../../core/connection.js";
 import { instantiate } from "../../core/instance.js";
+import { moduleUnavailable } from "../../core/modules.js";
 import type { Core, FromWorker, ToWorker } from "../../core/protocol.js";
 import { messageOf } from "../../errors.js";
+import { moduleAddresses } from "../../generated/modules.js";
 import { type Reply, type Request, WASM_RUNTIME } from "../../runtime/engine/protocol.js";
 import type { Platform } from "../platform.js";
-import { compileNow } from "./host.js";
+import { host } from "./host.js";
+
+let core: Core | undefined;
 
 export function compiledCore(): Core {
-  return {
-    module: compileNow(new URL("./core.wasm", import.meta.url).href),
-    extras: new URL("./extras.wasm", import.meta.url).href,
-  };
+  try {
+    const address = new URL("./core.wasm", import.meta.url).href;
+    return (core ??= { module: host.compileNow(address), onDemand: moduleAddresses() });
+  } catch (error) {
+    throw moduleUnavailable("core", error);
+  }
 }
 
 async function connectInThread(): Promise<Connection> {
@@ -33,7 +39,9 @@ async function startWorker<Sent, Received>(script: URL, workerData?: unknown): P
     post: (message, transfer) => worker.postMessage(message, transfer),
     listen(onMessage, onDeath) {
       worker.on("message", onMessage);
-      worker.on("error", (error) => onDeath(messageOf(error)));
+      worker.on("error", (error: NodeJS.ErrnoException) =>
+        onDeath(messageOf(error), error.code?.endsWith("MODULE_NOT_FOUND")),
+      );
       worker.on("exit", (status) => onDeath(`exit status ${status}`));
       worker.unref();
     },
@@ -43,6 +51,7 @@ async function startWorker<Sent, Received>(script: URL, workerData?: unknown): P
 }
 
 async function connectToWorker(): Promise<Connection> {
+  const compiled = compiledCore();
   // See worker.ts, which waits while too much of its output is unread.
   const unreadBytes = new Int32Array(new SharedArrayBuffer(4));
   const port = await startWorker<ToWorker, FromWorker>(new URL("./node-worker.js", import.meta.url), unreadBytes);
@@ -52,7 +61,7 @@ async function connectToWorker(): Promise<Connection> {
       Atomics.notify(unreadBytes, 0);
       onMessage(message);
     }, onDeath);
-  return new WorkerConnection({ ...port, listen }, compiledCore());
+  return new WorkerConnection({ ...port, listen }, compiled);
 }
 
 export const startRuntime: Platform["startRuntime"] = async () => {
@@ -63,6 +72,8 @@ export const startRuntime: Platform["startRuntime"] = async () => {
 };
 
 /** A thread costs tens of milliseconds, so a model gets one only when a call must be cancellable. */
-export function connect(interruptible: boolean): Promise<Connection> {
+export async function connect(interruptible: boolean): Promise<Connection> {
+  const program = process.env.ONNXSMITH_NATIVE;
+  if (program) return (await import("./native_core.js")).connectToNative(program, interruptible);
   return interruptible ? connectToWorker() : connectInThread();
 }

@@ -1,0 +1,22 @@
+// The linters and the acceptance suites, side by side. Each suite uses one core, and the longest come first.
+import { runJobs } from "../scripts/lib/jobs.mjs";
+
+const suites = [
+  "files",
+  "simplify",
+  "batch",
+  "compose",
+  "formats",
+  "verify",
+  "surgery",
+  "faults",
+  "sizes",
+  "bad_input",
+  "tf_import",
+  "released",
+];
+
+await runJobs({
+  Lint: ["npm", "run", "lint"],
+  ...Object.fromEntries(suites.map((suite) => [`The suite ${suite}`, ["../shared/accept/run", suite]])),
+});
