@@ -1,0 +1,109 @@
+// Before: MatMul, Gemm and Gather on float weights. After: MatMulNBits and GatherBlockQuantized, or standard operators
+// behind a blocked DequantizeLinear. Activations stay float.
+#include "edits/quantize/quantizer.h"
+
+namespace onnxsmith {
+namespace {
+
+constexpr std::string_view kRuntimeDomain = "com.microsoft";
+
+Value& AddRuntimeNode(NodeBuilder& add, std::string_view op_type, std::vector<Value*> inputs,
+                      std::vector<Attribute> attributes) {
+  if (inputs.back() == nullptr) inputs.pop_back();
+  Value& result = add.Add(op_type, std::move(inputs), std::move(attributes));
+  onnx::NodeProto header = result.producer()->header();
+  header.set_domain(std::string(kRuntimeDomain));
+  result.producer()->SetHeader(std::move(header));
+  if (add.graph().Opset(kRuntimeDomain) == 0) add.graph().model().SetOpset(kRuntimeDomain, 1);
+  return result;
+}
+
+RoundingScheme SchemeFor(const Quantizer& job, const Layer& layer, int bits) {
+  RoundingScheme scheme = {bits, job.options.block, Grid::kFull};
+  // Feedback trades the weights' own errors for the product's, which would harm a table that is looked up too.
+  if (layer.kind == Layer::Kind::kEmbedding || layer.tied) return scheme;
+  const std::vector<float> gram = job.calibration.OfGroup(layer.group, Measure::kGram);
+  if (!gram.empty()) scheme.feedback = std::make_shared<ErrorFeedback>(gram, layer.matrix.depth);
+  scheme.importance = gram.empty() ? job.calibration.OfGroup(layer.group, Measure::kSquares) : scheme.feedback->importance();
+  if (!scheme.importance.empty() && bits == 4 && !job.options.symmetric) scheme.grid = Grid::kShifted;
+  return scheme;
+}
+
+const LevelConstants& BlockLevels(Quantizer& job, const Layer& layer, int bits) {
+  return job.Shared(layer, Text("blocks", bits), [&] {
+    RoundingScheme scheme = SchemeFor(job, layer, bits);
+    const bool standard = job.options.standard_operators;
+    // TensorRT and others take no negative scales.
+    if (standard && scheme.grid == Grid::kFull && job.options.symmetric) scheme.grid = Grid::kBalanced;
+    const bool shifted = scheme.grid == Grid::kShifted;
+    const StoredLevels stored(layer.matrix, std::move(scheme), layer.constant->name());
+    const ElementType type = bits == 8 ? kInt8 : onnx::TensorProto::INT4;
+    LevelConstants made = {stored};
+    made.levels = &job.AddBeside(layer, "quantized", standard ? stored.Levels(type, false) : stored.PackedLevels());
+    made.scales = &job.AddBeside(layer, "scale", stored.Scales(!standard));
+    if (shifted)
+      made.zeros = &job.AddBeside(layer, "zero_point", standard ? stored.Zeros(type, false) : stored.PackedZeros());
+    return made;
+  });
+}
+
+// The product reads the table's entries as its columns.
+void MultiplyByEntries(Quantizer& job, const Layer& layer) {
+  const LevelConstants& table = job.ColumnLevels(layer, "entries", {8, 0, Grid::kBalanced}, true);
+  job.Record(layer, "int8 weights", table.stored.error(), false);
+  NodeBuilder add(*layer.node);
+  Value& weights = add.Add("DequantizeLinear", {table.levels, table.scales, table.zeros}, {IntAttribute("axis", 0)});
+  FinishProduct(add, layer, add.Add("MatMul", {&layer.input(), &add.Transpose(weights, {1, 0})}));
+}
+
+}  // namespace
+
+void QuantizeTableByEntries(Quantizer& job, const Layer& layer) {
+  const LevelConstants& table = job.ColumnLevels(layer, "entries", {8, 0, Grid::kBalanced}, true);
+  job.Record(layer, "int8 entries", table.stored.error(), false);
+  NodeBuilder add(*layer.node);
+  Value* entries = &add.Cast(add.Add("Gather", {table.levels, &layer.input()}), layer.type());
+  if (job.options.unsigned_weights)
+    entries = &add.Add("Sub", {entries, &add.Constant("zero", Tensor::Scalar(layer.type(), 128))});
+  Value& scales = add.Add("Gather", {&add.Reshape(*table.scales, {-1, 1}), &layer.input()});
+  add.Replace(*layer.node, add.Add("Mul", {entries, &scales}));
+}
+
+void QuantizeInBlocks(Quantizer& job, const Layer& layer, int bits) {
+  const bool is_table = layer.kind == Layer::Kind::kEmbedding;
+  const auto block = static_cast<int64_t>(job.options.block);
+  // The standard Gather takes no blocks, and ONNX Runtime's takes only whole ones.
+  const bool blocks_fit = !job.options.standard_operators && layer.matrix.depth % job.options.block == 0;
+  if (is_table && !blocks_fit) return QuantizeTableByEntries(job, layer);
+  if (layer.tied && !blocks_fit) return MultiplyByEntries(job, layer);
+  const LevelConstants& weights = BlockLevels(job, layer, bits);
+  job.Record(layer, Text("int", bits, " blocks"), weights.stored.error(), bits < 8);
+  NodeBuilder add(*layer.node);
+  if (is_table) {
+    Value& table = add.Reshape(*weights.levels, {static_cast<int64_t>(layer.matrix.width), -1});
+    return add.Replace(*layer.node, AddRuntimeNode(add, "GatherBlockQuantized", {&table, &layer.input(), weights.scales},
+                                                   {IntAttribute("bits", bits), IntAttribute("block_size", block)}));
+  }
+  if (job.options.standard_operators) {
+    std::vector<Value*> inputs = {weights.levels, weights.scales};
+    if (weights.zeros != nullptr) inputs.push_back(weights.zeros);
+    Value& floats = add.Add("DequantizeLinear", inputs, {IntAttribute("axis", 0), IntAttribute("block_size", block)});
+    return FinishProduct(add, layer, add.Add("MatMul", {&layer.input(), &floats}));
+  }
+  FinishProduct(add, layer,
+                AddRuntimeNode(add, "MatMulNBits", {&layer.input(), weights.levels, weights.scales, weights.zeros},
+                               {IntAttribute("K", static_cast<int64_t>(layer.matrix.depth)),
+                                IntAttribute("N", static_cast<int64_t>(layer.matrix.width)), IntAttribute("bits", bits),
+                                IntAttribute("block_size", block)}));
+}
+
+void QuantizeWeights(Quantizer& job) {
+  for (const Layer& layer : job.found.layers) {
+    if (layer.precision == Precision::kFloat) continue;
+    const bool is_table = layer.kind == Layer::Kind::kEmbedding || layer.tied;
+    const int asked = is_table ? job.options.embedding_bits : job.options.bits;
+    QuantizeInBlocks(job, layer, layer.precision == Precision::kWide ? 8 : asked);
+  }
+}
+
+}  // namespace onnxsmith
