@@ -9,6 +9,7 @@ import type { Float16Result } from "./results/float16.js";
 import type { SplitPreview } from "./results/split.js";
 import type { InputValue } from "./runtime/inputs/options.js";
 import type { Float16Options } from "./runtime/measure.js";
+import type { QuantizeOptions, QuantizeReport } from "./runtime/quantize/quantize.js";
 import type { RunOptions } from "./runtime/run.js";
 import { applyRecipe, runUnrecorded } from "./session/calls.js";
 import { releaseFiles } from "./session/files.js";
@@ -132,6 +133,14 @@ export class Model extends OperationMethods<Model> {
     if ([samples, image, sampleRate, sampleInput].every((given) => given === undefined))
       return super.convertToFloat16(own, options);
     return (await import("./runtime/measure.js")).convertWithSamples(this, args, options);
+  }
+
+  /** Shrinks the weights to 4 or 8 bits. With `samples`, it first measures the model, and can keep a stated quality. */
+  override async quantize(args: QuantizeOptions = {}, options: OperationOptions = {}): Promise<QuantizeReport> {
+    const { samples, image, sampleRate, sampleInput, minSnr, ...own } = args;
+    if ([samples, image, sampleRate, sampleInput, minSnr].every((given) => given === undefined))
+      return super.quantize(own, options);
+    return (await import("./runtime/quantize/quantize.js")).quantizeWithSamples(this, args, options);
   }
 
   /** Keeps only the part between some inputs and outputs. A trial run finds types at the cut that inference cannot. */

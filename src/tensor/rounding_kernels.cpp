@@ -91,7 +91,8 @@ void AddProduct(float* out, size_t out_stride, float factor, Strided left, Strid
     const Strided strip = {right.data + column, right.row_stride};
     for (size_t row = 0; row < rows; row += rows - row >= 4 ? 4 : 1) {
       const Strided part = {left.data + row * left.row_stride, left.row_stride, left.column_stride};
-      (rows - row >= 4 ? AddTile<4> : AddTile<1>)(out + row * out_stride + column, out_stride, factor, part, strip, depth);
+      (rows - row >= 4 ? AddTile<4> : AddTile<1>)(out + row * out_stride + column, out_stride, factor, part, strip,
+                                                  depth);
     }
   }
 }

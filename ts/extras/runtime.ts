@@ -10,6 +10,8 @@ import type { TensorData } from "../types.js";
 export type { InputOptions, InputValue } from "../runtime/inputs/options.js";
 export type { Float16Options, MeasureOptions } from "../runtime/measure.js";
 export type { ImageOptions, Sample, SampleOptions } from "../runtime/samples/options.js";
+export type { OutputQuality } from "../runtime/quantize/quality.js";
+export type { QuantizeOptions, QuantizeReport } from "../runtime/quantize/quantize.js";
 export type { RunOptions } from "../runtime/run.js";
 export type { VerifyOptions };
 

@@ -3,7 +3,7 @@
 
 #include "edits/common/given_tensor.h"
 #include "edits/common/parameters.h"
-#include "edits/constants/dequantize.h"
+#include "edits/constants/quantized_weight.h"
 #include "edits/constants/named_constant.h"
 #include "support/limits.h"
 #include "support/progress.h"

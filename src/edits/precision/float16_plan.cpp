@@ -111,7 +111,8 @@ class Float16Planner {
     if (magnitude.WasMeasuredTiny()) return KeepReason::kMeasuredTiny;
     // The user who asks for a float16 port has the last word, unless the graph or the samples show harm.
     if (is_port && magnitude.measured != nullptr) return std::nullopt;
-    if (magnitude.IsHuge()) return magnitude.whole && magnitude.size <= INT32_MAX ? KeepReason::kWhole : KeepReason::kHuge;
+    if (magnitude.IsHuge())
+      return magnitude.whole && magnitude.size <= INT32_MAX ? KeepReason::kWhole : KeepReason::kHuge;
     if (magnitude.IsTiny()) return KeepReason::kTiny;
     return magnitude.carried ? std::optional(KeepReason::kCarried) : std::nullopt;
   }

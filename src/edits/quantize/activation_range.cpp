@@ -42,10 +42,13 @@ std::optional<ActivationGrid> ChooseActivationGrid(const Value& value, const Cal
   for (float& number : lower) number = std::min(number, depth);
   const double count = calibration.OfValue(value, Measure::kNonZeros).front();
   const double steps = std::ldexp(1.0, bits) - (symmetric ? 2 : 1);
-  const auto step_of = [&](float below, float above) { return (symmetric ? 2 * std::max(below, above) : below + above) / steps; };
+  const auto step_of = [&](float below, float above) {
+    return (symmetric ? 2 * std::max(below, above) : below + above) / steps;
+  };
   const auto error_of = [&](float below, float above, double cut_cost) {
     if (symmetric) below = above = std::max(below, above);
-    return count * std::pow(step_of(below, above), 2) / 12 + cut_cost * (CutError(lower, below) + CutError(upper, above));
+    return count * std::pow(step_of(below, above), 2) / 12 +
+           cut_cost * (CutError(lower, below) + CutError(upper, above));
   };
   // With 16 bits there are levels to spare for what the samples did not show.
   const float room = bits > 8 ? 2 : 1;

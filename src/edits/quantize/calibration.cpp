@@ -68,8 +68,9 @@ Calibration::Calibration(const FoundLayers& found, QuantizeMode mode, const std:
   for (const Layer& layer : found.layers) {
     if (layer.kind == Layer::Kind::kEmbedding) continue;
     const bool convolves = layer.kind == Layer::Kind::kConvolution;
-    const size_t channels = convolves ? static_cast<size_t>(layer.matrix.tensor.shape()[1] * layer.node->Int("group", 1))
-                                      : layer.matrix.depth;
+    const size_t channels = convolves
+                                ? static_cast<size_t>(layer.matrix.tensor.shape()[1] * layer.node->Int("group", 1))
+                                : layer.matrix.depth;
     for (const Measure measure : MeasuresOfGroup(mode, channels)) {
       const auto [entry, is_new] = group_slots_.try_emplace({layer.group, measure});
       if (is_new) entry->second = AddSlot({measure, {}, layer.type(), channels, convolves});
@@ -104,11 +105,10 @@ Json Calibration::AddProbes() const {
         if (slot.channels_first) data = &add.Transpose(add.Reshape(*data, {0, channels, -1}), {0, 2, 1});
         data = &add.Reshape(*data, channels > 0 ? Shape{-1, channels} : Shape{-1});
       }
-      Value& result = channels > 0                         ? ReduceChannels(add, slot.measure, *data)
+      Value& result = channels > 0                          ? ReduceChannels(add, slot.measure, *data)
                       : slot.measure == Measure::kUpperTail ? Largest(add, *data)
-                      : slot.measure == Measure::kLowerTail
-                          ? Largest(add, add.Add("Neg", {data}))
-                          : Reduced(add, "ReduceL1", add.Add("Sign", {data}), {0});
+                      : slot.measure == Measure::kLowerTail ? Largest(add, add.Add("Neg", {data}))
+                                                            : Reduced(add, "ReduceL1", add.Add("Sign", {data}), {0});
       names.push_back(result.name());
     }
     Json& row = statistics.emplace_back();

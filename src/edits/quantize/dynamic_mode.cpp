@@ -1,5 +1,5 @@
-// Before: y = MatMul(x, w). After: DynamicQuantizeLinear(x / s), MatMulInteger by int8 weights s * w, and a scaling back,
-// in the form that ONNX Runtime fuses. With samples, s moves each input channel's outliers into the weights.
+// Before: y = MatMul(x, w). After: DynamicQuantizeLinear(x / s), MatMulInteger by int8 weights s * w, and a scaling
+// back, in the form that ONNX Runtime fuses. With samples, s moves each input channel's outliers into the weights.
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -134,7 +134,8 @@ Node& QuantizeInput(const Layer& layer, const Smoothing& smoothing) {
   if (!smoothing.factors.empty()) {
     std::vector<float> inverses;
     for (const float factor : smoothing.factors) inverses.push_back(1 / factor);
-    input = &add.Add("Mul", {input, &add.Constant("smoothing", TensorOfFloats(kFloat32, {std::ssize(inverses)}, inverses))});
+    input = &add.Add("Mul",
+                     {input, &add.Constant("smoothing", TensorOfFloats(kFloat32, {std::ssize(inverses)}, inverses))});
   }
   Node& node = *add.Add("DynamicQuantizeLinear", {input}).producer();
   node.SetOutput(1, &node.graph().NewValue(node.name() + "_scale"));
@@ -144,9 +145,9 @@ Node& QuantizeInput(const Layer& layer, const Smoothing& smoothing) {
 
 void MultiplyIntegers(Quantizer& job, Layer layer, const Smoothing& smoothing, const Node& input) {
   layer.matrix.row_factors = smoothing.factors;
-  const LevelConstants& weights = layer.tied
-                                      ? job.ColumnLevels(layer, "entries", {8, 0, Grid::kBalanced}, true)
-                                      : job.ColumnLevels(layer, "columns", {8, 0, Grid::kBalanced, smoothing.mean_squares}, false);
+  const LevelConstants& weights =
+      layer.tied ? job.ColumnLevels(layer, "entries", {8, 0, Grid::kBalanced}, true)
+                 : job.ColumnLevels(layer, "columns", {8, 0, Grid::kBalanced, smoothing.mean_squares}, false);
   job.CheckSaturation(layer, weights.stored, smoothing.highest_levels);
   job.Record(layer, "int8 dynamic", weights.stored.error() + smoothing.input_error, true);
   NodeBuilder add(*layer.node);

@@ -46,7 +46,8 @@ ErrorFeedback::ErrorFeedback(const std::vector<float>& gram, size_t depth)
   for (size_t row = 0; row < depth; ++row) importance_.push_back(gram[TriangleIndex(row, row, depth)]);
   std::iota(order_.begin(), order_.end(), 0);
   std::ranges::stable_sort(order_, {}, [this](size_t row) { return importance_[row]; });
-  const float least = std::max({kLeastImportance * importance_[order_[depth / 2]], 1e-9F * importance_[order_.back()], 1e-30F});
+  const float least =
+      std::max({kLeastImportance * importance_[order_[depth / 2]], 1e-9F * importance_[order_.back()], 1e-30F});
   for (float& importance : importance_) importance += least;
   std::vector<float> norms;
   for (const size_t row : order_) norms.push_back(std::sqrt(importance_[row]));

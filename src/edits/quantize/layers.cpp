@@ -6,6 +6,7 @@
 
 #include "graph/constants.h"
 #include "operators/traits.h"
+#include "support/text.h"
 
 namespace onnxsmith {
 namespace {
@@ -24,7 +25,8 @@ bool IsFloatConstant(const Value* value) {
 std::pair<Value*, bool> FactorOf(const Node& product) {
   Value* factor = product.input(1);
   const Node* maker = factor != nullptr ? factor->producer() : nullptr;
-  const bool flips = maker != nullptr && maker->Is("Transpose") && maker->Ints("perm").value_or(Shape{1, 0}) == Shape{1, 0};
+  const bool flips =
+      maker != nullptr && maker->Is("Transpose") && maker->Ints("perm").value_or(Shape{1, 0}) == Shape{1, 0};
   return {flips ? maker->input(0) : factor, flips};
 }
 
@@ -45,7 +47,8 @@ class LayerFinder {
     if (mode_ != QuantizeMode::kStatic) return Skip(node, "only the static mode quantizes convolutions");
     const Shape shape = ConstantOf(node.input(1))->shape();
     const int64_t groups = node.Int("group", 1);
-    if (shape.size() >= 3 && groups >= 1 && shape.front() % groups == 0) Add(node, Layer::Kind::kConvolution, *node.input(1), true);
+    if (shape.size() >= 3 && groups >= 1 && shape.front() % groups == 0)
+      Add(node, Layer::Kind::kConvolution, *node.input(1), true);
   }
 
   FoundLayers Finish() {

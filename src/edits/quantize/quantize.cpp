@@ -60,7 +60,8 @@ void Prepare(Call& call, const QuantizeOptions& options) {
   RefuseTrainingModel(model);
   const std::vector<Node*> nodes = model.AllNodes();
   if (std::any_of(nodes.begin(), nodes.end(), [](const Node* node) {
-        return node->graph().Root().is_function() && (HasTrait(*node, trait::kProduct | trait::kConvolves) || node->Is("Gather"));
+        return node->graph().Root().is_function() &&
+               (HasTrait(*node, trait::kProduct | trait::kConvolves) || node->Is("Gather"));
       })) {
     call.Note("Inlined ", Counted(InlineFunctions(model), "call"), " of local functions, to reach their weights.");
   }
@@ -74,7 +75,8 @@ void Prepare(Call& call, const QuantizeOptions& options) {
 }
 
 Calibration CalibrationOf(const Model& model, const FoundLayers& found, QuantizeMode mode, Shapes& shapes) {
-  return {found, mode, mode == QuantizeMode::kStatic ? StaticActivations(model, found, shapes) : std::vector<Value*>(), shapes};
+  return {found, mode, mode == QuantizeMode::kStatic ? StaticActivations(model, found, shapes) : std::vector<Value*>(),
+          shapes};
 }
 
 void ChoosePrecisions(const Call& call, FoundLayers& found) {
@@ -157,16 +159,19 @@ void ReportLayers(Call& call, std::vector<QuantizedLayer> layers, const std::vec
   std::ranges::stable_sort(layers, std::greater(), &QuantizedLayer::error);
   std::vector<std::string> worst;
   for (size_t i = 0; i < std::min<size_t>(layers.size(), 3); ++i)
-    worst.push_back(Text(Quoted(layers[i].name.empty() ? layers[i].output : layers[i].name), " (", Decibels(layers[i].error), " dB)"));
+    worst.push_back(Text(Quoted(layers[i].name.empty() ? layers[i].output : layers[i].name), " (",
+                         Decibels(layers[i].error), " dB)"));
   call.Note("The noisiest by their own rounding: ", Join(worst), ".");
   for (const std::string& sentence : DescribeSkipped(skipped)) call.Note(sentence);
 }
 
 void RefuseIfNothingIsChosen(const FoundLayers& found) {
-  if (std::ranges::any_of(found.layers, [](const Layer& layer) { return layer.precision != Precision::kFloat; })) return;
+  if (std::ranges::any_of(found.layers, [](const Layer& layer) { return layer.precision != Precision::kFloat; }))
+    return;
   Refuse(Code::kUnsupported, "There is nothing to quantize. ",
-         found.skipped.empty() ? "No MatMul, Gemm, Conv or Gather has float weights; the model may be quantized already."
-                               : Join(DescribeSkipped(found.skipped), " "));
+         found.skipped.empty()
+             ? "No MatMul, Gemm, Conv or Gather has float weights; the model may be quantized already."
+             : Join(DescribeSkipped(found.skipped), " "));
 }
 
 void RunQuantize(Call& call) {
@@ -224,7 +229,8 @@ std::vector<Parameter> QuantizeParameters() {
            .choices = {"ort", "onnx"}},
           Optional("activationBits", Kind::kInteger, "For the static mode: 8 or 16.", "8"),
           Optional("symmetric", Kind::kBoolean, "Use no zero points, as TensorRT needs.", "false"),
-          Optional("unsignedWeights", Kind::kBoolean, "Store int8 weights as uint8, which is safe on x86 without VNNI.", "false"),
+          Optional("unsignedWeights", Kind::kBoolean, "Store int8 weights as uint8, which is safe on x86 without VNNI.",
+                   "false"),
           Optional("nodes", Kind::kNodes, "The only layers to quantize."),
           Optional("keepNodes", Kind::kNodes, "Layers to keep in float."),
           Optional("keepOps", Kind::kStrings, "Operators to keep in float."),
@@ -239,8 +245,9 @@ const Registration kQuantize({
     .parameters = QuantizeParameters(),
     .run = RunQuantize,
     .result = "QuantizeResult",
-    .details = "Samples lower the error in every mode, and the static mode needs them. Local functions are inlined, and "
-               "the opset is raised where the quantized form needs it.",
+    .details =
+        "Samples lower the error in every mode, and the static mode needs them. Local functions are inlined, and "
+        "the opset is raised where the quantized form needs it.",
 });
 
 const Registration kAddQuantizationProbes({

@@ -59,11 +59,13 @@ class Quantizer {
   std::string saturating;
 
   // Layers that share weights in one `form` share the constants that `make` adds for the first.
-  const LevelConstants& Shared(const Layer& layer, const std::string& form, const std::function<LevelConstants()>& make);
+  const LevelConstants& Shared(const Layer& layer, const std::string& form,
+                               const std::function<LevelConstants()>& make);
   // Beside the layer's weights, and named after them.
   static Value& AddBeside(const Layer& layer, std::string_view suffix, Tensor tensor);
   // One scale for each column. The levels are [width, depth] if `by_columns`.
-  const LevelConstants& ColumnLevels(const Layer& layer, const std::string& form, RoundingScheme scheme, bool by_columns);
+  const LevelConstants& ColumnLevels(const Layer& layer, const std::string& form, RoundingScheme scheme,
+                                     bool by_columns);
 
   // Call it before the layer's node is replaced.
   void Record(const Layer& layer, std::string form, double error, bool can_widen);

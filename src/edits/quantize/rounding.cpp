@@ -51,7 +51,8 @@ class Rounder {
       result_.zeros.resize(result_.scales.size());
     }
     const size_t rows_at_once = matrix_->by_columns || scheme_->feedback ? matrix_->depth : block_;
-    const size_t columns_at_once = matrix_->by_columns || (sample_only && scheme_->block == 0) ? kStripColumns : matrix_->width;
+    const size_t columns_at_once =
+        matrix_->by_columns || (sample_only && scheme_->block == 0) ? kStripColumns : matrix_->width;
     std::vector<float> numbers;
     for (size_t row = 0; row < matrix_->depth; row += rows_at_once) {
       for (size_t column = 0; column < matrix_->width; column += columns_at_once) {
@@ -78,7 +79,8 @@ class Rounder {
 
   kernels::Grids GridsAt(size_t offset) const {
     const auto highest = static_cast<float>((1 << scheme_->bits) - 1);
-    return {&scales_[offset], &inverses_[offset], &zeros_[offset], scheme_->grid == Grid::kBalanced ? 1.0F : 0.0F, highest};
+    return {&scales_[offset], &inverses_[offset], &zeros_[offset], scheme_->grid == Grid::kBalanced ? 1.0F : 0.0F,
+            highest};
   }
 
   // `low` is at most 0, and `high` at least 0.
@@ -93,7 +95,8 @@ class Rounder {
     // Runtimes reject a scale of zero, and any other gives zeros here too.
     scales_[at] = vanishes ? 1 : scale;
     inverses_[at] = vanishes ? 0 : 1 / scale;
-    zeros_[at] = scheme_->grid == Grid::kShifted ? std::min(std::nearbyint(-low * inverses_[at]), 2 * middle - 1) : middle;
+    zeros_[at] =
+        scheme_->grid == Grid::kShifted ? std::min(std::nearbyint(-low * inverses_[at]), 2 * middle - 1) : middle;
   }
 
   void ChooseGrids(const Tile& tile, size_t first, size_t end, size_t offset) {
@@ -109,7 +112,8 @@ class Rounder {
     std::vector<float> least(narrows ? tile.columns : 0, INFINITY);
     for (int step = 0; narrows && step < 8; ++step) {
       const float share = 1.02F - 0.04F * static_cast<float>(step);
-      for (size_t i = 0; i < tile.columns; ++i) SetGrid(offset + i, tile.first_column + i, share * low_[i], share * high_[i]);
+      for (size_t i = 0; i < tile.columns; ++i)
+        SetGrid(offset + i, tile.first_column + i, share * low_[i], share * high_[i]);
       const std::vector<float> errors = ErrorsOf(tile, first, end, GridsAt(offset));
       for (size_t i = 0; i < tile.columns; ++i) {
         if (errors[i] < least[i]) std::tie(least[i], shares[i]) = std::pair(errors[i], share);
@@ -154,7 +158,8 @@ class Rounder {
       kernels::RoundToLevels(target, grids, levels_.data(), tile.columns);
       kernels::PackLevels(levels_.data(), static_cast<int>(row % rows_per_word) * scheme_->bits,
                           &words_[row / rows_per_word * tile.columns], tile.columns);
-      if (rest != nullptr) kernels::TakeLevels(tile.data + row * tile.stride, levels_.data(), grids, rest, tile.columns);
+      if (rest != nullptr)
+        kernels::TakeLevels(tile.data + row * tile.stride, levels_.data(), grids, rest, tile.columns);
     };
     if (scheme_->feedback) {
       noise_ += scheme_->feedback->Round(tile.data, tile.stride, tile.columns, round);
@@ -252,7 +257,8 @@ Tensor StoredLevels::PackedLevels() const {
   const auto read = [self = *this](uint64_t offset, std::span<char> out) {
     self.Rounded()->levels.copy(out.data(), out.size(), static_cast<size_t>(offset));
   };
-  return Tensor::FromRange(kUint8, shape, WholeOf(ComputedSource(ElementCount(shape), read))).Replacing(job_->matrix.tensor);
+  return Tensor::FromRange(kUint8, shape, WholeOf(ComputedSource(ElementCount(shape), read)))
+      .Replacing(job_->matrix.tensor);
 }
 
 Tensor StoredLevels::PackedZeros() const {

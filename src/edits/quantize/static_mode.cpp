@@ -40,7 +40,8 @@ std::optional<std::vector<float>> BiasOf(const Layer& layer) {
 // Gives the input channel that a weight meets.
 auto ChannelsOf(const Layer& layer) {
   const WeightMatrix& matrix = layer.matrix;
-  const size_t per_group = layer.kind == Layer::Kind::kConvolution ? static_cast<size_t>(matrix.tensor.shape()[1]) : matrix.depth;
+  const size_t per_group =
+      layer.kind == Layer::Kind::kConvolution ? static_cast<size_t>(matrix.tensor.shape()[1]) : matrix.depth;
   const auto groups = static_cast<size_t>(layer.node->Int("group", 1));
   return [=, width = matrix.width, taps = matrix.depth / per_group](size_t row, size_t column) {
     return column * groups / width * per_group + row / taps;
@@ -57,7 +58,8 @@ class StaticQuantizer {
       if (layer.precision != Precision::kAsked || layer.kind == Layer::Kind::kEmbedding) continue;
       const std::string obstacle = ObstacleTo(layer.input());
       if (obstacle.empty()) integer_layers.insert(layer.node);
-      if (!obstacle.empty()) job_->found.skipped.push_back({layer.node, "only its weights are quantized, as " + obstacle});
+      if (!obstacle.empty())
+        job_->found.skipped.push_back({layer.node, "only its weights are quantized, as " + obstacle});
     }
     const IntegerRegion region(model, integer_layers, [this](const Value& value) { return ObstacleTo(value).empty(); });
     std::vector<ElementType> types;
@@ -77,7 +79,8 @@ class StaticQuantizer {
   const std::optional<ActivationGrid>& GridOf(const Value& value) {
     const auto [entry, is_new] = grids_.try_emplace(&value);
     if (is_new)
-      entry->second = ChooseActivationGrid(value, job_->calibration, job_->options.activation_bits, job_->options.symmetric);
+      entry->second =
+          ChooseActivationGrid(value, job_->calibration, job_->options.activation_bits, job_->options.symmetric);
     return entry->second;
   }
 
@@ -95,7 +98,7 @@ class StaticQuantizer {
   void AddPair(Value& value, ElementType type, const IntegerRegion& region) {
     const ActivationGrid grid = *GridOf(region.SourceOf(value));
     const bool is_wide = job_->options.activation_bits > 8;
-    const ElementType level = job_->options.symmetric ? (is_wide ? kInt16 : kInt8) : is_wide ? kUint16 : kUint8;
+    const ElementType level = job_->options.symmetric ? (is_wide ? onnx::TensorProto::INT16 : kInt8) : is_wide ? onnx::TensorProto::UINT16 : kUint8;
     const std::vector<Use> uses(value.uses().begin(), value.uses().end());
     Graph& graph = value.graph();
     NodeBuilder add(graph, value.producer() != nullptr ? value.producer()->next() : graph.first_node(), value.name());
@@ -114,13 +117,14 @@ class StaticQuantizer {
   void QuantizeLayer(const Layer& layer, const std::optional<ActivationGrid>& input) {
     const std::vector<float> squares = job_->calibration.OfGroup(layer.group, Measure::kSquares);
     std::optional<std::vector<float>> bias = BiasOf(layer);
-    const bool has_integer_bias = input && bias && !job_->options.symmetric && job_->options.activation_bits == 8 &&
-                                  layer.type() == kFloat32;
+    const bool has_integer_bias =
+        input && bias && !job_->options.symmetric && job_->options.activation_bits == 8 && layer.type() == kFloat32;
     RoundingScheme scheme = {8, 0, Grid::kBalanced};
     for (size_t row = 0; row < layer.matrix.depth && !squares.empty(); ++row)
       scheme.importance.push_back(layer.node->Int("group", 1) == 1 ? squares[ChannelsOf(layer)(row, 0)] : 1);
     for (size_t column = 0; column < layer.matrix.width && has_integer_bias; ++column)
-      scheme.least_scales.push_back(static_cast<float>(2 * std::abs((*bias)[column]) / input->scale / kLargestBiasLevel));
+      scheme.least_scales.push_back(
+          static_cast<float>(2 * std::abs((*bias)[column]) / input->scale / kLargestBiasLevel));
     const bool by_columns = layer.kind == Layer::Kind::kConvolution || layer.tied;
     const LevelConstants& weights = job_->ColumnLevels(layer, by_columns ? "entries" : "columns", scheme, by_columns);
     double error = weights.stored.error();
@@ -130,7 +134,8 @@ class StaticQuantizer {
     }
     if (input && job_->options.activation_bits == 8 && !job_->options.symmetric && layer.node->Int("group", 1) == 1)
       job_->CheckSaturation(layer, weights.stored, {});
-    job_->Record(layer, input ? Text("int", job_->options.activation_bits, " static") : "int8 weights", error, input.has_value());
+    job_->Record(layer, input ? Text("int", job_->options.activation_bits, " static") : "int8 weights", error,
+                 input.has_value());
 
     const std::vector<Value*> replaced = {layer.node->input(1), layer.node->input(2)};
     NodeBuilder add(*layer.node);
@@ -140,7 +145,8 @@ class StaticQuantizer {
     for (const char* folded : {"alpha", "transB"}) layer.node->RemoveAttribute(folded);
     if (bias) {
       CorrectBias(layer, *weights.stored.Rounded(), *bias);
-      layer.node->SetInput(2, &AddBias(add, layer, *bias, *weights.stored.Rounded(), has_integer_bias ? input->scale : 0));
+      layer.node->SetInput(2,
+                           &AddBias(add, layer, *bias, *weights.stored.Rounded(), has_integer_bias ? input->scale : 0));
     }
     RemoveIfUnread(replaced.back() != nullptr ? replaced : std::vector{replaced.front()});
   }

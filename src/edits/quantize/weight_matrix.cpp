@@ -27,7 +27,8 @@ void WeightMatrix::ReadTile(size_t first_row, size_t rows, size_t first_column, 
     ReadFloats(tensor, uint64_t{first_row} * width, tile);
   } else if (!by_columns) {
     for (size_t row = 0; row < rows; ++row)
-      ReadFloats(tensor, uint64_t{first_row + row} * width + first_column, std::span(tile).subspan(row * stride, columns));
+      ReadFloats(tensor, uint64_t{first_row + row} * width + first_column,
+                 std::span(tile).subspan(row * stride, columns));
   } else {
     const std::vector<float> stored = FloatsOf(tensor, uint64_t{first_column} * depth, columns * depth);
     for (size_t row = 0; row < rows; ++row) {

@@ -24,7 +24,8 @@ RoundingScheme SchemeFor(const Quantizer& job, const Layer& layer, int bits) {
   if (layer.kind == Layer::Kind::kEmbedding || layer.tied) return scheme;
   const std::vector<float> gram = job.calibration.OfGroup(layer.group, Measure::kGram);
   if (!gram.empty()) scheme.feedback = std::make_shared<ErrorFeedback>(gram, layer.matrix.depth);
-  scheme.importance = gram.empty() ? job.calibration.OfGroup(layer.group, Measure::kSquares) : scheme.feedback->importance();
+  scheme.importance =
+      gram.empty() ? job.calibration.OfGroup(layer.group, Measure::kSquares) : scheme.feedback->importance();
   if (!scheme.importance.empty() && bits == 4 && !job.options.symmetric) scheme.grid = Grid::kShifted;
   return scheme;
 }
@@ -81,8 +82,9 @@ void QuantizeInBlocks(Quantizer& job, const Layer& layer, int bits) {
   NodeBuilder add(*layer.node);
   if (is_table) {
     Value& table = add.Reshape(*weights.levels, {static_cast<int64_t>(layer.matrix.width), -1});
-    return add.Replace(*layer.node, AddRuntimeNode(add, "GatherBlockQuantized", {&table, &layer.input(), weights.scales},
-                                                   {IntAttribute("bits", bits), IntAttribute("block_size", block)}));
+    return add.Replace(*layer.node,
+                       AddRuntimeNode(add, "GatherBlockQuantized", {&table, &layer.input(), weights.scales},
+                                      {IntAttribute("bits", bits), IntAttribute("block_size", block)}));
   }
   if (job.options.standard_operators) {
     std::vector<Value*> inputs = {weights.levels, weights.scales};

@@ -9,6 +9,8 @@ export function parseNumber(text: string): number {
   throw new InvalidArgumentError(`'${text}' is not a number.`);
 }
 
+export const parseDecibels = (text: string): number => parseNumber(text.replace(/\s*db$/i, ""));
+
 /** 1,3,224,224 or 1x3x224x224, with or without brackets. */
 export function parseNumbers(text: string): number[] {
   return text
@@ -57,7 +59,7 @@ export function comparisonOptions(prefix = ""): Option[] {
     new Option(
       "--min-snr <decibels>",
       "For a lossy edit: the least signal-to-noise ratio that passes. (default for float16: 30)",
-    ).argParser((text) => parseNumber(text.replace(/\s*db$/i, ""))),
+    ).argParser(parseDecibels),
     new Option(
       "--min-agreement <share>",
       "For a classifier: how often the same class must come first, as in 0.95 or 95%.",

@@ -21,18 +21,15 @@ export interface VerifyFlags extends SampleFlags {
   verifyMap?: VerifyOptions["map"];
 }
 
-/** A command that has a use of its own for samples adds their flags first. Elsewhere they ask for `--verify`. */
+/** A command that has a use of its own for samples or a ratio adds their flags first. Elsewhere they ask for `--verify`. */
 export function addVerifyFlags(command: Command): Command {
-  const hasSamples = command.options.some((option) => option.long === "--samples");
+  const taken = new Set(command.options.map((option) => option.long));
   command
     .optionsGroup("Verifying:")
     .option("--verify", "Run the model before and after, and write nothing unless the results agree.");
-  for (const option of [
-    ...comparisonOptions("verify-"),
-    ...inputOptions("verify-"),
-    ...(hasSamples ? [] : sampleOptions()),
-  ])
-    command.addOption(option.implies({ verify: true }));
+  for (const option of [...comparisonOptions("verify-"), ...inputOptions("verify-"), ...sampleOptions()]) {
+    if (!taken.has(option.long)) command.addOption(option.implies({ verify: true }));
+  }
   return command;
 }
 

@@ -5,11 +5,9 @@ import type { QuantizeArguments } from "../../generated/arguments.js";
 import type { QuantizationStatistic } from "../../results/quantize.js";
 import type { EditReport, TensorData } from "../../types.js";
 import type { Engine } from "../engine/engine.js";
-import { runTrials } from "../inputs/series.js";
-import { Runner } from "../runner.js";
 import type { Results } from "../runner.js";
 import type { SampleOptions } from "../samples/options.js";
-import { SampleSet } from "../samples/sample_set.js";
+import { runOnSamples } from "./sample_runs.js";
 
 /** A run returns at most this many numbers, unless one statistic has more. The rest take further passes. */
 const MOST_NUMBERS_IN_RUN = 1 << 26;
@@ -22,8 +20,10 @@ const COMBINE: Record<QuantizationStatistic["combine"], (total: Float32Array, ru
   sum: (total, run) => run.forEach((number, index) => (total[index]! += number)),
   max: (total, run) => run.forEach((number, index) => (total[index] = Math.max(total[index]!, number))),
   largest(total, run) {
-    const both = new Float32Array([...total, ...run]).sort().reverse();
-    total.set(both.subarray(0, total.length));
+    const both = new Float32Array(2 * total.length);
+    both.set(total);
+    both.set(run, total.length);
+    total.set(both.sort().reverse().subarray(0, total.length));
   },
   triangle(total, run) {
     const side = sideOf(total.length);
@@ -47,7 +47,10 @@ function inPasses(statistics: QuantizationStatistic[]): QuantizationStatistic[][
   let filled = Infinity;
   for (const statistic of statistics) {
     const numbers = runLength(statistic) * statistic.probes.length;
-    if (filled + numbers > MOST_NUMBERS_IN_RUN) [filled, passes[passes.length]] = [0, []];
+    if (filled + numbers > MOST_NUMBERS_IN_RUN) {
+      passes.push([]);
+      filled = 0;
+    }
     passes.at(-1)!.push(statistic);
     filled += numbers;
   }
@@ -62,30 +65,21 @@ export async function calibrate(
   options: SampleOptions,
 ): Promise<Float32Array<ArrayBuffer>> {
   const probed = await model.copy(engine.options);
-  const lifetime = engine.lifetime.part();
   try {
-    const [report] = await probed.apply({ version: 1, steps: [{ ...args, op: "addQuantizationProbes" }] }, engine.options);
+    const [report] = await probed.apply(
+      { version: 1, steps: [{ ...args, op: "addQuantizationProbes" }] },
+      engine.options,
+    );
     const { statistics } = report as EditReport & { statistics: QuantizationStatistic[] };
     const numbers = new Float32Array(statistics.reduce((sum, { length }) => sum + length, 0));
-    const runner = await Runner.of(probed, engine.options, lifetime);
-    const samples = SampleSet.open(runner.ports, new Map(), { ...options, ...engine.options })!;
     for (const pass of inPasses(statistics)) {
-      const wanted = { values: pass.flatMap(({ probes }) => probes), optimize: false, seedRandom: true };
-      const trials = runTrials<Results>(engine, samples, {
-        inputs: runner.ports.inputs,
-        given: new Map(),
-        options: {},
-        run: (feeds) => runner.run(engine, feeds, wanted),
-        isUseful: () => true,
-      });
-      for await (const { result } of trials) {
+      const values = pass.flatMap(({ probes }) => probes);
+      for await (const { result } of runOnSamples(engine, probed, options, values)) {
         for (const statistic of pass) addRun(numbers, statistic, result);
       }
-      runner.dropSessions();
     }
     return numbers;
   } finally {
-    lifetime.end();
     probed.close();
   }
 }

@@ -10,7 +10,7 @@ import { checkSampleOptions } from "../samples/options.js";
 import type { SampleOptions } from "../samples/options.js";
 import { decibels } from "../verify/metrics.js";
 import { calibrate } from "./calibrate.js";
-import { type OutputQuality, Reference } from "./quality.js";
+import { type OutputQuality, qualityOf, referenceRuns } from "./quality.js";
 
 export interface QuantizeOptions extends QuantizeArguments, Omit<SampleOptions, "onWarning"> {
   /** The signal-to-noise ratio, in decibels, that every output is to keep on the samples. */
@@ -93,12 +93,12 @@ export async function quantizeWithSamples(
       statistics = new File([bytes], "quantize-statistics.npy");
     }
     const args = { ...own, statistics: statistics ?? own.statistics };
-    const reference = await Reference.of(engine, model, sampling);
+    const reference = await referenceRuns(engine, model, sampling);
     const attempt = async (precisions: Record<string, string>) => {
       const copy = await model.copy(engine.options);
       try {
         const { layers } = await copy.quantize({ ...args, precisions }, options);
-        return { layers, outputs: await reference.judge(copy) };
+        return { layers, outputs: await qualityOf(engine, copy, reference) };
       } finally {
         copy.close();
       }
@@ -107,13 +107,14 @@ export async function quantizeWithSamples(
     const report = await model.quantize({ ...args, precisions: found?.precisions ?? own.precisions }, options);
     const outputs =
       found?.outputs ??
-      (await reference.judge(model).catch(async (error: unknown) => {
+      (await qualityOf(engine, model, reference).catch(async (error: unknown) => {
         await model.undo();
         throw error;
       }));
     const wide = Object.values(found?.precisions ?? {}).filter((precision) => precision === "wide").length;
-    const changes = [...report.changes, describeQuality(outputs, reference.size)];
-    if (wide > 0) changes.push(`To keep ${decibels(minSnr!)}, ${wide} of the layers have 8-bit weights and float inputs.`);
+    const changes = [...report.changes, describeQuality(outputs, reference.length)];
+    if (wide > 0)
+      changes.push(`To keep ${decibels(minSnr!)}, ${wide} of the layers have 8-bit weights and float inputs.`);
     for (const warning of [...engine.runtime.warnings, ...report.warnings]) warnings.add(warning);
     return { ...report, changes, warnings: [...warnings], outputs, ...(statistics && { statistics }) };
   });

@@ -1,4 +1,4 @@
-#include "edits/constants/dequantize.h"
+#include "edits/constants/quantized_weight.h"
 
 #include <algorithm>
 #include <cmath>
