@@ -3,8 +3,8 @@
 
 #include "edits/common/given_tensor.h"
 #include "edits/common/parameters.h"
-#include "edits/constants/quantized_weight.h"
 #include "edits/constants/named_constant.h"
+#include "edits/constants/quantized_weight.h"
 #include "support/limits.h"
 #include "support/progress.h"
 #include "tensor/npy.h"

@@ -98,7 +98,9 @@ class StaticQuantizer {
   void AddPair(Value& value, ElementType type, const IntegerRegion& region) {
     const ActivationGrid grid = *GridOf(region.SourceOf(value));
     const bool is_wide = job_->options.activation_bits > 8;
-    const ElementType level = job_->options.symmetric ? (is_wide ? onnx::TensorProto::INT16 : kInt8) : is_wide ? onnx::TensorProto::UINT16 : kUint8;
+    const ElementType level = job_->options.symmetric ? (is_wide ? onnx::TensorProto::INT16 : kInt8)
+                              : is_wide               ? onnx::TensorProto::UINT16
+                                                      : kUint8;
     const std::vector<Use> uses(value.uses().begin(), value.uses().end());
     Graph& graph = value.graph();
     NodeBuilder add(graph, value.producer() != nullptr ? value.producer()->next() : graph.first_node(), value.name());
