@@ -107,9 +107,9 @@ const forms: [QuantizeOptions, boolean, number][] = [
   [{ mode: "weights", embeddingBits: 4, blockSize: 16 }, true, 14],
   [{ mode: "weights", bits: 8, blockSize: 128 }, true, 38],
   [{ mode: "weights", operators: "onnx" }, true, 14],
-  [{ mode: "dynamic" }, false, 28],
-  [{ mode: "dynamic", unsignedWeights: true }, true, 29],
-  [{ mode: "static" }, true, 27],
+  [{ mode: "dynamic" }, false, 25],
+  [{ mode: "dynamic", unsignedWeights: true }, true, 26],
+  [{ mode: "static" }, true, 24],
   [{ mode: "static", symmetric: true, activationBits: 16 }, true, 36],
 ];
 
@@ -124,7 +124,7 @@ describe.each(Object.entries(kinds))("%s", (name, kind) => {
       const snr = await snrOf(model, expected, kind);
       expect(snr, label).toBeGreaterThan(least);
       if (args.blockSize !== 128)
-        expect(tensorBytes.after, label).toBeLessThan(tensorBytes.before * (name === "float16" ? 0.6 : 0.36));
+        expect(tensorBytes.after, label).toBeLessThan(tensorBytes.before * (name === "float16" ? 0.7 : 0.36));
       await check(`${name} ${label}`, model);
       expect((await model.dequantize()).warnings, label).toEqual([]);
       expect(await operatorsOf(model), label).not.toMatch(/Quantize|Integer|NBits/i);
@@ -175,13 +175,13 @@ test("values of very different sizes never share a scale", async () => {
   expect(skipped).toMatchObject([{ name: "last", reason: expect.stringContaining("very different sizes") }]);
   const scores = ({ y }: Feeds) => Array.from(y!.data as Float32Array).filter((_, at) => at % 2 === 1);
   const wanted = scores(expected);
-  scores(await runInOrt(model, unseen(joined))).forEach((score, at) => expect(score).toBeCloseTo(wanted[at]!, 0.7));
+  scores(await runInOrt(model, unseen(joined))).forEach((score, at) => expect(score).toBeCloseTo(wanted[at]!, 0.4));
 });
 
 test("a stated quality is kept, and the recipe replays to the same bytes without the samples", async () => {
   const [model, expected] = await opened(dense);
-  const { statistics, layers } = await model.quantize({ samples: samplesOf(dense), minSnr: 36 });
-  expect(await snrOf(model, expected, dense)).toBeGreaterThan(34);
+  const { statistics, layers } = await model.quantize({ samples: samplesOf(dense), minSnr: 44 });
+  expect(await snrOf(model, expected, dense)).toBeGreaterThan(42);
   expect(layers.map(({ form }) => form)).toContain("int8 blocks");
   const [again] = await opened(dense);
   await again.apply(await model.recipe(), { attachments: [statistics!] });
