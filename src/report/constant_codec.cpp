@@ -43,7 +43,7 @@ void RunDecodeConstant(Call& call) {
     return;
   }
   const uint64_t bits = uint64_t{bytes.size()} * 8;
-  if (bits % TraitsOf(type).bits != 0) {
+  if (PackedSize(type, bits / TraitsOf(type).bits) != bytes.size()) {
     Refuse(Code::kBadValue, "The Base64 holds ", Counted(bytes.size(), "byte"), ", which is not a whole number of ",
            NameOf(type), " elements.");
   }

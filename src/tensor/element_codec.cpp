@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "support/error.h"
+#include "tensor/packed_bits.h"
 #include "tensor/small_float.h"
 
 namespace onnxsmith {
@@ -43,10 +44,8 @@ uint64_t LoadBits(std::string_view bytes, size_t index, int bits) {
       return LoadWord<uint16_t>(bytes, index);
     case 8:
       return LoadWord<uint8_t>(bytes, index);
-    default: {
-      const size_t per_byte = 8 / bits;
-      return (LoadWord<uint8_t>(bytes, index / per_byte) >> (index % per_byte * bits)) & ((1U << bits) - 1);
-    }
+    default:
+      return LoadPacked(bytes, index, bits);
   }
 }
 
@@ -61,11 +60,8 @@ void StoreBits(std::string& bytes, size_t index, int bits, uint64_t word) {
       return StoreWord(bytes, index, static_cast<uint16_t>(word));
     case 8:
       return StoreWord(bytes, index, static_cast<uint8_t>(word));
-    default: {
-      const size_t per_byte = 8 / bits;
-      char& byte = bytes[index / per_byte];
-      byte = static_cast<char>(static_cast<uint8_t>(byte) | (word & ((1U << bits) - 1)) << (index % per_byte * bits));
-    }
+    default:
+      return StorePacked(bytes, index, bits, word);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "support/digits.h"
 #include "support/error.h"
 #include "support/limits.h"
+#include "tensor/packed_bits.h"
 #include "tensor/transforms.h"
 
 namespace onnxsmith {
@@ -189,15 +190,18 @@ ElementType NpyElementType(const std::string& code, ElementType nameless) {
   if (code[0] == 'O') RefuseNpy("holds pickled Python objects: save an array of numbers or of str");
   if (code[0] != 'V' && code != "f1") RefuseNpy(Text("has the element type ", Quoted(code), ", which ONNX lacks"));
   const int bits = TraitsOf(nameless).bits;
-  if (!NpyCodeOf(nameless).empty() || bits < 8 || code.substr(1) != Text(bits / 8)) {
+  if (!NpyCodeOf(nameless).empty() || bits == 0 || code.substr(1) != Text((bits + 7) / 8)) {
     RefuseNpy("holds bytes of a type that NumPy cannot name: give the dtype, or save the array as float32");
   }
   return nameless;
 }
 
 Tensor ReadNpyNumbers(const NpyLayout& layout, ElementType type) {
-  const size_t width = TraitsOf(type).bits / 8;
+  const int bits = TraitsOf(type).bits;
+  const size_t width = (bits + 7) / 8;
   RequireNpyLength(layout, width);
+  // NumPy gives every element a byte at least.
+  if (bits < 8) return Tensor::FromRange(type, layout.shape, WholeOf(PackLowBits(layout.data, bits)));
   if (!layout.big_endian) return Tensor::FromRange(type, layout.shape, layout.data);
   const size_t number_width = IsComplex(type) ? width / 2 : width;
   return DeriveTensor(type, layout.shape, [data = layout.data, width, number_width](uint64_t first, size_t count) {

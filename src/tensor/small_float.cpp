@@ -31,7 +31,12 @@ FloatFormat FormatOf(ElementType type) {
       return {2, 15, 0x80, 0x7B, 0x7E, 0x7C};
     case onnx::TensorProto::FLOAT8E5M2FNUZ:
       return {2, 16, 0x80, 0x7F, 0x80, 0};
-    default:  // FLOAT4E2M1, which has no NaN either.
+    // These three have no NaN either.
+    case onnx::TensorProto::FLOAT6E2M3:
+      return {3, 1, 0x20, 0x1F, 0x1F, 0};
+    case onnx::TensorProto::FLOAT6E3M2:
+      return {2, 3, 0x20, 0x1F, 0x1F, 0};
+    default:  // FLOAT4E2M1.
       return {1, 1, 0x8, 0x7, 0x7, 0};
   }
 }

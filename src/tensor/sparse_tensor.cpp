@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "support/error.h"
+#include "tensor/packed_bits.h"
 #include "tensor/transforms.h"
 
 namespace onnxsmith {
@@ -59,10 +60,7 @@ void CopySparseElement(std::string_view from, size_t from_index, std::string& to
     from.copy(to.data() + to_index * (bits / 8), bits / 8, from_index * (bits / 8));
     return;
   }
-  const size_t per_byte = 8 / bits;
-  const unsigned element = static_cast<uint8_t>(from[from_index / per_byte]) >> (from_index % per_byte * bits);
-  char& byte = to[to_index / per_byte];
-  byte = static_cast<char>(static_cast<uint8_t>(byte) | (element & ((1U << bits) - 1)) << (to_index % per_byte * bits));
+  StorePacked(to, to_index, static_cast<int>(bits), LoadPacked(from, from_index, static_cast<int>(bits)));
 }
 
 // Refuses bad indices at once if the result is small or holds strings, and otherwise when it is read.

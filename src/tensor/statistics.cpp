@@ -20,12 +20,16 @@ void ForEachCountedPiece(const Tensor& tensor, const PieceVisitor& visit) {
   if (!HasStatistics(tensor.type()))
     Refuse(Code::kUnsupported, "a tensor of ", NameOf(tensor.type()), " has no statistics");
   const auto bits = static_cast<uint64_t>(TraitsOf(tensor.type()).bits);
-  uint64_t left = tensor.element_count();
-  tensor.Data().ForEachPiece([&](std::string_view bytes) {
-    const uint64_t count = std::min<uint64_t>(left, uint64_t{bytes.size()} * 8 / bits);
+  const ByteRange data = tensor.Data();
+  // Whole groups of eight, so that no 6-bit element spans two pieces.
+  const uint64_t most = ByteRange::kPieceBytes / bits * 8;
+  std::string bytes;
+  for (uint64_t first = 0; first < tensor.element_count(); first += most) {
+    const uint64_t count = std::min(most, tensor.element_count() - first);
+    bytes.resize(static_cast<size_t>(PackedSize(tensor.type(), count)));
+    data.Read(PackedSize(tensor.type(), first), bytes);
     visit(bytes, static_cast<size_t>(count));
-    left -= count;
-  });
+  }
 }
 
 void DecodeMagnitudes(ElementType type, std::string_view bytes, size_t count, std::vector<double>& numbers) {
@@ -100,7 +104,7 @@ size_t AddQuickly(Summary& summary, ElementType type, std::string_view bytes, si
     summary.sum += totals->sum;
     return taken;
   }
-  if (bits > 8) return 0;
+  if (8 % bits != 0) return 0;
   AddByByteCounts(summary, type, vectors);
   return taken;
 }

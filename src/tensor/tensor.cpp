@@ -9,6 +9,7 @@
 #include "support/error.h"
 #include "support/limits.h"
 #include "tensor/element_codec.h"
+#include "tensor/packed_bits.h"
 #include "tensor/typed_data.h"
 
 namespace onnxsmith {
@@ -69,13 +70,26 @@ bool IsVarintField(int field) {
          field == onnx::TensorProto::kUint64DataFieldNumber;
 }
 
+uint64_t TypedEntriesNeeded(const Tensor& tensor) {
+  return HasLooseEntries(tensor.type()) ? tensor.element_count() : tensor.byte_size() / TypedEntryBytes(tensor.type());
+}
+
+std::string LooseEntriesDefect(const Tensor& tensor) {
+  const auto& entries = tensor.header().int32_data();
+  if (static_cast<uint64_t>(entries.size()) != tensor.element_count())
+    return Text("it holds ", Counted(entries.size(), "value"), ", but its shape is ", ListText(tensor.shape()));
+  const int bits = TraitsOf(tensor.type()).bits;
+  const bool fit = std::all_of(entries.begin(), entries.end(), [&](int32_t entry) { return entry >> bits == 0; });
+  return fit ? "" : Text("it holds a value of more than ", bits, " bits");
+}
+
 std::string StoredDefect(const Tensor& tensor, const Tensor::Stored& stored) {
   if (stored.field != onnx::TensorProto::kRawDataFieldNumber && stored.field != TypedFieldOf(tensor.type())) {
     return Text("its data is in a field that does not hold ", NameOf(tensor.type()));
   }
   if (!IsVarintField(stored.field)) return WrongLength(tensor, stored.range.length);
   // Only reading them tells how many varints there are.
-  const uint64_t entries = tensor.byte_size() / TypedEntryBytes(tensor.type());
+  const uint64_t entries = TypedEntriesNeeded(tensor);
   if (entries <= stored.range.length && entries >= stored.range.length / 10) return "";
   return Text("its ", stored.range.length, " bytes cannot be the values of shape ", ListText(tensor.shape()));
 }
@@ -208,6 +222,7 @@ std::string Tensor::Defect() const {
   if (state_->stored) return StoredDefect(*this, *state_->stored);
   if (proto.data_location() == onnx::TensorProto::EXTERNAL) return "its data is in an external file that is not open";
   if (proto.has_raw_data()) return WrongLength(*this, proto.raw_data().size());
+  if (HasLooseEntries(type())) return LooseEntriesDefect(*this);
   return WrongLength(*this, TypedEntryCount(proto) * TypedEntryBytes(type()));
 }
 
@@ -233,8 +248,9 @@ ByteRange Tensor::Data() const {
   }
   if (!state.decoded) {
     const size_t entry_bytes = TypedEntryBytes(type());
-    state.decoded = state.stored ? VarintsAsRaw(state.stored->range, byte_size() / entry_bytes, entry_bytes)
+    state.decoded = state.stored ? VarintsAsRaw(state.stored->range, TypedEntriesNeeded(*this), entry_bytes)
                                  : MemorySource(TypedEntriesAsRaw(state.header));
+    if (HasLooseEntries(type())) state.decoded = PackLowBits(WholeOf(state.decoded), TraitsOf(type()).bits);
   }
   return WholeOf(state.decoded);
 }

@@ -18,6 +18,9 @@ int TypedFieldOf(ElementType type);
 // and 2-bit types.
 size_t TypedEntryBytes(ElementType type);
 
+// Whether an entry is instead one element of fewer bits than a byte, as for the 6-bit floats.
+inline bool HasLooseEntries(ElementType type) { return TraitsOf(type).bits == 6; }
+
 uint64_t TypedEntryCount(const onnx::TensorProto& proto);
 std::string TypedEntriesAsRaw(const onnx::TensorProto& proto);
 

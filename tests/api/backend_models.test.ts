@@ -9,7 +9,7 @@ test("ONNX's test models save byte for byte, and are equal after an edit and its
   const paths = readdirSync(backendTests(), { recursive: true, encoding: "utf8" })
     .filter((path) => path.endsWith(".onnx"))
     .map((path) => join(backendTests(), path));
-  expect(paths).toHaveLength(1914);
+  expect(paths).toHaveLength(2260);
   const folder = temporaryFolder();
   writeFileSync(join(folder, "paths.json"), JSON.stringify(paths));
   const outputs: string[] = JSON.parse(

@@ -142,7 +142,7 @@ test("unknown fields are never dropped in silence", async () => {
   const model = await openText(Buffer.concat([known, Buffer.from([0xf8, 0x07, 1])]));
   const warnings: string[] = [];
   await exportText(model, { format: "json", onWarning: (warning) => warnings.push(warning) });
-  expect(warnings).toEqual(["Left out 1 field that ONNX 1.22 does not define."]);
+  expect(warnings).toEqual(["Left out 1 field that ONNX 1.24 does not define."]);
   await expect(textOf(model, "onnxtxt")).rejects.toMatchObject({ code: "UNSUPPORTED" });
 });
 

@@ -13,6 +13,14 @@ namespace {
 
 constexpr size_t kLongestPrefix = 120;
 
+// A symbol in a function stands for another size in each call, and not for the caller's symbol of that name.
+void ForgetSymbols(onnx::ValueInfoProto& info) {
+  if (!info.type().tensor_type().has_shape()) return;
+  for (auto& dim : *info.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim()) {
+    if (dim.has_dim_param()) dim.clear_dim_param();
+  }
+}
+
 // Rewrites a body for one call: its names become the caller's or fresh ones, and attribute references get their values.
 class BodyBinder {
  public:
@@ -64,7 +72,10 @@ class BodyBinder {
     for (const auto& input : graph.input()) hidden.push_back(formals_.extract(input.name()));
     for (const auto& tensor : graph.initializer()) hidden.push_back(formals_.extract(tensor.name()));
     for (auto* infos : {graph.mutable_input(), graph.mutable_output(), graph.mutable_value_info()}) {
-      for (onnx::ValueInfoProto& info : *infos) info.set_name(Bound(info.name()));
+      for (onnx::ValueInfoProto& info : *infos) {
+        info.set_name(Bound(info.name()));
+        ForgetSymbols(info);
+      }
     }
     for (auto& tensor : *graph.mutable_initializer()) tensor.set_name(Bound(tensor.name()));
     for (auto& sparse : *graph.mutable_sparse_initializer())

@@ -43,7 +43,7 @@ Tensor TensorFromBase64(std::string_view text, ElementType type, const std::opti
     return Tensor::FromBytes(type, *shape, std::move(bytes));
   }
   const uint64_t length = bytes.size();
-  if (length * 8 % bits != 0) {
+  if (PackedSize(type, length * 8 / bits) != length) {
     Refuse(Code::kBadValue, "The Base64 data holds ", Counted(length, "byte"), ", which is no whole number of ",
            NameOf(type), " elements.");
   }

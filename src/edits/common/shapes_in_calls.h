@@ -20,11 +20,10 @@ class ShapesInCalls {
   std::optional<Shape> StaticShapeOf(const Value& value);
   // A reason why the node cannot run, in any call; empty if none is known.
   std::string ConflictOf(const Node& node);
-
- private:
   // One for each chain of calls that reaches `graph`, and never none.
   const std::vector<Shapes*>& ViewsOf(const Graph& graph, int depth = 0);
 
+ private:
   const Model& model_;
   Shapes outside_;
   std::vector<std::unique_ptr<Shapes>> inside_;

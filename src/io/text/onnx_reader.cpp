@@ -146,6 +146,21 @@ class OnnxTextReader {
     });
   }
 
+  std::string ReadDottedName() {
+    std::string name = in_.TakeName();
+    while (in_.Accept(".")) name += "." + in_.TakeWord("the rest of a name");
+    return name;
+  }
+
+  // Nothing, a name, or a domain and perhaps a name.
+  void ReadOpaqueType(onnx::TypeProto::Opaque& type) {
+    if (in_.Peek() == ')') return;
+    std::string first = ReadDottedName();
+    if (!in_.Accept(",")) return type.set_name(std::move(first));
+    type.set_domain(std::move(first));
+    if (in_.Peek() != ')') type.set_name(ReadDottedName());
+  }
+
   void ReadType(onnx::TypeProto& type) {
     const std::string_view word = in_.PeekWord();
     if (!IsTypeWord(word) || ElementTypeForWord(word) != kUndefined) return ReadTensorType(*type.mutable_tensor_type());
@@ -160,6 +175,8 @@ class OnnxTextReader {
       type.mutable_map_type()->set_key_type(ReadElementType());
       in_.Expect(",");
       ReadType(*type.mutable_map_type()->mutable_value_type());
+    } else if (word == "opaque") {
+      ReadOpaqueType(*type.mutable_opaque_type());
     } else {
       ReadTensorType(*type.mutable_sparse_tensor_type());
     }
@@ -186,7 +203,9 @@ class OnnxTextReader {
         const int64_t number = in_.TakeInteger();
         // An entry is stored in its low bytes, read as signed or unsigned.
         const int64_t range = int64_t{1} << (8 * TypedEntryBytes(type));
-        if (number < -range / 2 || number >= range || !std::in_range<int32_t>(number)) {
+        const bool fits =
+            HasLooseEntries(type) ? number >> TraitsOf(type).bits == 0 : number >= -range / 2 && number < range;
+        if (!fits || !std::in_range<int32_t>(number)) {
           in_.Fail(Text(number, " does not fit ", NameOf(type)));
         }
         tensor.add_int32_data(static_cast<int32_t>(number));

@@ -6,9 +6,8 @@
 
 namespace onnxsmith {
 
-// Reads ONNX's text syntax, with the annotations of onnx_syntax.h. ONNX's own parser will not do: it throws on
-// subnormal floats and, in WebAssembly, on attributes beyond 32 bits; it drops lists of tensors and graphs without a
-// word; and nothing bounds its recursion.
+// Reads ONNX's text syntax, with the annotations of onnx_syntax.h. The parser of ONNX 1.24 will not do: it drops lists
+// of tensors and graphs without a word, takes values that do not fit their type, and skips the annotations.
 onnx::ModelProto ReadOnnxText(std::string_view text);
 
 }  // namespace onnxsmith

@@ -53,7 +53,7 @@ ElementType ElementTypeForWord(std::string_view word) {
 }
 
 bool IsTypeWord(std::string_view word) {
-  return word == "seq" || word == "map" || word == "optional" || word == "sparse_tensor" ||
+  return word == "seq" || word == "map" || word == "optional" || word == "sparse_tensor" || word == "opaque" ||
          ElementTypeForWord(word) != kUndefined;
 }
 
@@ -86,6 +86,11 @@ std::string TypeSyntax(const onnx::TypeProto& type) {
     case onnx::TypeProto::kMapType: {
       const std::string key = ElementWord(type.map_type().key_type());
       return key.empty() ? "" : WrappedType(Text("map(", key, ", "), TypeSyntax(type.map_type().value_type()));
+    }
+    case onnx::TypeProto::kOpaqueType: {
+      const onnx::TypeProto::Opaque& opaque = type.opaque_type();
+      return Text("opaque(", opaque.domain().empty() ? "" : StringSyntax(opaque.domain()) + ", ",
+                  opaque.name().empty() ? "" : StringSyntax(opaque.name()), ")");
     }
     default:
       return "";

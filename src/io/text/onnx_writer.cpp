@@ -15,6 +15,8 @@
 #include "io/text/onnx_syntax.h"
 #include "io/text/protobuf_writers.h"
 #include "support/progress.h"
+#include "tensor/packed_bits.h"
+#include "tensor/transforms.h"
 #include "tensor/typed_data.h"
 
 namespace onnxsmith {
@@ -62,6 +64,18 @@ std::string EntrySyntax(ElementType type, const char* bytes, std::string_view ow
   if (TraitsOf(type).kind != ElementClass::kSigned || TraitsOf(type).bits < 8) return std::to_string(bits);
   const size_t unused = 64 - 8 * width;
   return std::to_string(static_cast<int64_t>(bits << unused) >> unused);
+}
+
+ByteRange ByteForEachElement(const Tensor& tensor) {
+  const int bits = TraitsOf(tensor.type()).bits;
+  const auto unpack = [data = tensor.Data(), type = tensor.type(), bits](uint64_t first, size_t count) {
+    std::string packed(static_cast<size_t>(PackedSize(type, count)), '\0');
+    data.Read(PackedSize(type, first), packed);
+    std::string loose(count, '\0');
+    for (size_t index = 0; index < count; ++index) loose[index] = static_cast<char>(LoadPacked(packed, index, bits));
+    return loose;
+  };
+  return DeriveTensor(kUint8, tensor.shape(), unpack).Data();
 }
 
 bool HasDenotation(const onnx::TypeProto& type) {
@@ -210,8 +224,8 @@ class OnnxTextWriter {
     if (tensor.type() == kString) {
       return WriteInLine("{", tensor.Strings(), "}", [&](const std::string& text) { out_ << StringSyntax(text); });
     }
-    const ByteRange data = tensor.Data();
     const ElementType type = tensor.type();
+    const ByteRange data = HasLooseEntries(type) ? ByteForEachElement(tensor) : tensor.Data();
     const size_t width = TypedEntryBytes(type);
     uint64_t count = 0;
     out_ << "{";
@@ -376,7 +390,7 @@ void WriteOnnxText(const Skeleton& skeleton, TextSink& sink) {
   // Given no payloads, the walk reads no weights and counts their marks among the unknown fields.
   MessageVisitor nothing;
   if (WalkMessage(skeleton.proto.SerializeAsString(), kModelProtoTable, {}, nothing) > skeleton.marked.size()) {
-    Refuse(Code::kUnsupported, "ONNX text cannot hold this model: it has fields that ONNX 1.22 does not define.");
+    Refuse(Code::kUnsupported, "ONNX text cannot hold this model: it has fields that ONNX 1.24 does not define.");
   }
   OnnxTextWriter(skeleton.marked, sink).WriteModel(skeleton.proto);
 }

@@ -26,7 +26,7 @@ void RunWriteText(Call& call) {
   }
   sink.Flush();
   for (const std::string& reason : skeleton.missing_data) call.Warn("Wrote references in place of data: ", reason, ".");
-  if (unknown_fields > 0) call.Warn("Left out ", Counted(unknown_fields, "field"), " that ONNX 1.22 does not define.");
+  if (unknown_fields > 0) call.Warn("Left out ", Counted(unknown_fields, "field"), " that ONNX 1.24 does not define.");
 }
 
 const Registration kWriteText({

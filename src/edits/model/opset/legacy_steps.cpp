@@ -1,4 +1,4 @@
-// The steps of opsets up to 9, where broadcasting, training modes and Scan took their present form.
+// The steps of opsets up to 10, where broadcasting, training modes and Scan took their present form.
 #include <algorithm>
 
 #include "edits/model/opset/conversion.h"
@@ -8,17 +8,24 @@ namespace onnxsmith::opset {
 namespace {
 
 void RenamePaddings(const Conversion& c) {
-  if (!c.Has("paddings")) return;
-  c.node().SetAttribute(IntsAttribute("pads", c.node().Ints("paddings").value_or(Ints())));
+  if (!c.HasAttribute("paddings")) return;
+  c.Set(IntsAttribute("pads", c.Ints("paddings")));
   c.Drop("paddings");
 }
 
-void StateConcatAxis(const Conversion& c) { c.node().SetAttribute(IntAttribute("axis", c.Int("axis", 1))); }
+void StateConcatAxis(const Conversion& c) { c.Set(IntAttribute("axis", c.Int("axis", 1))); }
 
 void NumberCastType(const Conversion& c) {
   const std::string name = c.String("to", "");
-  if (!name.empty()) c.node().SetAttribute(IntAttribute("to", ParseElementType(name)));
+  if (!name.empty()) c.Set(IntAttribute("to", ParseElementType(name)));
 }
+
+void StateSeluDefaults(const Conversion& c) {
+  c.Set(FloatAttribute("alpha", c.Float("alpha", 1.6732F)));
+  c.Set(FloatAttribute("gamma", c.Float("gamma", 1.0507F)));
+}
+
+void RefuseExperiment(const Conversion& c) { c.Fail("it was an experiment, which runtimes lack from opset 10"); }
 
 void RefuseOldTile(const Conversion& c) { c.Fail("before opset 6 its inputs mean something else"); }
 
@@ -28,14 +35,14 @@ void AlignSecondOperand(const Conversion& c, int64_t axis) {
   const int64_t first = axis < 0 ? axis + c.InputRank(0) : axis;
   c.Require(first >= 0 && first <= c.InputRank(0) - rank, "its operands do not line up");
   const int64_t trailing = c.InputRank(0) - first - rank;
-  Ints axes;
+  IntList axes;
   for (int64_t added = 0; added < trailing; ++added) axes.push_back(rank + added);
   if (axes.empty() || rank == 0) return;
-  c.node().SetInput(1, &c.AddBefore({"Unsqueeze", {c.node().input(1)}, {IntsAttribute("axes", axes)}}));
+  c.SetInput(1, &c.AddBefore({"Unsqueeze", {c.node().input(1)}, {IntsAttribute("axes", axes)}}));
 }
 
 void UseImplicitBroadcast(const Conversion& c) {
-  if (c.Int("broadcast", 0) != 0 && c.Has("axis")) AlignSecondOperand(c, c.Int("axis", 0));
+  if (c.Int("broadcast", 0) != 0 && c.HasAttribute("axis")) AlignSecondOperand(c, c.Int("axis", 0));
   c.Drop("broadcast");
   c.Drop("axis");
 }
@@ -53,8 +60,8 @@ void DropTestFlag(const Conversion& c) {
 void DropOutputSequence(const Conversion& c) { c.Drop("output_sequence"); }
 
 void ListUpsampleScales(const Conversion& c) {
-  Node& node = c.node();
-  if (c.Has("height_scale") || c.Has("width_scale")) {
+  Node& node = c.subject();
+  if (c.HasAttribute("height_scale") || c.HasAttribute("width_scale")) {
     node.SetAttribute(FloatsAttribute(
         "scales", std::vector{1.0F, 1.0F, node.Float("height_scale", 1), node.Float("width_scale", 1)}));
   }
@@ -80,7 +87,7 @@ void LiftConstantOfOtherType(const Conversion& c) {
   if (!tensor || IsFloat(tensor->type()) || graph.Root().is_function() || value->is_output()) return;
   if (!graph.is_main() && graph.model().ir_version() < 4) return;
   DefineAsConstant(*value, *tensor);
-  c.node().Remove();
+  c.subject().Remove();
 }
 
 }  // namespace
@@ -90,6 +97,7 @@ std::vector<Step> LegacySteps() {
       {{"Pad"}, 2, RenamePaddings},
       {{"Concat"}, 4, StateConcatAxis},
       {{"Cast"}, 6, NumberCastType},
+      {{"Selu"}, 6, StateSeluDefaults},
       {{"Tile"}, 6, RefuseOldTile},
       {{"Add", "Sub", "Mul", "Div", "Pow", "And", "Or", "Xor", "Equal", "Greater", "Less", "Gemm"},
        7,
@@ -101,6 +109,7 @@ std::vector<Step> LegacySteps() {
       {{"Max", "Min", "Sum", "Mean"}, 8, nullptr, RequireEqualShapes},
       {{"Scan"}, 9, RefuseScan, RefuseScan},
       {{"Constant"}, 9, nullptr, LiftConstantOfOtherType},
+      {{"Affine", "Crop", "ImageScaler", "ParametricSoftplus", "ScaledTanh"}, 10, RefuseExperiment},
   };
 }
 

@@ -1,255 +1,187 @@
-// Steps in which an operator was renamed, changed its meaning, or gained a mode that older versions lack.
+// Steps in which indices, axes, shapes or outputs changed their meaning.
 #include <algorithm>
-#include <numeric>
 
 #include "analysis/basics.h"
 #include "edits/model/opset/conversion.h"
-#include "graph/constants.h"
-#include "support/text.h"
+#include "graph/types.h"
 
 namespace onnxsmith::opset {
 namespace {
 
-void RefuseValues(const Conversion& c, std::string_view attribute, std::initializer_list<std::string_view> newer) {
-  const std::string value = c.String(attribute, "");
-  c.Require(std::find(newer.begin(), newer.end(), value) == newer.end(),
-            Text("it has no ", attribute, " ", Quoted(value), " there"));
+bool HasNegative(const IntList& list) {
+  return std::any_of(list.begin(), list.end(), [](int64_t number) { return number < 0; });
 }
 
-void ScalesToInput(const Conversion& c) {
-  if (!c.Has("scales")) return;
-  const auto& scales = c.node().attribute("scales")->proto.floats();
-  c.SetConstant(1, "scales",
-                Tensor::FromDoubles(kFloat32, {scales.size()}, std::vector<double>(scales.begin(), scales.end())));
-  c.Drop("scales");
+IntList FromFront(IntList list, int64_t size) {
+  for (int64_t& number : list) number += number < 0 ? size : 0;
+  return list;
 }
 
-void ScalesToAttribute(const Conversion& c) {
-  const std::vector<double> scales = c.InputNumbers(1);
-  c.node().SetAttribute(FloatsAttribute("scales", std::vector<float>(scales.begin(), scales.end())));
-  c.ClearInput(1);
-}
-
-bool OnlyEnlarges(const std::vector<double>& scales) {
-  return std::all_of(scales.begin(), scales.end(), [](double scale) { return scale >= 1; });
-}
-
-void UpsampleToResize(const Conversion& c) {
-  c.node().SetOpType("Resize");
-  // Upsample only enlarges, which the next step could not tell from scales that are computed.
-  if (c.target() > 10 && c.String("mode", "nearest") == "nearest")
-    c.node().SetAttribute(StringAttribute("nearest_mode", "floor"));
-}
-
-void ResizeToUpsample(const Conversion& c) {
-  c.Require(OnlyEnlarges(c.InputNumbers(1)), "Upsample cannot shrink");
-  c.node().SetOpType("Upsample");
-}
-
-// In opset 10, the nearest neighbour is the one below when enlarging and the one above when shrinking.
-std::string_view OldNearestMode(const Conversion& c, size_t scales_index) {
-  const std::vector<double> scales = c.InputNumbers(scales_index);
-  if (OnlyEnlarges(scales)) return "floor";
-  for (const double scale : scales) c.Require(scale <= 1, "it both enlarges and shrinks, which opset 10 rounds apart");
-  return "ceil";
-}
-
-void AddResizeModes(const Conversion& c) {
-  Node& node = c.node();
-  if (c.String("mode", "nearest") == "nearest" && !c.Has("nearest_mode")) {
-    node.SetAttribute(StringAttribute("nearest_mode", OldNearestMode(c, 1)));
-  }
-  node.SetAttribute(StringAttribute("coordinate_transformation_mode", "asymmetric"));
-  node.SetInputs({node.input(0), &c.Constant("roi", ZeroTensor(kFloat32, {0})), node.input(1)});
-}
-
-void DropResizeModes(const Conversion& c) {
-  Node& node = c.node();
-  RefuseValues(c, "mode", {"cubic"});
-  c.Require(node.input(3) == nullptr, "it takes scales, not sizes, before opset 11");
-  c.Require(c.String("coordinate_transformation_mode", "") == "asymmetric",
-            "its coordinates are asymmetric before opset 11");
-  if (c.String("mode", "nearest") == "nearest") {
-    c.Require(c.String("nearest_mode", "") == OldNearestMode(c, 2), "it rounds in another way before opset 11");
-  }
-  for (const char* name : {"coordinate_transformation_mode", "nearest_mode", "cubic_coeff_a", "extrapolation_value"})
-    c.Drop(name);
-  c.ClearInput(1);
-  node.SetInputs({node.input(0), node.input(2)});
-}
-
-void DropResizePlaceholders(const Conversion& c) {
-  RefuseValues(c, "coordinate_transformation_mode", {"tf_half_pixel_for_nn"});
-  for (const size_t index : {size_t{1}, size_t{2}}) {
-    if (c.InputSize(index, 0) == 0) c.ClearInput(index);
-  }
-}
-
-void AddResizePlaceholders(const Conversion& c) {
-  if (c.node().input(1) == nullptr) c.SetConstant(1, "roi", ZeroTensor(kFloat32, {0}));
-  if (c.node().input(2) == nullptr) c.SetConstant(2, "scales", ZeroTensor(kFloat32, {0}));
+Value& CastTo(const Conversion& c, Value* value, ElementType type) {
+  return c.AddBefore({"Cast", {value}, {IntAttribute("to", type)}});
 }
 
 void RequireUnreadMask(const Conversion& c) {
   const Value* mask = c.node().output(1);
   c.Require(mask == nullptr || !mask->is_read(), "its mask has another type there");
-  if (mask != nullptr) c.node().SetOutputs({c.node().output()});
+  if (mask != nullptr) c.subject().SetOutputs({c.node().output()});
 }
 
 void IndexFromFront(const Conversion& c) {
-  const auto indices = ConstantOf(c.node().input(1));
-  auto list = ConstantInts(c.node().input(1));
-  if (!indices || !list || std::none_of(list->begin(), list->end(), [](int64_t index) { return index < 0; })) return;
-  const auto size = c.InputSize(0, c.Int("axis", 0));
-  if (!size) c.Fail("it has no negative indices before opset 11");
-  for (int64_t& index : *list) index += index < 0 ? *size : 0;
-  c.SetConstant(1, "indices", Tensor::FromInts(indices->type(), indices->shape(), *list));
+  const std::optional<Tensor> indices = c.ConstantAt(1);
+  if (!indices || !HasNegative(indices->Ints())) return;
+  const int64_t axis = c.Int("axis", 0);
+  if (const auto size = c.InputSize(0, axis))
+    return c.SetConstant(1, "indices",
+                         Tensor::FromInts(indices->type(), indices->shape(), FromFront(indices->Ints(), *size)));
+  IntList from_end;
+  for (const int64_t index : indices->Ints()) from_end.push_back(index < 0 ? 1 : 0);
+  Value& place = c.Constant("axis", Tensor::FromInts(kInt64, {}, FromFront({axis}, axis < 0 ? c.InputRank(0) : 0)));
+  Value& size = c.AddBefore({"Gather", {&c.AddBefore({"Shape", {c.node().input(0)}}), &place}});
+  Value& shift =
+      c.AddBefore({"Mul", {&size, &c.Constant("from_end", Tensor::FromInts(kInt64, indices->shape(), from_end))}});
+  Value& given = c.Constant("indices", Tensor::FromInts(kInt64, indices->shape(), indices->Ints()));
+  c.SetInput(1, &c.AddBefore({"Add", {&given, &shift}}));
 }
+
+void ScatterUp(const Conversion& c) { c.subject().SetOpType("ScatterElements"); }
 
 void ScatterDown(const Conversion& c) {
   IndexFromFront(c);
-  c.node().SetOpType("Scatter");
+  c.subject().SetOpType("Scatter");
 }
 
 void SliceAxesFromFront(const Conversion& c) {
-  auto axes = ConstantInts(c.node().input(3));
-  if (!axes || std::none_of(axes->begin(), axes->end(), [](int64_t axis) { return axis < 0; })) return;
-  for (int64_t& axis : *axes) axis += axis < 0 ? c.InputRank(0) : 0;
-  c.SetConstant(3, "axes", Tensor::FromInts(c.InputType(3), {std::ssize(*axes)}, *axes));
+  const std::optional<Dims> list = c.Has(3) ? c.ListAt(3) : std::nullopt;
+  const auto axes = list ? ConstantsOf(*list) : std::nullopt;
+  if (!axes || !HasNegative(*axes)) return;
+  c.SetConstant(3, "axes", Tensor::FromInts(c.KnownType(3), {std::ssize(*axes)}, FromFront(*axes, c.InputRank(0))));
 }
 
-bool IsLastAxis(const Conversion& c, int64_t axis) {
-  const auto& dims = c.FactsOf(c.node().input(0)).dims;
-  return axis == -1 || (dims && axis == std::ssize(*dims) - 1);
+bool MayHaveNegativeClass(const Conversion& c) {
+  const std::optional<Tensor> indices = c.ConstantAt(0);
+  return indices ? HasNegative(indices->Ints()) : TraitsOf(c.InputType(0)).kind != ElementClass::kUnsigned;
 }
 
-// Before opset 13 the operator works on everything from its axis on.
-void SoftmaxUp(const Conversion& c) {
-  Node& node = c.node();
-  const int64_t axis = c.Int("axis", 1);
-  if (IsLastAxis(c, axis)) return;
-  Value& shape = c.AddBefore({"Shape", {node.input(0)}});
-  node.SetInput(0, &c.AddBefore({"Flatten", {node.input(0)}, {IntAttribute("axis", axis)}}));
-  node.SetAttribute(IntAttribute("axis", -1));
-  c.AddAfter({"Reshape", {&shape}});
+// In opset 9 ONNX gives a negative index no class. To force that would change what ONNX Runtime gave for the model.
+void OneHotUp(const Conversion& c) {
+  if (MayHaveNegativeClass(c))
+    c.Warn("a negative index now counts from the last class, as ONNX Runtime has it in every opset.");
 }
 
-void SoftmaxDown(const Conversion& c) {
-  Node& node = c.node();
-  const int64_t axis = c.Int("axis", -1);
-  if (IsLastAxis(c, axis)) return node.SetAttribute(IntAttribute("axis", axis));
-  const int64_t rank = c.InputRank(0);
-  c.Require(axis >= -rank && axis < rank, "its axis is out of range");
-  Ints perm(static_cast<size_t>(rank));
-  std::iota(perm.begin(), perm.end(), 0);
-  std::swap(perm[static_cast<size_t>((axis + rank) % rank)], perm.back());
-  node.SetInput(0, &c.AddBefore({"Transpose", {node.input(0)}, {IntsAttribute("perm", perm)}}));
-  node.SetAttribute(IntAttribute("axis", rank - 1));
-  c.AddAfter({"Transpose", {}, {IntsAttribute("perm", perm)}});
+void OneHotDown(const Conversion& c) {
+  if (const int64_t axis = c.Int("axis", -1); axis < -1) c.Set(IntAttribute("axis", axis + c.InputRank(0) + 1));
+  if (!MayHaveNegativeClass(c)) return;
+  Value& indices = CastTo(c, c.node().input(0), kInt64);
+  Value& depth = c.AddBefore({"Reshape", {&CastTo(c, c.node().input(1), kInt64), &c.ListConstant("scalar", {})}});
+  Value& zero = c.Constant("zero", Tensor::Scalar(kInt64, 0));
+  const auto if_negative = [&](Value& index, Value& other) {
+    return &c.AddBefore({"Where", {&c.AddBefore({"Less", {&index, &zero}}), &other, &index}});
+  };
+  // What is still negative has no class, and must not be counted from the end again.
+  Value* shifted = if_negative(*if_negative(indices, c.AddBefore({"Add", {&indices, &depth}})), depth);
+  // ONNX Runtime has kernels only for some types of indices.
+  const bool casts_back = c.InputType(0) != kInt64 && TraitsOf(c.InputType(0)).bits >= 32;
+  c.SetInput(0, casts_back ? &CastTo(c, shifted, c.InputType(0)) : shifted);
 }
 
-void RequireOneScale(const Conversion& c) {
-  c.Require(c.InputRank(1) == 0 || c.InputSize(1, 0) == 1, "it has one scale for the whole tensor before opset 13");
-  c.Drop("axis");
-}
-
-void RequireInferenceOutputs(const Conversion& c) {
-  for (size_t index = 1; index < c.node().outputs().size(); ++index) {
-    c.Require(c.node().output(index) == nullptr, "its outputs for training differ there");
+void RequireAlikeBranches(const Conversion& c) {
+  const std::vector<Graph*> branches = c.node().Subgraphs();
+  if (branches.size() != 2 || branches[0]->outputs().size() != branches[1]->outputs().size()) return;
+  for (size_t index = 0; index < branches[0]->outputs().size(); ++index) {
+    const std::optional<Dims>& first = c.FactsOf(branches[0]->outputs()[index].value).dims;
+    const std::optional<Dims>& second = c.FactsOf(branches[1]->outputs()[index].value).dims;
+    const auto may_agree = [](const Dim& one, const Dim& other) { return (one - other).constant().value_or(0) == 0; };
+    c.Require(!first || !second || std::equal(first->begin(), first->end(), second->begin(), second->end(), may_agree),
+              "its branches must give equal shapes before opset 11");
   }
-  if (c.node().outputs().size() > 1) c.node().SetOutputs({c.node().output()});
 }
 
-// The flag matters only for a 0 in the target. A computed size is 0 only for an empty tensor.
+void RequireScanAxesFromFront(const Conversion& c) {
+  c.Require(!HasNegative(c.Ints("scan_input_axes")) && !HasNegative(c.Ints("scan_output_axes")),
+            "it has no negative axes before opset 11");
+}
+
+// ONNX Runtime needs the rank of what the body gives, and before opset 14 ONNX infers none for a computed Reshape.
+void DeclareBodyRanks(const Conversion& c) {
+  for (Graph* body : c.node().Subgraphs()) {
+    for (size_t index = 0; index < body->outputs().size(); ++index) {
+      const Port port = body->outputs()[index];
+      const Job::Facts& known = c.FactsOf(port.value);
+      if (port.info->type().tensor_type().has_shape() || !known.dims || known.element_type == kUndefined) continue;
+      onnx::ValueInfoProto info = *port.info;
+      *info.mutable_type() = TensorTypeFromDims(known.element_type, Json(known.dims->size(), Json()));
+      body->SetOutput(index, Port(*port.value, std::move(info)));
+    }
+  }
+}
+
+// A sorted result is one of those that an unsorted TopK may give.
+void DropSorted(const Conversion& c) { c.Drop("sorted"); }
+
+// Before opset 14, a 0 in the target copies the input's size on that axis, so that size must be 0 too.
 void DropAllowZero(const Conversion& c) {
   if (c.Int("allowzero", 0) == 0) return;
-  const auto& target = c.FactsOf(c.node().input(1)).contents;
-  c.Require(target && std::find(target->begin(), target->end(), Dim(0)) == target->end(),
-            "before opset 14, a 0 in its target copies a size");
   c.Drop("allowzero");
-}
-
-void RoiAlignUp(const Conversion& c) {
-  c.node().SetAttribute(StringAttribute("coordinate_transformation_mode", "output_half_pixel"));
-}
-
-void RoiAlignDown(const Conversion& c) {
-  c.Require(c.String("coordinate_transformation_mode", "") == "output_half_pixel",
-            "it has no half_pixel mode before opset 16");
-  c.Drop("coordinate_transformation_mode");
-}
-
-void GridSampleUp(const Conversion& c) {
-  const std::string mode = c.String("mode", "");
-  if (mode.starts_with("bi")) c.node().SetAttribute(StringAttribute("mode", mode.substr(2)));
-}
-
-void GridSampleDown(const Conversion& c) {
-  c.Require(c.InputRank(0) == 4, "it takes only images before opset 20");
-  const std::string mode = c.String("mode", "nearest");
-  if (mode != "nearest") c.node().SetAttribute(StringAttribute("mode", "bi" + mode));
-}
-
-void SpreadGroupParameters(const Conversion& c) {
-  const int64_t groups = c.Int("num_groups", 0);
-  const auto channels = c.InputSize(0, 1);
-  if (!channels || groups < 1 || *channels > (int64_t{1} << 24) || *channels % groups != 0) {
-    c.Fail("its number of channels is not known");
-  }
-  for (const size_t index : {size_t{1}, size_t{2}}) {
-    std::vector<double> spread;
-    for (const double number : c.InputNumbers(index)) {
-      c.Require(std::ssize(spread) < *channels, "its scale and bias are not one for each group");
-      spread.insert(spread.end(), static_cast<size_t>(*channels / groups), number);
+  if (const auto& dims = c.InputDims(0); dims && Product(*dims).constant() > 0) return;
+  if (const std::optional<Dims> target = c.ListAt(1)) {
+    bool copies_alike = true;
+    IntList sizes;
+    for (const Dim& size : *target) {
+      const int64_t fixed = size.constant().value_or(0);
+      copies_alike = copies_alike && (fixed != 0 || DimAt(c.InputDims(0), std::ssize(sizes)) == size);
+      sizes.push_back(fixed > 0 ? fixed : -1);
     }
-    c.SetConstant(index, index == 1 ? "scale" : "bias",
-                  Tensor::FromDoubles(c.InputType(index), {std::ssize(spread)}, spread));
+    if (copies_alike) return;
+    if (std::count(sizes.begin(), sizes.end(), -1) == 1) return c.SetInput(1, &c.ListConstant("shape", sizes));
   }
+  const auto rank = c.InputSize(1, 0);
+  c.Require(rank && *rank < 64, "before opset 14, a 0 in its target copies a size");
+  if (*rank == 0) return;
+  // A column of all elements, repeated once along each axis, or not at all where the target is 0.
+  IntList column(static_cast<size_t>(*rank), 1);
+  column[0] = -1;
+  Value& flat = c.AddBefore({"Reshape", {c.node().input(0), &c.ListConstant("column", column)}});
+  c.SetInput(0, &c.AddBefore({"Tile", {&flat, &CastTo(c, &CastTo(c, c.node().input(1), kBool), kInt64)}}));
+}
+
+// ONNX's own body has the comparison the wrong way round.
+void BernoulliToUniform(const Conversion& c) {
+  const ElementType drawn = c.KnownType(0) == kFloat64 ? kFloat64 : kFloat32;
+  const int64_t type = c.Int("dtype", c.InputType(0));
+  Value* chance = c.InputType(0) == drawn ? c.node().input(0) : &CastTo(c, c.node().input(0), drawn);
+  c.SetInput(0, chance);
+  c.AddAfter({"Less", {chance}});
+  c.AddAfter({"Cast", {}, {IntAttribute("to", type)}});
+  c.subject().SetOpType("RandomUniformLike");
+  c.Set(IntAttribute("dtype", drawn));
+  c.Warn("a 1 is now drawn with the given probability, as ONNX defines it. ONNX Runtime drew a 0 with it.");
 }
 
 }  // namespace
 
 void NormalizeNegativeAxes(const Conversion& c) {
-  Node& node = c.node();
   // OneHot's default is -1 in every version.
-  if (c.target() >= 11 || node.Is("OneHot")) return;
-  if (const int64_t axis = c.Int("axis", 0); axis < 0) node.SetAttribute(IntAttribute("axis", axis + c.InputRank(0)));
-  Ints axes = c.Has("axes") ? node.Ints("axes").value_or(Ints()) : Ints();
-  if (std::none_of(axes.begin(), axes.end(), [](int64_t axis) { return axis < 0; })) return;
-  const int64_t rank = c.InputRank(0) + (node.Is("Unsqueeze") ? std::ssize(axes) : 0);
-  for (int64_t& axis : axes) axis += axis < 0 ? rank : 0;
-  node.SetAttribute(IntsAttribute("axes", axes));
+  if (c.target() >= 11 || c.node().Is("OneHot")) return;
+  if (const int64_t axis = c.Int("axis", 0); axis < 0) c.Set(IntAttribute("axis", axis + c.InputRank(0)));
+  const IntList axes = c.Ints("axes");
+  if (!HasNegative(axes)) return;
+  c.Set(IntsAttribute("axes", FromFront(axes, c.InputRank(0) + (c.node().Is("Unsqueeze") ? std::ssize(axes) : 0))));
 }
 
 std::vector<Step> MeaningSteps() {
   return {
-      {{"Upsample"}, 9, ScalesToInput, ScalesToAttribute},
-      {{"Upsample", "Resize"}, 10, UpsampleToResize, ResizeToUpsample},
       {{"Dropout"}, 10, RequireUnreadMask, RequireUnreadMask},
-      {{"Resize"}, 11, AddResizeModes, DropResizeModes},
-      {{"Scatter", "ScatterElements"},
-       11,
-       [](const Conversion& c) { c.node().SetOpType("ScatterElements"); },
-       ScatterDown},
       {{"Gather"}, 11, nullptr, IndexFromFront},
+      {{"If"}, 11, nullptr, RequireAlikeBranches},
+      {{"OneHot"}, 11, OneHotUp, OneHotDown},
+      {{"Scan"}, 11, nullptr, RequireScanAxesFromFront},
+      {{"Scatter", "ScatterElements"}, 11, ScatterUp, ScatterDown},
       {{"Slice"}, 11, nullptr, SliceAxesFromFront},
-      {{"Resize"}, 13, DropResizePlaceholders, AddResizePlaceholders},
-      {{"Softmax", "LogSoftmax", "Hardmax"}, 13, SoftmaxUp, SoftmaxDown},
-      {{"QuantizeLinear", "DequantizeLinear"}, 13, nullptr, RequireOneScale},
-      {{"BatchNormalization"}, 14, RequireInferenceOutputs, RequireInferenceOutputs},
+      {{"TopK"}, 11, nullptr, DropSorted},
       {{"Reshape"}, 14, nullptr, DropAllowZero},
-      {{"RoiAlign"}, 16, RoiAlignUp, RoiAlignDown},
-      {{"ScatterElements", "ScatterND"},
-       18,
-       nullptr,
-       [](const Conversion& c) { RefuseValues(c, "reduction", {"max", "min"}); }},
-      {{"Pad"}, 19, nullptr, [](const Conversion& c) { RefuseValues(c, "mode", {"wrap"}); }},
-      {{"Resize"},
-       19,
-       nullptr,
-       [](const Conversion& c) { RefuseValues(c, "coordinate_transformation_mode", {"half_pixel_symmetric"}); }},
-      {{"GridSample"}, 20, GridSampleUp, GridSampleDown},
-      {{"GroupNormalization"}, 21, SpreadGroupParameters},
+      {{"Scan"}, 14, nullptr, DeclareBodyRanks},
+      {{"Bernoulli"}, 15, nullptr, BernoulliToUniform},
   };
 }
 

@@ -22,7 +22,7 @@ bool HasDefaultValue(const Attribute& attribute, const onnx::OpSchema& schema) {
 }
 
 void FitAttributes(const Conversion& conversion, const onnx::OpSchema& source, const onnx::OpSchema& target) {
-  Node& node = conversion.node();
+  Node& node = conversion.subject();
   for (const Attribute& attribute : std::vector(node.attributes())) {
     const auto declared = target.attributes().find(attribute.name());
     if (declared != target.attributes().end()) {
@@ -47,7 +47,7 @@ std::vector<Value*> WithoutTrailingGaps(std::vector<Value*> slots, int most) {
 }
 
 void FitSlotCounts(const Conversion& conversion, const onnx::OpSchema& target) {
-  Node& node = conversion.node();
+  Node& node = conversion.subject();
   if (std::ssize(node.inputs()) > target.max_input())
     node.SetInputs(WithoutTrailingGaps(node.inputs(), target.max_input()));
   if (std::ssize(node.outputs()) > target.max_output()) {
@@ -58,33 +58,44 @@ void FitSlotCounts(const Conversion& conversion, const onnx::OpSchema& target) {
   conversion.Require(std::ssize(node.outputs()) <= target.max_output(), "it has fewer outputs there");
 }
 
-// Whether the type is known down to its elements, and they are of a kind that ONNX can name.
-bool IsCompleteType(const onnx::TypeProto& type) {
-  if (type.has_sequence_type()) return IsCompleteType(type.sequence_type().elem_type());
-  if (type.has_optional_type()) return IsCompleteType(type.optional_type().elem_type());
-  return type.has_tensor_type() && TraitsOf(ElementTypeOf(type)).kind != ElementClass::kUnknown;
-}
+using Formals = std::vector<onnx::OpSchema::FormalParameter>;
+// What each type variable stands for in each call of the function.
+using BoundTypes = std::map<std::pair<std::string, size_t>, onnx::DataType>;
 
-void CheckTypes(const Conversion& conversion, const std::vector<Value*>& values,
-                const std::vector<onnx::OpSchema::FormalParameter>& formals,
-                std::map<std::string, onnx::DataType>& bound) {
+void CheckTypes(const Conversion& conversion, const std::vector<Value*>& values, const Formals& formals,
+                BoundTypes& bound) {
   for (size_t index = 0; index < values.size() && !formals.empty(); ++index) {
     const auto& formal = formals[std::min(index, formals.size() - 1)];
     if (values[index] == nullptr && formal.GetOption() == onnx::OpSchema::Single) {
       conversion.Fail(Text("it needs ", Quoted(formal.GetName()), " there"));
     }
-    const onnx::TypeProto& type = conversion.FactsOf(values[index]).type;
-    if (!IsCompleteType(type)) continue;
-    const onnx::DataType name = onnx::Utils::DataTypeUtils::ToType(type);
-    const bool agrees =
-        !formal.GetIsHomogeneous() || bound.try_emplace(formal.GetTypeStr(), name).first->second == name;
-    if (!agrees || !formal.GetTypes().contains(name)) {
-      conversion.Fail(Text("its ", Quoted(formal.GetName()), " cannot be of type ", TypeText(type), " there"));
+    const std::vector<onnx::DataType>& types = conversion.FactsOf(values[index]).types;
+    for (size_t call = 0; call < types.size(); ++call) {
+      const onnx::DataType type = types[call];
+      if (type == nullptr) continue;
+      const bool agrees =
+          !formal.GetIsHomogeneous() || bound.try_emplace({formal.GetTypeStr(), call}, type).first->second == type;
+      if (agrees && formal.GetTypes().contains(type)) continue;
+      const onnx::TypeProto& named = onnx::Utils::DataTypeUtils::ToTypeProto(type);
+      const std::string text = named.has_tensor_type() ? std::string(NameOf(ElementTypeOf(named))) : *type;
+      conversion.Fail(Text("its ", Quoted(formal.GetName()), " cannot be of type ", text, " there"));
     }
   }
 }
 
 }  // namespace
+
+bool OutgrowsSchema(const Conversion& conversion) {
+  const Node& node = conversion.node();
+  const onnx::OpSchema* source = SchemaOf(node);
+  const onnx::OpSchema* older = FindSchema(node.op_type(), "", conversion.version());
+  if (source == nullptr || older == nullptr) return false;
+  return std::ssize(WithoutTrailingGaps(node.inputs(), 0)) > older->max_input() ||
+         std::ssize(WithoutTrailingGaps(node.outputs(), 0)) > older->max_output() ||
+         std::any_of(node.attributes().begin(), node.attributes().end(), [&](const Attribute& attribute) {
+           return !older->attributes().contains(attribute.name()) && !HasDefaultValue(attribute, *source);
+         });
+}
 
 void FitToSchema(const Conversion& conversion, const onnx::OpSchema& source) {
   const Node& node = conversion.node();
@@ -92,7 +103,7 @@ void FitToSchema(const Conversion& conversion, const onnx::OpSchema& source) {
   if (target == nullptr || target->Deprecated()) conversion.Fail("the operator does not exist there");
   FitAttributes(conversion, source, *target);
   FitSlotCounts(conversion, *target);
-  std::map<std::string, onnx::DataType> bound;
+  BoundTypes bound;
   CheckTypes(conversion, node.inputs(), target->inputs(), bound);
   CheckTypes(conversion, node.outputs(), target->outputs(), bound);
 }
