@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "graph/port_lists.h"
 #include "graph/rewiring.h"
 #include "graph/types.h"
 #include "support/error.h"
@@ -122,11 +123,9 @@ void SetConstantInput(Node& node, size_t index, const Tensor& tensor) {
 void RemoveConstant(Value& value) {
   if (value.producer() != nullptr) return value.producer()->Remove();
   Graph& graph = value.graph();
-  // From the back, where exporters list them. A subgraph's real inputs are positional and must stay.
+  // A subgraph's real inputs are positional and must stay.
   const bool drops_input = graph.is_main() || ListsInitializersAsInputs(graph);
-  for (size_t index = graph.inputs().size(); drops_input && value.is_input() && index-- > 0;) {
-    if (graph.inputs()[index].value == &value) graph.RemoveInput(index);
-  }
+  while (drops_input && value.is_input()) graph.RemoveInput(PlaceOfInput(value));
   value.SetInitializer(std::nullopt);
 }
 

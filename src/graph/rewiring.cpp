@@ -1,12 +1,16 @@
 #include "graph/rewiring.h"
 
+#include <unordered_set>
 #include <utility>
 
 #include "graph/constants.h"
+#include "graph/port_lists.h"
 #include "support/error.h"
 
 namespace onnxsmith {
 namespace {
+
+constexpr size_t kFewInputs = 64;
 
 // Leaves `value` undefined. Its producer gets a spare output, so it stays well-formed if the caller keeps it.
 void ReleaseDefinition(Value& value) {
@@ -62,19 +66,26 @@ Value& Bypass(Value& from, Value& to) {
 
 size_t RemoveIfUnread(std::vector<Value*> values) {
   size_t removed = 0;
+  std::vector<Value*> listed;
   while (!values.empty()) {
     Value* value = values.back();
     values.pop_back();
     if (value == nullptr || value->is_read()) continue;
     Node* producer = value->producer();
     if (producer == nullptr) {
-      if (value->is_initializer()) RemoveConstant(*value);
+      if (!value->is_initializer()) continue;
+      value->is_input() && value->graph().is_main() ? listed.push_back(value) : RemoveConstant(*value);
     } else if (!HasReadOutput(*producer)) {
       for (Value* read : producer->Reads()) values.push_back(read);
       producer->Remove();
       ++removed;
     }
   }
+  if (listed.size() > kFewInputs) {
+    const std::unordered_set<const Value*> going(listed.begin(), listed.end());
+    RemoveInputsIf(listed[0]->graph(), [&going](const Value& input) { return going.contains(&input); });
+  }
+  for (Value* value : listed) RemoveConstant(*value);
   return removed;
 }
 
@@ -86,7 +97,10 @@ void RemoveWithUnreadInputs(Node& node) {
 
 void UpdateDeclaredTypes(Value& value, const onnx::TypeProto& type) {
   Graph& graph = value.graph();
-  for (size_t index = 0; value.is_input() && index < graph.inputs().size(); ++index) {
+  // Only initializers come by the ten thousand, and only a broken model lists an input twice.
+  const bool is_default = value.is_input() && value.is_initializer();
+  const size_t first = is_default ? PlaceOfInput(value) : 0;
+  for (size_t index = first; value.is_input() && index < (is_default ? first + 1 : graph.inputs().size()); ++index) {
     if (graph.inputs()[index].value == &value) graph.SetInput(index, Retyped(graph.inputs()[index], type));
   }
   for (Graph* reader : std::vector(value.output_of())) {

@@ -51,6 +51,11 @@ Json NormalizeString(const Json& given) {
   return given;
 }
 
+// Among a node's inputs, an item may be a number or a list of them.
+Json NormalizeItem(const Json& given) {
+  return given.is_number_float() || given.is_array() ? Json(DumpJson(given)) : NormalizeString(given);
+}
+
 Json NormalizeNode(const Json& given) {
   const Json reference = ParseIfStructured(given, "{");
   return reference.is_object() ? reference : NormalizeString(reference);
@@ -175,6 +180,7 @@ Json Normalize(Kind kind, const Json& given) {
                  ? NormalizeList(NormalizeDims(given), NormalizeInteger)
                  : NormalizeWords(given, NormalizeInteger);
     case Kind::kStrings:
+      return NormalizeList(given, NormalizeItem);
     case Kind::kValues:
       return NormalizeList(given, NormalizeString);
     case Kind::kStringMap:

@@ -82,6 +82,7 @@ std::vector<std::string_view> ChoicesOf(const Node& node, std::string_view attri
   if (row == nullptr) return {};
   if (attribute == "auto_pad" && (row->traits & trait::kSlides) != 0)
     return {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"};
+  if (attribute == "keepdims" && (row->traits & trait::kReduces) != 0) return {"0", "1"};
   std::vector<std::string_view> legal;
   for (const std::string_view entry : Words(row->choices)) {
     if (entry.substr(0, entry.find('=')) != attribute) continue;

@@ -26,16 +26,34 @@ TargetLimits LimitsFor(const Call& call) {
   return limits;
 }
 
-void RunCheck(Call& call) {
+// Sets `ok` in the result.
+std::vector<Problem> Judge(Call& call) {
   Shapes shapes(call.model());
-  const std::vector<Problem> problems = FindProblems(call.model(), shapes, LimitsFor(call));
+  std::vector<Problem> problems = FindProblems(call.model(), shapes, LimitsFor(call));
+  call.result()["ok"] = problems.empty() || (!call.Boolean("strict") && problems[0].severity != Severity::kError);
+  return problems;
+}
+
+void RunCheck(Call& call) {
+  const std::vector<Problem> problems = Judge(call);
   const auto errors = std::count_if(problems.begin(), problems.end(),
                                     [](const Problem& problem) { return problem.severity == Severity::kError; });
   Json& result = call.result();
-  result["ok"] = call.Boolean("strict") ? problems.empty() : errors == 0;
   result["errorCount"] = errors;
   result["warningCount"] = std::ssize(problems) - errors;
   result["problems"] = ProblemsToJson(problems);
+}
+
+void RunCheckText(Call& call) {
+  const std::string text = ProblemsToText(Judge(call));
+  call.result()["text"] = text;
+}
+
+std::vector<Parameter> CheckParameters() {
+  return {Optional("allowOps", Kind::kFile, "A file that lists the operators of the target; any other is an error."),
+          Optional("allow", Kind::kStrings, "Allowed operators, in place of that file or besides it."),
+          Optional("static", Kind::kBoolean, "Require every shape to be static.", "false"),
+          Optional("strict", Kind::kBoolean, "Fail on warnings too.", "false")};
 }
 
 const Registration kCheck({
@@ -43,14 +61,20 @@ const Registration kCheck({
     .kind = OperationKind::kQuery,
     .group = "Inspecting",
     .help = "Lists the model's problems, each with the operation that repairs it.",
-    .parameters = {Optional("allowOps", Kind::kFile,
-                            "A file that lists the operators of the target; any other is an error."),
-                   Optional("allow", Kind::kStrings, "Allowed operators, in place of that file or besides it."),
-                   Optional("static", Kind::kBoolean, "Require every shape to be static.", "false"),
-                   Optional("strict", Kind::kBoolean, "Fail on warnings too.", "false")},
+    .parameters = CheckParameters(),
     .run = RunCheck,
     .result = "CheckResult",
     .details = "Applies the rules of ONNX's checker, and those that ONNX Runtime adds. It reads no weights.",
+});
+
+const Registration kCheckText({
+    .name = "checkText",
+    .kind = OperationKind::kQuery,
+    .group = "Inspecting",
+    .help = "As check, giving 'ok' and the 'text' that a command prints.",
+    .parameters = CheckParameters(),
+    .run = RunCheckText,
+    .internal = true,
 });
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "graph/types.h"
 #include "support/progress.h"
 #include "tensorflow/endpoints.h"
+#include "tensorflow/input_ranks.h"
 #include "tensorflow/onnx_helpers.h"
 #include "tensorflow/settle_conditions.h"
 #include "tensorflow/translation.h"
@@ -20,8 +21,8 @@ namespace {
 
 class Converter {
  public:
-  Converter(SourcePtr file, const ConversionOptions& options)
-      : options_(&options), graph_(std::move(file)), translation_(graph_) {}
+  Converter(SourcePtr file, const ConversionOptions& options, bool& assumed_rank)
+      : options_(&options), assumed_rank_(&assumed_rank), graph_(std::move(file)), translation_(graph_) {}
 
   Conversion Run() {
     const NodeDefs nodes = ChooseNodes();
@@ -86,7 +87,7 @@ class Converter {
       TensorFacts facts = upstream.FactsOf(input);
       if (types.contains(input)) facts.type = ParseElementType(types[input].get<std::string>());
       if (facts.type == kUndefined) facts.type = TypeThatReadersExpect(nodes, input);
-      translation_.Feed(input, TensorTypeFromDims(facts.type, InputDims(input, facts.shape, shapes[input])));
+      translation_.Feed(input, TensorTypeFromDims(facts.type, InputDims(nodes, input, facts.shape, shapes[input])));
     }
   }
 
@@ -103,7 +104,16 @@ class Converter {
     return kFloat32;
   }
 
-  Json InputDims(const std::string& input, const std::optional<Shape>& declared, const Json& given) {
+  Json InputDims(const NodeDefs& nodes, const std::string& input, const std::optional<Shape>& declared,
+                 const Json& given) {
+    if (given.is_null() && !declared && options_->assume_ranks) {
+      const size_t rank = LikelyRank(graph_, nodes, input);
+      *assumed_rank_ = true;
+      warnings_.push_back(
+          Text("The graph gives no rank for ", Quoted(input), ", and ONNX needs one. Going by its readers it is ",
+               rank == 0 ? "a scalar" : Text("of rank ", rank), ". To feed it otherwise, give its shape."));
+      return NameUnknownDims(Json(Shape(rank, -1)), names_);
+    }
     if (given.is_null() && !declared) {
       warnings_.push_back(
           Text("The rank of ", Quoted(input),
@@ -182,6 +192,7 @@ class Converter {
   }
 
   const ConversionOptions* options_;
+  bool* assumed_rank_;
   FrozenGraph graph_;
   Translation translation_;
   std::vector<std::string> inputs_;
@@ -200,13 +211,26 @@ void RequireConsistent(const Model& model) {
          Printable(failure.substr(0, failure.find('\n'))));
 }
 
+// If the graph does not convert at the ranks that were assumed, they stay unknown.
+Conversion Translate(const SourcePtr& file, ConversionOptions options) {
+  for (;; options.assume_ranks = false) {
+    bool assumed_rank = false;
+    try {
+      Conversion conversion = Converter(file, options, assumed_rank).Run();
+      RemoveUnused(*conversion.model);
+      RequireConsistent(*conversion.model);
+      return conversion;
+    } catch (const Error&) {
+      if (!assumed_rank) throw;
+    }
+  }
+}
+
 }  // namespace
 
-Conversion ConvertFrozenGraph(SourcePtr file, const ConversionOptions& options) {
-  Conversion conversion = Converter(std::move(file), options).Run();
+Conversion ConvertFrozenGraph(const SourcePtr& file, const ConversionOptions& options) {
+  Conversion conversion = Translate(file, options);
   Model& model = *conversion.model;
-  RemoveUnused(model);
-  RequireConsistent(model);
   if (options.simplify) Simplify(model);
   if (const int64_t opset = FindOpset(options.opset); opset != kDefaultOpset) ConvertOpset(model, opset);
   return conversion;

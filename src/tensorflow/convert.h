@@ -18,6 +18,7 @@ struct ConversionOptions {
   Json types = Json::object();       // Of inputs: names of element types.
   int64_t opset = 0;                 // 0 for the default.
   bool simplify = true;
+  bool assume_ranks = true;  // Of inputs that have none.
 };
 
 struct Conversion {
@@ -26,6 +27,6 @@ struct Conversion {
 };
 
 // The model's large weights refer to `file`.
-Conversion ConvertFrozenGraph(SourcePtr file, const ConversionOptions& options = {});
+Conversion ConvertFrozenGraph(const SourcePtr& file, const ConversionOptions& options = {});
 
 }  // namespace onnxsmith::tensorflow

@@ -26,7 +26,8 @@ class FormulaReader {
     }
     rest_.remove_prefix(1);
     Value*& made = terms_[start.substr(0, start.size() - rest_.size())];
-    if (made == nullptr) made = b_->Op(word, inputs, {}, 1)[0];
+    if (made != nullptr) return made;
+    made = (word == "Fmod" ? b_->Op("Mod", inputs, {{"fmod", 1}}, 1) : b_->Op(word, inputs, {}, 1))[0];
     return made;
   }
 

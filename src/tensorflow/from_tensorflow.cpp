@@ -24,6 +24,7 @@ void RunFromTensorFlow(Call& call) {
   if (call.Has("types")) options.types = call.Argument("types");
   options.opset = call.Integer("opset");
   options.simplify = call.Boolean("simplify");
+  options.assume_ranks = call.Boolean("assumeRanks");
   Conversion conversion = ConvertFrozenGraph(call.GetFile("file"), options);
   for (const std::string& warning : conversion.warnings) call.Warn(warning);
   const Graph& graph = conversion.model->graph();
@@ -47,6 +48,8 @@ const Registration kFromTensorFlow({
             Optional("types", Kind::kStringMap, "Element types of inputs."),
             Optional("opset", Kind::kInteger, "The opset of the result.", "0"),
             Optional("simplify", Kind::kBoolean, "Simplify the result.", "true"),
+            Optional("assumeRanks", Kind::kBoolean, "Give an input without a rank the one that its readers suggest.",
+                     "true"),
         },
     .run = RunFromTensorFlow,
     .internal = true,

@@ -8,6 +8,8 @@ const branches = (first: string) =>
   `${head} <bool c = {1}> { h = Relu(x) y = If(c) <then_branch = t () => ${first}, else_branch = e () => (float[2] b) { b = Abs(h) }> }`;
 const local = (body: string) =>
   `<ir_version: 9, opset_import: ["": 18, "l": 1]> ${head} { y = l.F(x) } <domain: "l", opset_import: ["": 18, "l": 1]> F (a) => (b) { ${body} }`;
+const loop = (state: string, body: string) =>
+  `${head} <int64 n = {1}> { y = Loop(n, "", x) <body = b (int64 i, bool c, ${state}) => (bool d, r) { d = Identity(c) ${body} }> }`;
 
 const codes = ({ problems }: CheckResult) => problems.map(({ code }) => code);
 const run = (model: Model) => runInOrt(model, { x: floats([2]), z: new ort.Tensor("float32", [1], [1]) });
@@ -18,6 +20,10 @@ test.each([
   // A subgraph may reuse a name that its parent defines later.
   branches("(float[2] y) { y = Neg(h) }"),
   local("b = Relu(a)"),
+  // A function may be called with several types, and without an input that its body can do without.
+  local("b = Neg(a)").replace("{ y = l.F(x)", "{ n = Cast<to = 7>(x) m = l.F(n) f = Cast<to = 1>(m) y = l.F(f)"),
+  local("b = Clip(a, low)").replace("F (a)", "F (a, low)"),
+  loop("float[2] s", "r = Neg(s)"),
 ])("a sound model has no problems: %s", async (text) => {
   const model = await modelFrom(text);
   expect(await model.check()).toEqual({ ok: true, errorCount: 0, warningCount: 0, problems: [] });
@@ -39,6 +45,23 @@ test.each([
   ["TYPE_CONFLICT", `${head} <int64[2] w = {1, 2}> { y = Add(x, w) }`],
   ["SHAPE_CONFLICT", `${head} <float[3] w = {1, 2, 3}> { y = Add(x, w) }`],
   ["OPSET_IMPORT", `${head} { y = other.Thing(x) }`],
+  ["BAD_ATTRIBUTE", `${head} <float[1] s = {1}> { y = Resize<mode = "bilinear">(x, "", s) }`],
+  ["BAD_NODE", `${head} { y = Sum(x, "") }`],
+  ["SHAPE_CONFLICT", `${head} { y, rest = Split(x) }`],
+  ["BAD_NODE", local("b = Relu(a)").replace("l.F(x)", 'l.F("")')],
+  ["TYPE_CONFLICT", `${head} { s = SequenceConstruct(x) y = Relu(s) }`],
+  ["TYPE_CONFLICT", branches("(bool[2] a) { a = IsNaN(h) }")],
+  ["TYPE_CONFLICT", branches("(float[2] a) { a = Not(h) }")],
+  ["TYPE_CONFLICT", local("b = Sqrt(a)").replace("{ y =", "{ n = Cast<to = 7>(x) m = l.F(n) y =")],
+  ["TYPE_CONFLICT", loop("float[2] s", "r = Cast<to = 7>(s)")],
+  ["STALE_TYPE", loop("int64[2] s", "r = Neg(s)")],
+  ["SHAPE_CONFLICT", loop("float[2] s", "k = Constant<value_floats = [1.0, 2.0, 3.0]>() r = Add(x, k)")],
+  ["SHAPE_CONFLICT", `${head} { y = Clip(x, x) }`],
+  ["SHAPE_CONFLICT", `${head} { y = Softmax<axis = 3>(x) }`],
+  [
+    "SHAPE_CONFLICT",
+    `<ir_version: 5, opset_import: ["": 10]> ${branches("(float[4] a) { a = Concat<axis = 0>(h, h) }")}`,
+  ],
   ["RECURSIVE_FUNCTION", local("b = l.F(a)")],
 ])("%s is an error, and ONNX Runtime agrees: %s", async (code, text) => {
   const model = await modelFrom(text);

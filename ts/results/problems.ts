@@ -12,8 +12,26 @@ export interface Problem {
   value?: string;
   /** The id of the graph that holds the node or value. */
   graphId?: number;
-  /** The recipe step that repairs it. */
-  repair?: { op: string; [argument: string]: unknown };
+  /** A recipe step that repairs it and keeps what the model computes. */
+  repair?: RepairStep;
+  /** What that step changes all the same, such as the list of inputs. */
+  caution?: string;
+  /** What only the user can supply. */
+  needs?: string;
+  /** Steps that each settle what was meant. The results depend on which is taken. */
+  choices?: { label: string; step: RepairStep }[];
+}
+
+export interface RepairStep {
+  op: string;
+  [argument: string]: unknown;
+}
+
+export interface RepairResult {
+  /** The problems that are left, errors first. */
+  remaining: Problem[];
+  /** What was done and what is left, for a terminal. */
+  text: string;
 }
 
 export interface CheckResult {

@@ -18,10 +18,13 @@ export type AttributeValue =
   | { type: string; value: AttributeItem | readonly AttributeItem[] }
   | { ref: string; type?: string };
 
+/** The name of a value, or plain numbers, which become a constant of the type that the node calls for. */
+export type NodeInput = string | number | bigint | readonly (number | bigint)[];
+
 /** A node to be made, as in `addNode`. */
 export interface NewNode {
   opType: string;
-  inputs?: readonly string[];
+  inputs?: readonly NodeInput[];
   outputs?: readonly string[];
   attributes?: Record<string, AttributeValue>;
   name?: string;

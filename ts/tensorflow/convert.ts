@@ -17,6 +17,8 @@ export interface TensorFlowOptions extends CallOptions {
   opset?: number | undefined;
   /** Default: true. */
   simplify?: boolean | undefined;
+  /** Whether an input without a rank gets the one that its readers suggest. Default: true. */
+  assumeRanks?: boolean | undefined;
   /** Hears of what converted but may surprise, such as dropout that is still active. */
   onWarning?: ((warning: string) => void) | undefined;
 }

@@ -72,6 +72,7 @@ class DataChecker {
 
   void ReportMissingFiles() {
     for (auto& [problem, readers] : missing_) {
+      readers.first.needs = "That file, in the model's folder.";
       problems_->Error("MISSING_DATA", std::move(readers.first), "Cannot read ", Counted(readers.second, "tensor"),
                        ": ", problem, ".");
     }
@@ -83,7 +84,8 @@ class DataChecker {
     const std::string owner =
         culprit.node != nullptr ? "A tensor of " + Locate(*culprit.node)
                                 : Text("Initializer ", Quoted(culprit.value->name()), InScope(culprit.value->graph()));
-    problems_->Error("BAD_TENSOR", culprit, owner, " is damaged: ", defect, ".");
+    const Culprit advice = {.node = culprit.node, .value = culprit.value, .needs = "Its values, through setConstant."};
+    problems_->Error("BAD_TENSOR", advice, owner, " is damaged: ", defect, ".");
     return false;
   }
 

@@ -28,7 +28,7 @@ std::vector<bool> NeededValues(const Model& model, std::vector<bool>& needed_nod
 
 void CheckUse(const Model& model, ProblemList& problems) {
   if (model.graph().outputs().empty()) {
-    problems.Error("NO_OUTPUTS", {}, "The model has no outputs.");
+    problems.Error("NO_OUTPUTS", {.needs = "An output, through addOutput."}, "The model has no outputs.");
     return;
   }
   std::vector<bool> needed_nodes(model.node_id_limit());
@@ -55,9 +55,11 @@ void CheckUse(const Model& model, ProblemList& problems) {
   }
   for (const Value* input : model.graph().FedInputs()) {
     if (input->is_read()) continue;
-    Json repair = Step("removeInputs");
-    repair["names"] = Json::array({input->name()});
-    problems.Warning("UNUSED_INPUT", {nullptr, input, repair}, "Nothing reads the input ", Quoted(input->name()), ".");
+    problems.Warning("UNUSED_INPUT",
+                     {.value = input,
+                      .repair = Step("removeInputs", {{"names", Json::array({input->name()})}}),
+                      .caution = "Callers must stop feeding it."},
+                     "Nothing reads the input ", Quoted(input->name()), ".");
   }
 }
 

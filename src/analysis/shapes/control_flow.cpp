@@ -204,7 +204,8 @@ void Frame::InferScan(Inference& node) {
     if (i >= carried) steps = node.Unify(steps, Unstack(input, EntryOrZero(input_axes, i - carried)));
   }
   const std::vector<Fact> initial = inputs;
-  const std::vector<Fact> results = InferBody(*body, inputs, 0, 0, carried);
+  // A state must keep its shape, so there is nothing to widen.
+  const std::vector<Fact> results = InferBody(*body, inputs, 0, 0, 0);
   for (size_t i = 0; i < results.size(); ++i) {
     const Fact result = i < carried ? FinalCarried(initial[i], results[i])
                                     : Stacked(results[i], EntryOrZero(output_axes, i - carried), steps);

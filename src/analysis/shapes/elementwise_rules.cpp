@@ -157,7 +157,14 @@ constexpr ShapeRule kElementwiseRules[] = {
 
 }  // namespace
 
-void InferSameShape(Inference& node) { node.Out().dims = node.In(0).dims; }
+void InferSameShape(Inference& node) {
+  node.Out().dims = node.In(0).dims;
+  // Operands such as Clip's bounds are scalars, and do not broadcast.
+  if (!HasTrait(node.node(), trait::kUnary) || *OperatorOf(node.node())->operands == '\0') return;
+  for (size_t i = 1; i < node.input_count(); ++i) {
+    for (const Dim& dim : node.In(i).dims.value_or(Dims())) node.Unify(dim, 1);
+  }
+}
 
 void InferArithmetic(Inference& node) {
   if (node.Out().type == kUndefined && !node.node().Is("Pow")) node.Out().type = node.In(1).type;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "analysis/shapes/onnx_objection.h"
 #include "analysis/shapes/rules.h"
 #include "graph/schemas.h"
 #include "support/text.h"
@@ -111,6 +112,25 @@ bool HasEveryInputType(const Inference& node) {
 }
 
 }  // namespace
+
+OnnxObjection ObjectionOfOnnx(const Inference& node) {
+  const onnx::OpSchema* schema = SchemaOf(node.node());
+  if (schema == nullptr || !HasEveryInputType(node)) return {};
+  OnnxContext context(node);
+  try {
+    schema->Verify(context.message());
+    schema->CheckInputOutputType(context);
+    for (size_t i = 0; i < node.outputs.size(); ++i) context.getOutputType(i)->Clear();
+    schema->GetTypeAndShapeInferenceFunction()(context);
+    schema->CheckInputOutputType(context);
+  } catch (const std::exception& error) {
+    std::string_view message = error.what();
+    const bool to_shapes = message.starts_with("[ShapeInferenceError] ");
+    if (to_shapes || message.starts_with("[TypeInferenceError] ")) message.remove_prefix(message.find(' ') + 1);
+    return {std::string(message), to_shapes};
+  }
+  return {};
+}
 
 void InferWithOnnx(Inference& node) {
   const onnx::OpSchema* schema = SchemaOf(node.node());

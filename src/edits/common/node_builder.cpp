@@ -18,6 +18,7 @@ Value& NodeBuilder::Add(std::string_view op_type, std::vector<Value*> inputs, st
     Refuse(Code::kUnsupported, "A ", op_type, " node is needed, but ", Describe(*graph_), " does not import ONNX's ",
            "standard operators.");
   }
+  ImportDomain(*graph_, "", graph_->Opset());
   NewNode description;
   description.op_type = op_type;
   description.inputs = std::move(inputs);
@@ -28,6 +29,7 @@ Value& NodeBuilder::Add(std::string_view op_type, std::vector<Value*> inputs, st
 }
 
 Value& NodeBuilder::Constant(std::string_view role, Tensor tensor) {
+  if (graph_->Root().is_function() && graph_->Opset() > 0) ImportDomain(*graph_, "", graph_->Opset());
   return AddConstant(*graph_, Text(stem_, '/', role), std::move(tensor));
 }
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <climits>
-#include <map>
 
 #include "analysis/basics.h"
 #include "graph/constants.h"
 #include "graph/types.h"
+#include "operators/traits.h"
 #include "support/error.h"
 
 namespace onnxsmith {
@@ -15,11 +15,6 @@ namespace {
 using Formal = onnx::OpSchema::FormalParameter;
 
 constexpr size_t kNearbyValues = 64;
-
-const Formal* FormalAt(const std::vector<Formal>& formals, size_t index) {
-  if (index < formals.size()) return &formals[index];
-  return !formals.empty() && formals.back().GetOption() == onnx::OpSchema::Variadic ? &formals.back() : nullptr;
-}
 
 ElementType ElementTypeNamed(onnx::DataType type) {
   return ElementTypeOf(onnx::Utils::DataTypeUtils::ToTypeProto(type));
@@ -37,7 +32,8 @@ void CheckSlotCount(const Node& node, std::string_view noun, size_t count, int l
 void CheckRequiredSlots(const Node& node, const std::vector<Value*>& slots, const std::vector<Formal>& formals) {
   for (size_t index = 0; index < slots.size(); ++index) {
     const Formal* formal = FormalAt(formals, index);
-    if (slots[index] == nullptr && formal != nullptr && formal->GetOption() == onnx::OpSchema::Single) {
+    if (slots[index] == nullptr && formal != nullptr && formal->GetOption() != onnx::OpSchema::Optional &&
+        (formal->GetOption() == onnx::OpSchema::Single || &slots == &node.inputs())) {
       Refuse(Code::kBadArgument, Describe(node), " cannot leave ", Quoted(formal->GetName()), " empty.");
     }
   }
@@ -68,6 +64,8 @@ void CheckAgainstSchema(const Node& node) {
   if (const Graph* function = node.model().FunctionCalledBy(node)) {
     CheckSlotCount(node, "input", node.inputs().size(), 0, static_cast<int>(function->inputs().size()));
     CheckSlotCount(node, "output", node.outputs().size(), 0, static_cast<int>(function->outputs().size()));
+    if (const std::string missing = MissingArgument(node, *function); !missing.empty())
+      Refuse(Code::kBadArgument, missing);
     return;
   }
   const onnx::OpSchema* schema = RequireSchema(node.graph(), node.op_type(), node.domain());
@@ -105,38 +103,28 @@ void CheckInputSlot(const Node& node, int64_t index) {
 }
 
 bool IsOptionalInput(const Node& node, size_t index) {
-  const onnx::OpSchema* schema = SchemaOf(node);
+  const onnx::OpSchema* schema = KnownSchemaOf(node);
   const Formal* formal = schema != nullptr ? FormalAt(schema->inputs(), index) : nullptr;
   return formal == nullptr || formal->GetOption() == onnx::OpSchema::Optional;
 }
 
-bool AllowsType(const Formal& parameter, ElementType type) {
-  const onnx::DataTypeSet& types = parameter.GetTypes();
-  return std::any_of(types.begin(), types.end(), [type](onnx::DataType one) { return ElementTypeNamed(one) == type; });
+bool IsListOperand(const Node& node, size_t index) {
+  const onnx::OpSchema* schema = KnownSchemaOf(node);
+  const Operator* row = OperatorOf(node);
+  if (schema == nullptr || row == nullptr || index == 0 || index >= schema->inputs().size()) return false;
+  const std::vector<std::string_view> names = Words(row->operands);
+  if (index > names.size()) return false;
+  const std::string_view name = names[index - 1];
+  return (name.ends_with('s') && name != "axis") || name.ends_with("shape") || name == "split" || node.Is("TopK");
 }
 
-std::string TypeConflict(const Node& node) {
-  const onnx::OpSchema* schema = SchemaOf(node);
-  if (schema == nullptr) return {};
-  std::map<std::string, std::pair<const Value*, ElementType>> bound;
-  for (size_t index = 0; index < node.inputs().size(); ++index) {
-    const Value* value = node.input(index);
-    const Formal* formal = FormalAt(schema->inputs(), index);
-    const ElementType type = value != nullptr && formal != nullptr ? NearbyElementType(*value) : kUndefined;
-    if (type == kUndefined) continue;
-    if (!AllowsType(*formal, type)) {
-      return Text(Describe(node), " cannot take the ", NameOf(type), " value ", Quoted(value->name()), " as its input ",
-                  Quoted(formal->GetName()), " at opset ", node.graph().Opset(node.domain()), ".");
-    }
-    if (!formal->GetIsHomogeneous()) continue;
-    const auto [first, first_type] = bound.try_emplace(formal->GetTypeStr(), value, type).first->second;
-    if (first_type != type) {
-      return Text(Describe(node), " needs inputs of one type, but ", Quoted(first->name()), " is ", NameOf(first_type),
-                  " and ", Quoted(value->name()), " is ", NameOf(type), ".");
-    }
-  }
-  return {};
+bool SharesTypeOfData(const Node& node, size_t index) {
+  const onnx::OpSchema* schema = KnownSchemaOf(node);
+  const Formal* formal = schema != nullptr ? FormalAt(schema->inputs(), index) : nullptr;
+  return formal != nullptr && formal->GetTypeStr() == schema->inputs()[0].GetTypeStr();
 }
+
+std::string TypeConflict(const Node& node) { return TypeConflict(node, NearbyElementType); }
 
 ElementType NearbyElementType(const Value& value) {
   std::vector<const Value*> alike = {&value};
@@ -150,7 +138,7 @@ ElementType NearbyElementType(const Value& value) {
       continue;
     }
     if (producer->Is("Cast")) return KnownElementType(producer->Int("to", kUndefined));
-    const onnx::OpSchema* schema = SchemaOf(*producer);
+    const onnx::OpSchema* schema = KnownSchemaOf(*producer);
     const Formal* output = schema != nullptr ? FormalAt(schema->outputs(), current.output_index()) : nullptr;
     if (output == nullptr || !output->GetIsHomogeneous()) continue;
     if (output->GetTypes().size() == 1) return ElementTypeNamed(*output->GetTypes().begin());
@@ -177,7 +165,7 @@ std::optional<size_t> DataInputOf(const Node& node) {
   if (node.input(0) == nullptr || varying.value_or(0) != 0) return std::nullopt;
   if (node.inputs().size() == 1) return 0;
   // ONNX gives these names to a first input that the others only configure; peers are called A and B, or are variadic.
-  const onnx::OpSchema* schema = SchemaOf(node);
+  const onnx::OpSchema* schema = KnownSchemaOf(node);
   const Formal* first = schema != nullptr ? FormalAt(schema->inputs(), 0) : nullptr;
   if (first == nullptr || first->GetOption() == onnx::OpSchema::Variadic) return std::nullopt;
   const std::string name = Lowercase(first->GetName());

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "analysis/signature.h"
 #include "graph/model.h"
 #include "graph/schemas.h"
 
@@ -13,7 +14,7 @@ namespace onnxsmith {
 // Refuses an operator that ONNX does not have at the graph's opset. Null for a custom domain.
 const onnx::OpSchema* RequireSchema(const Graph& graph, std::string_view op_type, std::string_view domain);
 
-// Refuses wrong counts of inputs and outputs, missing attributes and a TypeConflict.
+// Refuses wrong counts of inputs and outputs, missing or illegal attributes and a TypeConflict.
 void CheckAgainstSchema(const Node& node);
 
 // Refuses an input slot that the node's operator does not have.
@@ -22,10 +23,13 @@ void CheckInputSlot(const Node& node, int64_t index);
 // Whether the schema lets that input be left out. True if there is no schema.
 bool IsOptionalInput(const Node& node, size_t index);
 
-// A sentence if the node's inputs have element types that its operator does not take, else nothing.
+// As in signature.h, on the types that NearbyElementType gives.
 std::string TypeConflict(const Node& node);
 
-bool AllowsType(const onnx::OpSchema::FormalParameter& parameter, ElementType type);
+// Whether that input is an operand that must be a list even where it holds one number, as axes must.
+bool IsListOperand(const Node& node, size_t index);
+// Whether that input must have the element type of the first.
+bool SharesTypeOfData(const Node& node, size_t index);
 
 // From a constant, an input or a Cast a few dozen nodes away at most; else kUndefined.
 ElementType NearbyElementType(const Value& value);

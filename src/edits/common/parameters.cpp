@@ -5,6 +5,7 @@
 
 #include "edits/common/node_rules.h"
 #include "graph/rewiring.h"
+#include "operation/selection.h"
 
 namespace onnxsmith {
 namespace {
@@ -52,6 +53,10 @@ std::vector<Graph*> SearchedGraphs(const Call& call) {
   return scope != nullptr ? GraphsWithin(*scope) : call.model().AllGraphs();
 }
 
+std::vector<Node*> SelectedNodes(const Call& call, std::string_view name) {
+  return FindNodes(call.model(), call.Argument(name), call.GivenScope());
+}
+
 std::string_view OneOf(const Call& call, std::initializer_list<std::string_view> names) {
   std::vector<std::string_view> given;
   for (const std::string_view name : names) {
@@ -67,7 +72,7 @@ std::string_view OneOf(const Call& call, std::initializer_list<std::string_view>
 std::vector<std::string> SplitNames(const Model& model, const std::vector<std::string>& items) {
   std::vector<std::string> names;
   for (const std::string& item : items) {
-    if (item.find(',') == std::string::npos || !model.ValuesNamed(item).empty()) {
+    if (item.find(',') == std::string::npos || item.starts_with('[') || !model.ValuesNamed(item, 1).empty()) {
       names.push_back(item);
     } else {
       for (std::string& name : SplitAt(item, ',')) names.push_back(std::move(name));

@@ -18,6 +18,8 @@ std::vector<Parameter> Concatenated(std::initializer_list<std::vector<Parameter>
 
 // The graphs within the `scope` argument, or without it all of them.
 std::vector<Graph*> SearchedGraphs(const Call& call);
+// The node in that argument, or all that its selector matches.
+std::vector<Node*> SelectedNodes(const Call& call, std::string_view name);
 // Refuses unless exactly one of these arguments was given, and returns its name.
 std::string_view OneOf(const Call& call, std::initializer_list<std::string_view> names);
 

@@ -33,10 +33,6 @@ Port TakePort(Value& value, const onnx::TypeProto& type) {
 
 }  // namespace
 
-const std::vector<Port>& PortsOn(const Graph& graph, Side side) {
-  return side == Side::kInput ? graph.inputs() : graph.outputs();
-}
-
 size_t FindPort(const Graph& graph, Side side, std::string_view name) {
   const std::vector<Port>& ports = PortsOn(graph, side);
   for (size_t index = 0; index < ports.size(); ++index) {
@@ -65,19 +61,7 @@ Parameter InterfaceScopeParameter() {
 }
 
 void RearrangePorts(Graph& graph, Side side, const std::vector<size_t>& kept) {
-  const std::vector<Port> old = PortsOn(graph, side);
-  const bool inputs = side == Side::kInput;
-  // Spare copies at the end see to it that no value is ever without its port. Only the end of the list grows or
-  // shrinks.
-  for (const size_t index : kept) {
-    const size_t end = PortsOn(graph, side).size();
-    inputs ? graph.InsertInput(end, old[index]) : graph.InsertOutput(end, old[index]);
-  }
-  for (size_t place = 0; place < kept.size(); ++place) {
-    inputs ? graph.SetInput(place, old[kept[place]]) : graph.SetOutput(place, old[kept[place]]);
-  }
-  for (size_t index = old.size() + kept.size(); index-- > kept.size();)
-    inputs ? graph.RemoveInput(index) : graph.RemoveOutput(index);
+  KeepPorts(graph, side, kept);
   if (!graph.is_function()) return;
   for (Node* call : CallsOf(graph)) RearrangeCall(*call, side, kept);
 }
@@ -89,11 +73,7 @@ void RemoveFromOutputs(Graph& graph, const Value& value) {
 }
 
 size_t UnlistInitializers(Graph& graph) {
-  const size_t before = graph.inputs().size();
-  for (size_t index = before; index-- > 0;) {
-    if (graph.inputs()[index].value->is_initializer()) graph.RemoveInput(index);
-  }
-  return before - graph.inputs().size();
+  return RemoveInputsIf(graph, [](const Value& input) { return input.is_initializer(); });
 }
 
 std::vector<Parameter> PortTypeParameters() {

@@ -4,13 +4,10 @@
 #include <string_view>
 #include <vector>
 
+#include "graph/port_lists.h"
 #include "operation/operation.h"
 
 namespace onnxsmith {
-
-enum class Side { kInput, kOutput };
-
-const std::vector<Port>& PortsOn(const Graph& graph, Side side);
 
 // The place of the port with this name. Refuses a miss, with the nearest name.
 size_t FindPort(const Graph& graph, Side side, std::string_view name);

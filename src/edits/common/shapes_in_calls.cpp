@@ -1,5 +1,6 @@
 #include "edits/common/shapes_in_calls.h"
 
+#include "analysis/signature.h"
 #include "graph/types.h"
 #include "support/limits.h"
 
@@ -76,6 +77,14 @@ std::optional<Shape> ShapesInCalls::StaticShapeOf(const Value& value) {
     if (view->StaticShapeOf(value) != shape) return std::nullopt;
   }
   return shape;
+}
+
+std::string ShapesInCalls::TypeConflictOf(const Node& node) {
+  for (Shapes* view : ViewsOf(node.graph())) {
+    std::string conflict = TypeConflict(node, [view](const Value& value) { return view->ElementTypeOf(value); });
+    if (!conflict.empty()) return conflict;
+  }
+  return {};
 }
 
 std::string ShapesInCalls::ConflictOf(const Node& node) {

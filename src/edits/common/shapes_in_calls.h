@@ -20,6 +20,8 @@ class ShapesInCalls {
   std::optional<Shape> StaticShapeOf(const Value& value);
   // A reason why the node cannot run, in any call; empty if none is known.
   std::string ConflictOf(const Node& node);
+  // The same for element types that its operator does not take.
+  std::string TypeConflictOf(const Node& node);
   // One for each chain of calls that reaches `graph`, and never none.
   const std::vector<Shapes*>& ViewsOf(const Graph& graph, int depth = 0);
 

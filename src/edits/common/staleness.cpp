@@ -1,5 +1,6 @@
 #include "edits/common/staleness.h"
 
+#include <vector>
 #include "operators/traits.h"
 
 namespace onnxsmith {
@@ -24,6 +25,20 @@ bool OnlyPassesOn(const Use& use) {
   return use.index == 0 && (HasTrait(node, trait::kReshapes | trait::kKeepsShape) || node.Is("Transpose"));
 }
 
+// False if its elements plainly depend on those of an input, so that no shape can be known from them.
+bool MayComeFromSizes(const Value& value) {
+  std::vector<const Value*> reached = {&value};
+  for (size_t next = 0; next < reached.size() && next < kFollowedReads; ++next) {
+    if (reached[next] == nullptr) continue;
+    const Value& current = *reached[next];
+    const Node* node = current.producer();
+    if (node != nullptr ? IsLayer(*node) : current.graph().is_main() && !current.is_initializer()) return false;
+    if (node == nullptr || node->Is("Shape") || node->Is("Size")) continue;
+    reached.insert(reached.end(), node->inputs().begin(), node->inputs().end());
+  }
+  return true;
+}
+
 }  // namespace
 
 void MarkResultsStale(const Node& node) {
@@ -38,6 +53,11 @@ void MarkResultsStale(const Node& node) {
 bool KeepsTypeAndShape(const Node& node) {
   return node.outputs().size() == 1 && HasTrait(node, trait::kKeepsShape) &&
          !HasTrait(node, trait::kRetypes | trait::kGivesBool);
+}
+
+bool LeavesShapesAlone(const Node& node) {
+  if (!KeepsTypeAndShape(node) || node.output() == nullptr) return false;
+  return !MayComeFromSizes(*node.output()) || !MayDecideShapes(*node.output());
 }
 
 bool MayDecideShapes(const Value& value) {

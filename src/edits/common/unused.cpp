@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "graph/constants.h"
+#include "graph/port_lists.h"
 #include "support/error.h"
 
 namespace onnxsmith {
@@ -75,6 +76,7 @@ RemovedCounts RemoveUnused(Model& model) {
       ++removed.nodes;
     }
   }
+  RemoveInputsIf(model.graph(), [&live](const Value& input) { return input.is_initializer() && !live.Has(input); });
   for (const Graph* graph : graphs) {
     for (Value* initializer : graph->Initializers()) {
       // A subgraph's inputs are matched by position.

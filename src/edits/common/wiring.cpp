@@ -1,5 +1,6 @@
 #include "edits/common/wiring.h"
 
+#include <algorithm>
 #include "support/error.h"
 
 namespace onnxsmith {
@@ -63,6 +64,26 @@ std::vector<size_t> SlotsBetween(const Node& producer, const Node& reader) {
   }
   if (slots.empty()) Refuse(Code::kNotFound, Describe(reader), " reads no result of ", Describe(producer), ".");
   return slots;
+}
+
+bool ImportDomain(Graph& graph, const std::string& domain, int64_t version) {
+  Graph& root = graph.Root();
+  const auto is_that = [&domain](const onnx::OperatorSetIdProto& opset) {
+    return opset.domain() == domain || (domain.empty() && IsDefaultDomain(opset.domain()));
+  };
+  if (root.is_function() ? std::any_of(root.function_header().opset_import().begin(),
+                                       root.function_header().opset_import().end(), is_that)
+                         : root.Opset(domain) > 0)
+    return false;
+  if (root.model().graph().Opset(domain) == 0) root.model().SetOpset(domain, version);
+  if (root.is_function()) {
+    onnx::FunctionProto header = root.function_header();
+    onnx::OperatorSetIdProto& opset = *header.add_opset_import();
+    opset.set_domain(domain);
+    opset.set_version(version);
+    root.SetFunctionHeader(std::move(header));
+  }
+  return true;
 }
 
 std::vector<Node*> CallsOf(const Graph& function) {

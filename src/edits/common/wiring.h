@@ -28,6 +28,9 @@ void HandOver(Value& result, Value& value);
 // The input slots of `reader` that hold a result of `producer`. Refuses unless they all hold the same one.
 std::vector<size_t> SlotsBetween(const Node& producer, const Node& reader);
 
+// Sees to it that the function that `graph` lies in, and the model, import the domain. Gives whether one did not.
+bool ImportDomain(Graph& graph, const std::string& domain, int64_t version);
+
 // The nodes that call `function`.
 std::vector<Node*> CallsOf(const Graph& function);
 

@@ -1,10 +1,12 @@
 // addConstant makes an initializer (in a function, a Constant node); removeConstants takes unread ones away.
 // Refused: a name that is taken, and removing a constant that is still read.
+#include <unordered_set>
 #include "edits/common/given_tensor.h"
 #include "edits/common/parameters.h"
 #include "edits/common/wiring.h"
 #include "edits/constants/named_constant.h"
 #include "graph/constants.h"
+#include "graph/port_lists.h"
 #include "graph/types.h"
 
 namespace onnxsmith {
@@ -13,6 +15,8 @@ namespace {
 void RunAddConstant(Call& call) {
   const Tensor tensor = GivenTensor(call, call.Has("dtype") ? call.Type("dtype") : kUndefined, GivenShape(call));
   Value& value = ClaimName(call.ScopeOrMain(), call.String("name"));
+  if (Graph& graph = value.graph(); graph.Root().is_function() && graph.Opset() > 0)
+    ImportDomain(graph, "", graph.Opset());
   DefineAsConstant(value, tensor);
   if (value.is_read()) value.MarkStale();
   call.Note("Added the constant ", Quoted(value.name()), " (", TypeText(TypeOfTensor(tensor)), ").");
@@ -20,10 +24,15 @@ void RunAddConstant(Call& call) {
 }
 
 void RunRemoveConstants(Call& call) {
-  for (Value* value : call.GetValues("names")) {
-    if (!value->is_defined() && !value->is_read()) continue;  // Named twice.
+  std::vector<Value*> values = call.GetValues("names");
+  std::unordered_set<const Value*> named;
+  std::erase_if(values, [&named](const Value* value) { return !named.insert(value).second; });
+  for (const Value* value : values) {
     RequireConstant(*value);
     RequireUnread(*value);
+  }
+  RemoveInputsIf(call.model().graph(), [&named](const Value& input) { return named.contains(&input); });
+  for (Value* value : values) {
     call.Note("Removed the constant ", Quoted(value->name()), ".");
     RemoveConstant(*value);
   }

@@ -2,7 +2,9 @@
 // Before: initializers are listed among the inputs, and y = Reshape(constant, constant).
 // After: only what the user feeds is an input, and the readers of y read a constant of that shape.
 // Left alone: a Reshape that makes an output, or whose data is sparse or does not fit its target.
+#include <unordered_map>
 #include "analysis/basics.h"
+#include "edits/common/listed_initializers.h"
 #include "edits/common/ports.h"
 #include "graph/constants.h"
 #include "graph/rewiring.h"
@@ -30,20 +32,41 @@ void RunRemoveInitializersFromInputs(Call& call) {
   model.SetIrVersion(kIrWithUnlistedInitializers);
 }
 
-std::optional<Tensor> ReshapedConstant(const Node& node) {
-  if (!node.Is("Reshape") || node.HasAttributeReference()) return std::nullopt;
+std::optional<Tensor> DenseConstant(const Value* value) {
+  return value != nullptr && !IsSparseConstant(*value) ? ConstantOf(value) : std::nullopt;
+}
+
+std::optional<Tensor> Reshaped(const Node& node, const std::optional<Tensor>& data) {
+  if (OperatorName(node) != "Reshape" || node.HasAttributeReference()) return std::nullopt;
   if (node.output() == nullptr || node.output()->is_output() || node.outputs().size() != 1) return std::nullopt;
-  const std::optional<Tensor> data = ConstantOf(node.input(0));
-  if (!data || IsSparseConstant(*node.input(0))) return std::nullopt;
+  if (!data) return std::nullopt;
   const std::optional<Shape> target = Operands(node).ConstantList("shape");
   if (!target) return std::nullopt;
   const std::optional<Shape> shape = ResolveReshape(data->shape(), *target, node.Int("allowzero", 0) != 0);
   return shape ? std::optional(data->WithShape(*shape)) : std::nullopt;
 }
 
+// The constants that folding builds into the model: the inputs of each Reshape that goes, in chains too.
+std::vector<Value*> FoldedConstants(const Model& model) {
+  std::vector<Value*> constants;
+  std::unordered_map<const Value*, Tensor> folded;
+  for (const Node* node : model.AllNodes()) {
+    const auto earlier = folded.find(node->input(0));
+    const std::optional<Tensor> reshaped =
+        Reshaped(*node, earlier != folded.end() ? earlier->second : DenseConstant(node->input(0)));
+    if (!reshaped) continue;
+    folded.emplace(node->output(), *reshaped);
+    constants.insert(constants.end(), node->inputs().begin(), node->inputs().end());
+  }
+  return constants;
+}
+
 void RunRemoveInitializerReshapes(Call& call) {
+  MakeFinal(call, FoldedConstants(call.model()));
+  std::vector<Value*> spent;
   for (Node* node : call.model().AllNodes()) {
-    const std::optional<Tensor> reshaped = node->removed() ? std::nullopt : ReshapedConstant(*node);
+    const std::optional<Tensor> reshaped =
+        node->removed() ? std::nullopt : Reshaped(*node, DenseConstant(node->input(0)));
     if (!reshaped) continue;
     Value& data = *node->input(0);
     Value& result = *node->output();
@@ -59,9 +82,10 @@ void RunRemoveInitializerReshapes(Call& call) {
     const std::vector<Value*> inputs = node->inputs();
     node->Remove();
     // The data stays even if the result was never read: removing what is unused is another edit.
-    if (shared) RemoveIfUnread({&data});
-    if (inputs.size() > 1 && inputs[1] != nullptr && inputs[1] != &data) RemoveIfUnread({inputs[1]});
+    if (shared) spent.push_back(&data);
+    if (inputs.size() > 1 && inputs[1] != &data) spent.push_back(inputs[1]);
   }
+  RemoveIfUnread(std::move(spent));
 }
 
 void RunClean(Call& call) {

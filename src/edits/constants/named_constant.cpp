@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "edits/common/listed_initializers.h"
 #include "edits/common/parameters.h"
 #include "edits/common/staleness.h"
 #include "graph/constants.h"
@@ -55,12 +56,13 @@ Parameter OnlyReaderParameter() {
   return Optional("node", Kind::kNode, "Change it for this reader only, in a copy if the constant is shared.");
 }
 
-void StoreConstant(Call& call, Value& value, const Tensor& tensor) {
+Value& StoreConstant(Call& call, Value& value, const Tensor& tensor) {
   const Tensor old = RequireConstant(value);
   const std::string was = TypeText(TypeOfTensor(old));
   const std::string now = TypeText(TypeOfTensor(tensor));
   Value* changed = &value;
   if (Node* reader = OnlyReader(call, value)) {
+    if (MayBeFed(value)) call.Warn("Feeding ", Quoted(value.name()), " no longer reaches ", Describe(*reader), ".");
     changed = &CopyForReader(value, *reader, tensor.Replacing(old));
     call.Note(Describe(*reader), " now reads ", Quoted(changed->name()), ", a changed copy of ", Quoted(value.name()),
               " (", now, ").");
@@ -75,6 +77,7 @@ void StoreConstant(Call& call, Value& value, const Tensor& tensor) {
     for (const Node* reader : changed->Consumers()) WarnOfTypeConflict(call, *reader);
   }
   call.result()["name"] = changed->name();
+  return *changed;
 }
 
 }  // namespace onnxsmith

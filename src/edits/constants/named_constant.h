@@ -13,7 +13,8 @@ Tensor RequireReadableConstant(const Value& value);
 // `node`, for an edit that ends in StoreConstant.
 Parameter OnlyReaderParameter();
 
-// Gives `tensor` to every reader of `value`, or only to the one in the `node` argument, and reports it.
-void StoreConstant(Call& call, Value& value, const Tensor& tensor);
+// Gives `tensor` to every reader of `value`, or only to the one in the `node` argument, and reports it. Gives the value
+// that holds it.
+Value& StoreConstant(Call& call, Value& value, const Tensor& tensor);
 
 }  // namespace onnxsmith

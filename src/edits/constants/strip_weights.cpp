@@ -3,15 +3,18 @@
 // Refused: an opset below 9, or below 11 for the ramp.
 #include <algorithm>
 #include <set>
+#include <unordered_set>
 
 #include "edits/common/node_builder.h"
 #include "edits/common/node_rules.h"
 #include "edits/common/parameters.h"
 #include "edits/common/wiring.h"
 #include "graph/constants.h"
+#include "graph/port_lists.h"
 #include "graph/rewiring.h"
 #include "graph/types.h"
 #include "operation/operation.h"
+#include "operators/traits.h"
 
 namespace onnxsmith {
 namespace {
@@ -28,10 +31,18 @@ class WeightStripper {
     // Chosen before any is stripped, so that the shapes made here are not stripped in their turn.
     std::vector<Value*> weights = graph.Values();
     std::erase_if(weights, [this](const Value* value) { return !IsWeight(*value); });
+    if (!weights.empty()) RequireSchema(graph, use_range_ ? "Range" : "ConstantOfShape", "");
+    std::erase_if(weights, [&](const Value* value) {
+      if (Makes(graph, "Cast", ConstantOf(value)->type())) return false;
+      kept_.push_back(value->name());
+      return true;
+    });
+    const std::unordered_set<const Value*> going(weights.begin(), weights.end());
+    RemoveInputsIf(graph, [&going](const Value& input) { return going.contains(&input); });
     for (Value* weight : weights) StripWeight(*weight);
     if (call_.Boolean("spareExisting")) return;
     for (Node* node : nodes) {
-      if (!node->removed() && node->Is("ConstantOfShape")) Refill(*node);
+      if (!node->removed() && OperatorName(*node) == "ConstantOfShape") Refill(*node);
     }
   }
 
@@ -58,9 +69,6 @@ class WeightStripper {
   void StripWeight(Value& weight) {
     Graph& graph = weight.graph();
     const Tensor tensor = *ConstantOf(&weight);
-    RequireSchema(graph, use_range_ ? "Range" : "ConstantOfShape", "");
-    if (!Makes(graph, "Cast", tensor.type())) return kept_.push_back(weight.name());
-
     Node* old_node = weight.producer();
     NodeBuilder builder(graph, old_node != nullptr ? old_node : graph.first_node(), weight.name());
     const std::string shape_name = weight.name() + "__SHAPE";

@@ -9,6 +9,7 @@
 #include "edits/common/node_rules.h"
 #include "edits/common/ports.h"
 #include "edits/common/wiring.h"
+#include "graph/rewiring.h"
 #include "graph/types.h"
 
 namespace onnxsmith {
@@ -70,7 +71,23 @@ void Adapt(Call& call, Side side, size_t index, const onnx::TypeProto& type, con
   ReportNodes(call.result(), builder.nodes());
 }
 
+// An input without a type needs no Cast, only the declaration. Gives whether it was one.
+bool DeclareUntypedInput(Call& call) {
+  Graph& main = call.model().graph();
+  const Port port = main.inputs()[FindPort(main, Side::kInput, call.String("name"))];
+  onnx::TypeProto type = port.info->type();
+  const bool is_tensor = type.has_tensor_type() || type.value_case() == onnx::TypeProto::VALUE_NOT_SET;
+  if (!is_tensor || ElementTypeOf(type) != kUndefined || port.value->is_initializer()) return false;
+  type.mutable_tensor_type()->set_elem_type(call.Type("dtype"));
+  AdmitElementType(call.model(), call.Type("dtype"));
+  UpdateDeclaredTypes(*port.value, type);
+  call.Note("Declared the input ", Quoted(port.value->name()), " as ", TypeText(type), ".");
+  ReportNodes(call.result(), {});
+  return true;
+}
+
 void SetPortType(Call& call, Side side) {
+  if (side == Side::kInput && DeclareUntypedInput(call)) return;
   const size_t index = AdaptablePort(call, side);
   onnx::TypeProto type = PortTensorType(call, side, index);
   const ElementType inside = ElementTypeOf(type);
@@ -85,6 +102,7 @@ void SetPortType(Call& call, Side side) {
            " Cast does not handle ", NameOf(end), ".");
   }
   type.mutable_tensor_type()->set_elem_type(outside);
+  AdmitElementType(call.model(), outside);
   Adapt(call, side, index, type, [&](NodeBuilder& builder, Value& from) -> Value& {
     return builder.Cast(from, side == Side::kInput ? inside : outside);
   });
@@ -136,7 +154,7 @@ const Registration kSetInputType({
                    Required("dtype", Kind::kElementType, "The type to feed.")},
     .run = [](Call& call) { SetPortType(call, Side::kInput); },
     .result = "NewNodes",
-    .details = "Values are cast, not scaled: 255 as uint8 becomes 255.0.",
+    .details = "Values are cast, not scaled: 255 as uint8 becomes 255.0. An input that has no type is only declared.",
 });
 
 const Registration kSetOutputType({

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "edits/common/listed_initializers.h"
 #include "edits/common/parameters.h"
 #include "edits/common/ports.h"
 #include "edits/common/wiring.h"
@@ -42,7 +43,7 @@ void RunRemoveInputs(Call& call) {
     if (!value.is_initializer()) RequireUnread(value);
     call.Note("Removed the input ", Quoted(value.name()), value.is_initializer() ? "; its initializer stays." : ".");
     if (value.is_initializer() && call.model().ir_version() < 4) {
-      call.model().SetIrVersion(4);
+      AllowUnlistedInitializers(call.model());
       call.Note("Raised the IR version to 4, the first that allows this.");
     }
   }

@@ -2,10 +2,11 @@
 // Refused: removing a key that is not there.
 #include <algorithm>
 #include <functional>
+#include <utility>
 
-#include "analysis/basics.h"
 #include "analysis/shapes.h"
 #include "edits/common/parameters.h"
+#include "graph/port_lists.h"
 
 namespace onnxsmith {
 namespace {
@@ -22,47 +23,64 @@ Message WithDescription(Message message, const DescriptionEdit& edit) {
   return message;
 }
 
+// Stores the edited message only if it differs, so that an edit which changes nothing leaves no trace.
+template <typename Message, typename Store>
+void Update(const Message& old, Message edited, const Store& store) {
+  if (edited.SerializeAsString() != old.SerializeAsString()) store(std::move(edited));
+}
+
+template <typename Message, typename Store>
+void Redescribe(const Message& old, const DescriptionEdit& edit, const Store& store) {
+  Update(old, WithDescription(old, edit), store);
+}
+
 // An input or an output is described in its port; any other value in value_info.
 void DescribeValue(Value& value, const DescriptionEdit& edit) {
   Graph& graph = value.graph();
-  if (!graph.is_function()) {
-    if (value.is_input()) {
-      const size_t index = InputIndex(value);
-      return graph.SetInput(index, Port(value, WithDescription(*graph.inputs()[index].info, edit)));
-    }
-    for (size_t index = 0; index < graph.outputs().size(); ++index) {
-      const Port& port = graph.outputs()[index];
-      if (port.value == &value) return graph.SetOutput(index, Port(value, WithDescription(*port.info, edit)));
+  for (const Side side : {Side::kInput, Side::kOutput}) {
+    for (size_t index = 0; !graph.is_function() && index < PortsOn(graph, side).size(); ++index) {
+      if (PortsOn(graph, side)[index].value != &value) continue;
+      return Redescribe(*PortsOn(graph, side)[index].info, edit, [&](onnx::ValueInfoProto info) {
+        const Port port(value, std::move(info));
+        side == Side::kInput ? graph.SetInput(index, port) : graph.SetOutput(index, port);
+      });
     }
   }
-  if (value.recorded_info() == nullptr) value.RecordType(Shapes(graph.model()).TypeOf(value));
-  value.SetRecordedInfo(WithDescription(*value.recorded_info(), edit));
+  const bool is_new = value.recorded_info() == nullptr;
+  Redescribe(is_new ? onnx::ValueInfoProto() : *value.recorded_info(), edit, [&](onnx::ValueInfoProto info) {
+    if (is_new) *info.mutable_type() = Shapes(graph.model()).TypeOf(value);
+    value.SetRecordedInfo(std::move(info));
+  });
 }
 
-// Returns what was edited, for the report.
-std::string EditDescription(Call& call, const DescriptionEdit& edit) {
+// `what` names the edited field in the report.
+void EditDescription(Call& call, std::string_view what, const DescriptionEdit& edit) {
+  Model& model = call.model();
+  uint64_t revision = model.revision();
+  const auto report = [&](const std::string& target) {
+    if (std::exchange(revision, model.revision()) != model.revision())
+      call.Note("Changed the ", what, " of ", target, ".");
+  };
   if (call.Has("node") && call.Has("value")) OneOf(call, {"node", "value"});
   if (call.Has("node")) {
-    Node& node = call.GetNode("node");
-    node.SetHeader(WithDescription(node.header(), edit));
-    return Describe(node);
-  }
-  if (call.Has("value")) {
-    Value& value = call.GetValue("value");
-    DescribeValue(value, edit);
-    return Quoted(value.name());
-  }
-  Graph* graph = call.GivenScope();
-  if (graph == nullptr) {
-    call.model().SetHeader(WithDescription(call.model().header(), edit));
-    return "the model";
-  }
-  if (graph->is_function()) {
-    graph->SetFunctionHeader(WithDescription(graph->function_header(), edit));
+    for (Node* node : SelectedNodes(call, "node")) {
+      Redescribe(node->header(), edit, [node](onnx::NodeProto header) { node->SetHeader(std::move(header)); });
+      report(Describe(*node));
+    }
+  } else if (call.Has("value")) {
+    DescribeValue(call.GetValue("value"), edit);
+    report(Quoted(call.String("value")));
+  } else if (Graph* graph = call.GivenScope(); graph == nullptr) {
+    Redescribe(model.header(), edit, [&model](onnx::ModelProto header) { model.SetHeader(std::move(header)); });
+    report("the model");
+  } else if (graph->is_function()) {
+    Redescribe(graph->function_header(), edit,
+               [graph](onnx::FunctionProto header) { graph->SetFunctionHeader(std::move(header)); });
+    report(Describe(*graph));
   } else {
-    graph->SetHeader(WithDescription(graph->header(), edit));
+    Redescribe(graph->header(), edit, [graph](onnx::GraphProto header) { graph->SetHeader(std::move(header)); });
+    report(Describe(*graph));
   }
-  return Describe(*graph);
 }
 
 void ChangeEntries(const Call& call, MetadataEntries& metadata) {
@@ -79,36 +97,38 @@ void ChangeEntries(const Call& call, MetadataEntries& metadata) {
     onnx::StringStringEntryProto& entry = found != metadata.end() ? *found : *metadata.Add();
     entry.set_key(item.key());
     entry.set_value(item.value().get<std::string>());
+    for (int index = metadata.size(); index-- > 0 && &metadata[index] != &entry;) {
+      if (metadata[index].key() == item.key()) metadata.DeleteSubrange(index, 1);
+    }
   }
 }
 
 void RunSetMetadata(Call& call) {
   if (!call.Has("entries") && !call.Has("remove")) Refuse(Code::kBadArgument, "Give 'entries', 'remove' or both.");
-  const std::string target =
-      EditDescription(call, [&call](std::string&, MetadataEntries& metadata) { ChangeEntries(call, metadata); });
-  call.Note("Changed the metadata of ", target, ".");
+  EditDescription(call, "metadata",
+                  [&call](std::string&, MetadataEntries& metadata) { ChangeEntries(call, metadata); });
 }
 
 void RunSetDocString(Call& call) {
-  const std::string target =
-      EditDescription(call, [&call](std::string& text, MetadataEntries&) { text = call.String("text"); });
-  call.Note("Changed the doc string of ", target, ".");
+  EditDescription(call, "doc string", [&call](std::string& text, MetadataEntries&) { text = call.String("text"); });
 }
 
 void RunSetModelInfo(Call& call) {
   Model& model = call.model();
+  const uint64_t revision = model.revision();
   onnx::ModelProto header = model.header();
   if (call.Has("producerName")) header.set_producer_name(call.String("producerName"));
   if (call.Has("producerVersion")) header.set_producer_version(call.String("producerVersion"));
   if (call.Has("domain")) header.set_domain(call.String("domain"));
   if (call.Has("modelVersion")) header.set_model_version(call.Integer("modelVersion"));
-  model.SetHeader(std::move(header));
-  if (call.Has("graphName")) {
+  Update(model.header(), std::move(header), [&model](onnx::ModelProto edited) { model.SetHeader(std::move(edited)); });
+  if (call.Has("graphName") && (call.String("graphName").empty() || call.String("graphName") != model.graph().name())) {
     if (call.String("graphName").empty()) Refuse(Code::kBadArgument, "A graph's name cannot be empty.");
     onnx::GraphProto graph = model.graph().header();
     graph.set_name(call.String("graphName"));
     model.graph().SetHeader(std::move(graph));
   }
+  if (model.revision() == revision) return;
   for (const char* field : {"producerName", "producerVersion", "domain", "modelVersion", "graphName"}) {
     if (call.Has(field)) call.Note("Set ", field, " to ", Printable(DumpJson(call.Argument(field))), ".");
   }

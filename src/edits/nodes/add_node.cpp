@@ -11,7 +11,8 @@ namespace {
 Node& AddGivenNode(Call& call) {
   const Json description = GivenNodeDescription(call);
   Graph& graph = call.ScopeOrMain();
-  return AddDescribedNode(call, description, DescribedInputs(description, graph), graph, nullptr);
+  ShapesInCalls shapes(call.model());
+  return AddDescribedNode(call, description, DescribedInputs(call, description, graph), graph, nullptr, shapes);
 }
 
 void RunAddNode(Call& call) { ReportNodes(call.result(), {&AddGivenNode(call)}); }
@@ -31,7 +32,8 @@ const Registration kAddNode({
     .run = RunAddNode,
     .result = "NewNodes",
     .details = "The node is checked against its schema at the model's opset, which also gives the attributes their "
-               "types. A custom domain is imported if need be. Use connect or addOutput to put its results to use, or "
+               "types. A plain number among the inputs becomes a constant of the type that the other inputs call for. "
+               "A custom domain is imported if need be. Use connect or addOutput to put its results to use, or "
                "insertNode to do it all at once.",
 });
 

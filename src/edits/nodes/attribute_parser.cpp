@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/basics.h"
 #include "edits/common/given_tensor.h"
 #include "edits/common/node_rules.h"
 #include "edits/common/parameters.h"
@@ -72,7 +73,7 @@ AttributeType TypeInFunction(const Node& call, Graph& function, const std::strin
 // UNDEFINED if the operator leaves the type open.
 AttributeType PrescribedType(const Node& node, const std::string& name) {
   if (Graph* function = node.model().FunctionCalledBy(node)) return TypeInFunction(node, *function, name);
-  const onnx::OpSchema* schema = SchemaOf(node);
+  const onnx::OpSchema* schema = KnownSchemaOf(node);
   // ONNX's checker passes names that start with two underscores, which runtimes use for their own notes.
   if (schema == nullptr || name.starts_with("__")) return Proto::UNDEFINED;
   std::vector<std::string> known;
@@ -115,9 +116,12 @@ Tensor FlatValues(const Json& value, ElementType type, bool single) {
   return tensor;
 }
 
+bool NamesAType(const std::string& name) {
+  return name == "to" || name.ends_with("type") || name.ends_with("precision");
+}
+
 int64_t IntegerOrElementType(const std::string& name, const Json& value) {
-  const bool names_a_type = name == "to" || name.ends_with("type") || name.ends_with("precision");
-  if (names_a_type && value.is_string() && !AsNumber(value)) return ParseElementType(value.get<std::string>());
+  if (NamesAType(name) && value.is_string() && !AsNumber(value)) return ParseElementType(value.get<std::string>());
   return FlatValues(value, kInt64, true).Ints()[0];
 }
 
@@ -209,6 +213,8 @@ Attribute OfType(Node& node, Proto proto, const Json& value) {
   switch (type) {
     case Proto::INT:
       out.set_i(IntegerOrElementType(out.name(), value));
+      if (NamesAType(out.name()) && SchemaOf(node) != nullptr)
+        AdmitElementType(node.model(), KnownElementType(out.i()));
       break;
     case Proto::INTS:
       for (const int64_t number : FlatValues(value, kInt64, false).Ints()) out.add_ints(number);
@@ -307,11 +313,15 @@ std::vector<std::string_view> AttributeTypeNames() {
 }
 
 Attribute ParseAttribute(Node& node, const std::string& name, const Json& value, std::string_view type_name) {
+  Attribute attribute;
   try {
-    return ParseTypedAttribute(node, name, value, type_name);
+    attribute = ParseTypedAttribute(node, name, value, type_name);
   } catch (const Error& error) {
     Refuse(error.code(), "Cannot set the attribute ", Quoted(name), " of ", Describe(node), ". ", error.what());
   }
+  if (const std::string conflict = ChoiceConflict(node, name, attribute); !conflict.empty())
+    Refuse(Code::kBadValue, conflict);
+  return attribute;
 }
 
 }  // namespace onnxsmith

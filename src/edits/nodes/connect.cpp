@@ -5,6 +5,8 @@
 #include "edits/common/parameters.h"
 #include "edits/common/staleness.h"
 #include "edits/common/wiring.h"
+#include "edits/nodes/number_operand.h"
+#include "graph/constants.h"
 
 namespace onnxsmith {
 namespace {
@@ -21,26 +23,29 @@ Value& SourceFor(const Call& call, const Graph& reader) {
   return *source;
 }
 
-void RunConnect(Call& call) {
-  Node& reader = call.GetNode("to");
-  Value& source = SourceFor(call, reader.graph());
+// Gives what the slot held before.
+Value* Connect(Call& call, Node& reader, ShapesInCalls& shapes) {
   CheckInputSlot(reader, call.Integer("toInput"));
   const auto slot = static_cast<size_t>(call.Integer("toInput"));
   Value* old = reader.input(slot);
-  if (old == &source) return;
-  reader.SetInput(slot, &source);
+  if (OneOf(call, {"from", "value"}) == "value" && MeansNumbers(call, call.String("value"))) {
+    FeedNumbers(call, reader, slot, call.String("value"), shapes);
+  } else if (Value& source = SourceFor(call, reader.graph()); &source != old) {
+    reader.SetInput(slot, &source);
+  } else {
+    return nullptr;
+  }
   MarkResultsStale(reader);
-  call.Note("Input ", slot, " of ", Describe(reader), " is now ", Quoted(source.name()), ".");
+  call.Note("Input ", slot, " of ", Describe(reader), " is now ", Quoted(reader.input(slot)->name()), ".");
   WarnOfTypeConflict(call, reader);
-  PruneOrReport(call, {old});
+  return old;
 }
 
-void RunDisconnect(Call& call) {
-  Node& node = call.GetNode("node");
+Value* Disconnect(Call& call, Node& node) {
   Value& old = InputAt(node, call.Integer("input"));
   const auto slot = static_cast<size_t>(call.Integer("input"));
   std::vector<Value*> inputs = node.inputs();
-  const onnx::OpSchema* schema = SchemaOf(node);
+  const onnx::OpSchema* schema = KnownSchemaOf(node);
   if (IsOptionalInput(node, slot)) {
     inputs[slot] = nullptr;
   } else if (slot + 1 >= schema->inputs().size() && inputs.size() > static_cast<size_t>(schema->min_input()) &&
@@ -52,28 +57,57 @@ void RunDisconnect(Call& call) {
   const size_t least = schema != nullptr ? schema->min_input() : 0;
   while (inputs.size() > least && inputs.back() == nullptr) inputs.pop_back();
   node.SetInputs(inputs);
+  if (const Graph* function = call.model().FunctionCalledBy(node)) {
+    const std::string missing = MissingArgument(node, *function);
+    if (!missing.empty()) Refuse(Code::kValueInUse, "Then ", missing, " Connect another value to it instead.");
+  }
   MarkResultsStale(node);
   call.Note(Describe(node), " no longer reads ", Quoted(old.name()), " as its input ", slot, ".");
-  PruneOrReport(call, {&old});
+  return &old;
+}
+
+void RunConnect(Call& call) {
+  ShapesInCalls shapes(call.model());
+  std::vector<Value*> replaced;
+  for (Node* reader : SelectedNodes(call, "to")) replaced.push_back(Connect(call, *reader, shapes));
+  PruneOrReport(call, replaced);
+}
+
+void RunDisconnect(Call& call) {
+  std::vector<Value*> dropped;
+  for (Node* node : SelectedNodes(call, "node")) dropped.push_back(Disconnect(call, *node));
+  PruneOrReport(call, dropped);
+}
+
+// What the output carried, and the nodes that read it, move to a new name. Null if nothing defined it.
+Value* Vacate(Value& output) {
+  if (!output.is_defined()) return nullptr;
+  Value& former = output.graph().NewValue(output.name() + "_inner");
+  if (Node* producer = output.producer()) {
+    producer->SetOutput(output.output_index(), &former);
+  } else if (const std::optional<Tensor> constant = ConstantOf(&output)) {
+    DefineAsConstant(former, *constant);
+    RemoveConstant(output);
+  } else {
+    Refuse(Code::kBadArgument, Quoted(output.name()),
+           " is an input too, so under that name it can carry nothing else.");
+  }
+  output.RedirectUses(former);
+  return &former;
 }
 
 void RunConnectOutput(Call& call) {
   Value& output = call.GetValue("name");
-  Node* producer = output.producer();
-  if (!output.is_output() || producer == nullptr) {
-    Refuse(Code::kBadArgument, Quoted(output.name()), " is not an output that a node makes.");
-  }
+  if (!output.is_output()) Refuse(Code::kBadArgument, Quoted(output.name()), " is not an output.");
   Graph& graph = output.graph();
   Value& source = SourceFor(call, graph);
   if (&source == &output) return;
-  Value& former = graph.NewValue(output.name() + "_inner");
-  producer->SetOutput(output.output_index(), &former);
-  output.RedirectUses(former);
+  Value* former = Vacate(output);
   HandOver(NodeBuilder(graph, nullptr, output.name()).Add("Identity", {&source}), output);
   output.MarkStale();
   call.Note("The output ", Quoted(output.name()), " now carries ", Quoted(source.name()),
             ", through an Identity node.");
-  PruneOrReport(call, {&former});
+  PruneOrReport(call, {former});
 }
 
 std::vector<Parameter> SourceParameters() {
@@ -91,7 +125,7 @@ const Registration kConnect({
     .parameters = Concatenated({
         SourceParameters(),
         {
-            Required("to", Kind::kNode, "The node that reads it."),
+            Required("to", Kind::kNode, "The node that reads it, or a selector of several."),
             Optional("toInput", Kind::kInteger, "Which of its inputs.", "0"),
             PruneParameter(),
             ScopeParameter(),
@@ -99,7 +133,7 @@ const Registration kConnect({
     }),
     .run = RunConnect,
     .details = "Nodes are reordered if need be, and a cycle is refused. A node in a subgraph can read the values of "
-               "the graphs around it.",
+               "the graphs around it. A value such as 0.5 or [1, -1] that is no name becomes a constant.",
 });
 
 const Registration kDisconnect({
@@ -108,7 +142,7 @@ const Registration kDisconnect({
     .help = "Leaves out an optional input of a node, or one of a list of inputs.",
     .parameters =
         {
-            Required("node", Kind::kNode, "The node."),
+            Required("node", Kind::kNode, "The node, or a selector of several."),
             Required("input", Kind::kInteger, "Which of its inputs, counted from 0."),
             PruneParameter(),
             ScopeParameter(),

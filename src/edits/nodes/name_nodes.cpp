@@ -11,6 +11,7 @@ namespace {
 
 void RunRenameNode(Call& call) {
   Node& node = call.GetNode("node");
+  if (node.name() == call.String("to")) return;
   const std::string before = Describe(node);
   GiveNodeName(node, call.String("to"));
   call.Note("Renamed ", before, " to ", Quoted(node.name()), ".");
@@ -20,7 +21,7 @@ void RunRenameNodeOutput(Call& call) {
   Value& value = OutputAt(call.GetNode("node"), call.Integer("output"));
   const std::string before = value.name();
   value.Rename(call.String("to"));
-  call.Note("Renamed ", Quoted(before), " to ", Quoted(value.name()), ".");
+  if (value.name() != before) call.Note("Renamed ", Quoted(before), " to ", Quoted(value.name()), ".");
 }
 
 void RunNameNodes(Call& call) {

@@ -7,6 +7,7 @@
 #include "edits/common/parameters.h"
 #include "edits/common/wiring.h"
 #include "edits/nodes/attribute_parser.h"
+#include "edits/nodes/number_operand.h"
 #include "operation/selection.h"
 
 namespace onnxsmith {
@@ -30,26 +31,6 @@ int64_t VersionToImport(const Model& model, const std::string& op_type, const st
     if (schema != nullptr && !schema->deprecated()) return schema->SinceVersion();
   }
   return std::max<int64_t>(LatestOpset(domain), 1);
-}
-
-bool Imports(const Graph& root, const std::string& domain) {
-  if (!root.is_function()) return root.Opset(domain) > 0;
-  const auto& imports = root.function_header().opset_import();
-  return std::any_of(imports.begin(), imports.end(), [&domain](const onnx::OperatorSetIdProto& opset) {
-    return opset.domain() == domain || (domain.empty() && IsDefaultDomain(opset.domain()));
-  });
-}
-
-void ImportDomain(Call& call, Graph& root, const std::string& domain, int64_t version) {
-  if (call.model().graph().Opset(domain) == 0) call.model().SetOpset(domain, version);
-  if (root.is_function()) {
-    onnx::FunctionProto header = root.function_header();
-    onnx::OperatorSetIdProto& opset = *header.add_opset_import();
-    opset.set_domain(domain);
-    opset.set_version(version);
-    root.SetFunctionHeader(std::move(header));
-  }
-  call.Note("Imported version ", version, " of the domain ", Quoted(domain), ".");
 }
 
 size_t DescribedOutputCount(const Json& description, int64_t named, const onnx::OpSchema* schema) {
@@ -96,7 +77,9 @@ void RefuseRecursion(const Node& node) {
 std::vector<Parameter> NodeDescriptionParameters() {
   return {
       Required("opType", Kind::kString, "The operator, such as Relu."),
-      Optional("inputs", Kind::kStrings, "The values that it reads; an empty name leaves an optional input out."),
+      WithType(Optional("inputs", Kind::kStrings,
+                        "The values that it reads, or plain numbers; an empty name leaves an optional input out."),
+               "readonly NodeInput[]"),
       Optional("outputs", Kind::kStrings, "Names for its results; by default they are generated."),
       WithType(Optional("attributes", Kind::kJson, "Its attributes by name, as for setAttribute, or NAME=VALUE."),
                "Record<string, AttributeValue>"),
@@ -115,11 +98,17 @@ Json GivenNodeDescription(const Call& call) {
   return description;
 }
 
-std::vector<Value*> DescribedInputs(const Json& description, const Graph& graph) {
-  std::vector<Value*> inputs;
+std::vector<GivenInput> DescribedInputs(Call& call, const Json& description, const Graph& graph) {
+  std::vector<GivenInput> inputs;
   for (const std::string& name : DescribedNames(description, "inputs", graph.model())) {
-    inputs.push_back(name.empty() ? nullptr : &FindValue(graph.model(), name, &graph));
-    if (inputs.back() != nullptr) RequireVisible(*inputs.back(), graph);
+    GivenInput& input = inputs.emplace_back();
+    if (name.empty()) continue;
+    if (MeansNumbers(call, name)) {
+      input.numbers = name;
+    } else {
+      input.value = &FindValue(graph.model(), name, &graph);
+      RequireVisible(*input.value, graph);
+    }
   }
   return inputs;
 }
@@ -134,14 +123,16 @@ const onnx::OpSchema* PrepareOperator(Call& call, const Json& description, Graph
   if (description.contains("domainVersion") && imported > 0 && imported != wanted) {
     Refuse(Code::kBadArgument, "The domain ", Quoted(domain), " is already imported at version ", imported, ".");
   }
-  if (!Imports(graph.Root(), domain)) ImportDomain(call, graph.Root(), domain, wanted);
+  if (ImportDomain(graph, domain, wanted))
+    call.Note("Imported version ", wanted, " of the domain ", Quoted(domain), ".");
   for (const Graph* function : call.model().functions()) {
     if (function->name() == op_type && function->function_header().domain() == domain) return nullptr;
   }
   return RequireSchema(graph, op_type, domain);
 }
 
-Node& AddDescribedNode(Call& call, const Json& description, std::vector<Value*> inputs, Graph& graph, Node* before) {
+Node& AddDescribedNode(Call& call, const Json& description, const std::vector<GivenInput>& inputs, Graph& graph,
+                       Node* before, ShapesInCalls& shapes) {
   const std::vector<std::string> outputs = DescribedNames(description, "outputs", call.model());
   NewNode fields;
   fields.output_count =
@@ -149,10 +140,13 @@ Node& AddDescribedNode(Call& call, const Json& description, std::vector<Value*> 
   fields.op_type = DescribedText(description, "opType");
   fields.domain = DescribedDomain(description);
   fields.name = DescribedText(description, "name");
-  fields.inputs = std::move(inputs);
+  for (const GivenInput& input : inputs) fields.inputs.push_back(input.value);
   Node& node = graph.AddNode(std::move(fields), before);
   if (description.contains("name")) GiveNodeName(node, DescribedText(description, "name"));
   NameOutputs(node, outputs);
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    if (!inputs[index].numbers.empty()) FeedNumbers(call, node, index, inputs[index].numbers, shapes);
+  }
 
   Json attributes = description.value("attributes", Json::object());
   if (!attributes.is_object()) attributes = Normalize(Kind::kStringMap, attributes);

@@ -42,9 +42,12 @@ void Reconnect(Call& call, Node& node) {
   const ElementType data_type = NearbyElementType(data);
   if (result_type != kUndefined && data_type != kUndefined && result_type != data_type) {
     call.Warn(Quoted(result.name()), " was ", NameOf(result_type), ", but ", Quoted(data.name()), " is ",
-              NameOf(data_type), ".");
+              NameOf(data_type), ".",
+              data.is_input() && data.graph().is_main()
+                  ? " To feed that type, use addInput on the result in place of removing the node."
+                  : "");
   }
-  const bool keeps_shape = KeepsTypeAndShape(node) && &data == node.input(0);
+  const bool keeps_shape = LeavesShapesAlone(node) && &data == node.input(0);
   Bypass(result, data);
   if (keeps_shape) return;
   if (was_output) result.MarkStale();

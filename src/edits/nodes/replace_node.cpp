@@ -21,8 +21,9 @@ std::vector<Json> ReplacementDescriptions(const Json& given) {
 }
 
 // As many of the old node's inputs as the operator takes.
-std::vector<Value*> InheritedInputs(const Node& old, const onnx::OpSchema* schema) {
-  std::vector<Value*> inputs = old.inputs();
+std::vector<GivenInput> InheritedInputs(const Node& old, const onnx::OpSchema* schema) {
+  std::vector<GivenInput> inputs;
+  for (Value* input : old.inputs()) inputs.push_back({input});
   if (schema != nullptr) inputs.resize(std::min<size_t>(inputs.size(), schema->max_input()));
   return inputs;
 }
@@ -40,8 +41,8 @@ std::vector<Value*> InheritedOutputs(const Node& old, const onnx::OpSchema* sche
   return outputs;
 }
 
-void RunReplaceNode(Call& call) {
-  Node& old = call.GetNode("node");
+void Replace(Call& call, Node& old, ShapesInCalls& shapes, std::vector<Value*>& reads) {
+  const bool left_shapes_alone = LeavesShapesAlone(old);
   Graph& graph = old.graph();
   std::vector<Json> descriptions = ReplacementDescriptions(call.Argument("with"));
   call.Note("Removed ", Describe(old), ".");
@@ -59,21 +60,29 @@ void RunReplaceNode(Call& call) {
   std::vector<Node*> added;
   for (const Json& description : descriptions) {
     const onnx::OpSchema* schema = PrepareOperator(call, description, graph);
-    std::vector<Value*> inputs = DescribedInputs(description, graph);
+    std::vector<GivenInput> inputs = DescribedInputs(call, description, graph);
     if (!description.contains("inputs") && (schema == nullptr || schema->max_input() > 0)) {
-      inputs = added.empty() ? InheritedInputs(old, schema) : std::vector<Value*>{&OutputAt(*added.back(), 0)};
+      inputs = added.empty() ? InheritedInputs(old, schema) : std::vector<GivenInput>{{&OutputAt(*added.back(), 0)}};
     }
-    added.push_back(&AddDescribedNode(call, description, inputs, graph, &old));
+    added.push_back(&AddDescribedNode(call, description, inputs, graph, &old, shapes));
   }
   for (size_t index = 0; index < outputs.size(); ++index) {
     if (outputs[index] != nullptr) added.back()->SetOutput(index, outputs[index]);
   }
-  const std::vector<Value*> reads = old.Reads();
+  for (Value* read : old.Reads()) reads.push_back(read);
   old.Remove();
   const bool alike = added.size() == 1 && added[0]->input(0) == old.input(0);
-  if (!alike || !KeepsTypeAndShape(old) || !KeepsTypeAndShape(*added[0])) MarkResultsStale(*added.back());
-  PruneOrReport(call, reads);
+  if (!alike || !left_shapes_alone || !KeepsTypeAndShape(*added[0])) MarkResultsStale(*added.back());
   ReportNodes(call.result(), added);
+}
+
+void RunReplaceNode(Call& call) {
+  ShapesInCalls shapes(call.model());
+  std::vector<Value*> reads;
+  for (Node* node : SelectedNodes(call, "node")) {
+    if (call.model().NodeWithId(node->id()) != nullptr) Replace(call, *node, shapes, reads);
+  }
+  PruneOrReport(call, reads);
 }
 
 const Registration kReplaceNode({
@@ -82,7 +91,7 @@ const Registration kReplaceNode({
     .help = "Replaces a node by one or several; the last takes over its outputs.",
     .parameters =
         {
-            Required("node", Kind::kNode, "The node to replace."),
+            Required("node", Kind::kNode, "The node to replace, or a selector of several."),
             WithType(Required("with", Kind::kJson, "The new nodes, each an operator's name or addNode's arguments."),
                      "NewNode | string | (NewNode | string)[]"),
             PruneParameter(),

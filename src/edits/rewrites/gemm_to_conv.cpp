@@ -5,6 +5,7 @@
 #include "edits/common/parameters.h"
 #include "edits/common/wiring.h"
 #include "edits/rewrites/rewrite.h"
+#include "operators/traits.h"
 #include "tensor/transforms.h"
 
 namespace onnxsmith {
@@ -51,10 +52,10 @@ std::optional<float> SettingOf(const Node& gemm, std::string_view name, float fa
 std::optional<GemmImage> FlattenedMap(const Node& gemm, ShapesInCalls& shapes) {
   const Node* flatten = gemm.input(0)->producer();
   if (flatten == nullptr || flatten->input(0) == nullptr) return std::nullopt;
-  if (!flatten->Is("Flatten") && !flatten->Is("Reshape") && !flatten->Is("Squeeze")) return std::nullopt;
+  if (!HasTrait(*flatten, trait::kReshapes)) return std::nullopt;
   GemmImage image{{}, flatten->input(0), false};
   const Node* transpose = image.map->producer();
-  if (transpose != nullptr && transpose->Is("Transpose") && transpose->input(0) != nullptr &&
+  if (transpose != nullptr && OperatorName(*transpose) == "Transpose" && transpose->input(0) != nullptr &&
       transpose->Ints("perm") == Shape{0, 2, 3, 1}) {
     image = {{}, transpose->input(0), true};
   }
@@ -71,6 +72,8 @@ class GemmRewrite {
 
   Hindrance Run() {
     if (Hindrance obstacle = ReadSettings()) return obstacle;
+    if (gemm_.graph().Opset() >= 29 && shapes_.DimsOf(*gemm_.input(0)).value_or(Dims()).size() != 2)
+      return "its first input is not known to be a matrix";
     type_ = shapes_.ElementTypeOf(*gemm_.input(1));
     if (type_ == kUndefined) type_ = shapes_.ElementTypeOf(*gemm_.input(0));
     if (Hindrance obstacle = ConvTypeObstacle(call_, gemm_.graph(), type_)) return obstacle;
@@ -207,9 +210,9 @@ class GemmRewrite {
 
 void RunGemmToConv(Call& call) {
   ShapesInCalls shapes(call.model());
-  DerivedWeights weights;
+  DerivedWeights weights(call);
   RewriteNodes(call, "Gemm", [&](Node& node) { return GemmRewrite(call, node, shapes, weights).Run(); });
-  weights.InheritNames();
+  weights.Finish();
 }
 
 const Registration kGemmToConv({

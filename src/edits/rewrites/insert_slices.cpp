@@ -55,6 +55,7 @@ std::vector<Value*> AddSlices(Call& call, NodeBuilder& builder, Value& data, int
   slices.reserve(count);
   for (int64_t index = 0; index < count; ++index)
     slices.push_back(&builder.Slice(data, axis, index * size, (index + 1) * size));
+  RequireTypesFit(builder, shapes);
   call.Note("Added ", Counted(count, "Slice node"), " of size ", size, " along ", where, ".");
   return slices;
 }
@@ -67,7 +68,8 @@ void FeedConcat(Call& call, Value& joined, Node& reader, const std::vector<size_
   for (const size_t slot : slots) reader.SetInput(slot, &joined);
   if (!is_alike) MarkResultsStale(reader);
   call.Note(Describe(reader), " now reads the result of ", Describe(*joined.producer()), ".");
-  WarnOfShapeConflict(call, reader);
+  ShapesInCalls now(call.model());
+  WarnOfShapeConflict(call, reader, now);
   ReportNodes(call.result(), {joined.producer()});
 }
 
@@ -110,7 +112,9 @@ void RunInsertConcat(Call& call) {
     RequireVisible(*part, reader.graph());
     RequireJoinable(*parts[0], *part, axis, shapes);
   }
-  Value& joined = NodeBuilder(reader).Concat(parts, axis);
+  NodeBuilder builder(reader);
+  Value& joined = builder.Concat(parts, axis);
+  RequireTypesFit(builder, shapes);
   FeedConcat(call, joined, reader, {slot}, shapes);
   WarnOfTypeConflict(call, reader);
 }

@@ -56,9 +56,9 @@ Hindrance MatMulAsConv(Call& call, Node& node, ShapesInCalls& shapes, DerivedWei
 
 void RunMatMulToConv(Call& call) {
   ShapesInCalls shapes(call.model());
-  DerivedWeights weights;
+  DerivedWeights weights(call);
   RewriteNodes(call, "MatMul", [&](Node& node) { return MatMulAsConv(call, node, shapes, weights); });
-  weights.InheritNames();
+  weights.Finish();
 }
 
 const Registration kMatMulToConv({

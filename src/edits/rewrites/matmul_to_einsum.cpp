@@ -102,6 +102,7 @@ Hindrance MatMulAsEinsum(Call& call, Node& node, ShapesInCalls& shapes, std::opt
   }
   NodeBuilder builder(node);
   Value& result = builder.Add("Einsum", {node.input(0), node.input(1)}, {StringAttribute("equation", *equation)});
+  RequireTypesFit(builder, shapes);
   FinishRewrite(call, builder, node, result, *result.producer());
   return std::nullopt;
 }

@@ -82,24 +82,28 @@ constexpr Mapping kElementwise[] = {
     {"ClipByValue", MapFormula, "Max(Min(x,z),y)"},
     {"Square", MapFormula, "Mul(x,x)"},
     {"SquaredDifference", MapFormula, "Mul(Sub(x,y),Sub(x,y))"},
-    {"FloorDiv", MapFormula, "Floor(Div(x,y)) Div(Sub(x,Mod(x,y)),y)"},
-    {"FloorMod", MapFormula, "Sub(x,Mul(Floor(Div(x,y)),y)) Mod(x,y)"},
+    // The two remainders of integers differ by y just where Div rounds up, and no step can overflow.
+    {"FloorDiv", MapFormula, "Floor(Div(x,y)) Sub(Div(x,y),Div(Sub(Mod(x,y),Sub(x,Mul(Div(x,y),y))),y))"},
+    {"FloorMod", MapFormula, "Where(Less(Mul(Sign(Fmod(x,y)),Sign(y)),0),Add(Fmod(x,y),y),Fmod(x,y)) Mod(x,y)"},
     {"TruncateDiv", MapFormula, "Mul(Sign(Div(x,y)),Floor(Abs(Div(x,y)))) Div(x,y)"},
-    {"Mod TruncateMod", MapFormula, "Sub(x,Mul(Mul(Sign(x),Floor(Abs(Div(x,y)))),Abs(y))) Sub(x,Mul(Div(x,y),y))"},
+    {"Mod TruncateMod", MapFormula, "Fmod(x,y) Sub(x,Mul(Div(x,y),y))"},
     {"DivNoNan", MapFormula, "Where(Equal(y,0),0,Div(x,y))"},
     {"MulNoNan", MapFormula, "Where(Equal(y,0),0,Mul(x,y))"},
     {"Xdivy", MapFormula, "Where(Equal(x,0),0,Div(x,y))"},
     {"Xlogy", MapFormula, "Where(Equal(x,0),0,Mul(x,Log(y)))"},
+    // A zero has the sign of its reciprocal.
     {"Atan2", MapFormula,
-     "Add(Where(Equal(x,0),0,Atan(Div(x,y))),Where(Less(y,0),Where(Less(x,0),-3.141592653589793,3.141592653589793),0)"
-     ")"},
+     "Add(Atan(Where(Equal(Abs(x),Abs(y)),Mul(Sign(x),Sign(y)),Div(x,y))),Where(Less(Add(y,Reciprocal(y)),0),"
+     "Where(Less(Add(x,Reciprocal(x)),0),-3.141592653589793,3.141592653589793),0))"},
 
     {"Inv", MapFormula, "Reciprocal(x)"},
     {"Rsqrt", MapFormula, "Reciprocal(Sqrt(x))"},
     {"Rint", MapFormula, "Round(x)"},
     {"Erfc", MapFormula, "Sub(1,Erf(x))"},
-    {"Expm1", MapFormula, "Sub(Exp(x),1)"},
-    {"Log1p", MapFormula, "Log(Add(x,1))"},
+    // Near zero the plain forms lose every digit of x.
+    {"Expm1", MapFormula, "Where(Less(Abs(x),1),Div(Mul(Tanh(Mul(x,0.5)),2),Sub(1,Tanh(Mul(x,0.5)))),Sub(Exp(x),1))"},
+    {"Log1p", MapFormula,
+     "Where(Less(Abs(x),1),Where(Equal(Add(x,1),1),x,Mul(Log(Add(x,1)),Div(x,Sub(Add(x,1),1)))),Log(Add(x,1)))"},
     {"Relu6", MapFormula, "Clip(x,0,6)"},
 
     {"Equal", MapFormula, "Equal(x,y)"},

@@ -1,7 +1,8 @@
 // Which part of a graph is converted, and what is refused.
-import { fromTensorFlow } from "onnxsmith";
+import { fromTensorFlow, type Model } from "onnxsmith";
 import { supportedOperators } from "onnxsmith/tensorflow";
 import { expect, test } from "vitest";
+import { expectValid } from "../../support/judges.js";
 import { convert, expectResults, operatorsOf } from "./conversion.js";
 import { attr, DT, GraphWriter, int, nested, nodeDef } from "../../support/graph_writer.js";
 import { map, sample } from "./reference.js";
@@ -62,7 +63,19 @@ test("a warning names the node that leaves an output's rank unknown", async () =
   expect(await warningsOf("y")).toEqual([expect.stringMatching(/output 'y:0' is unknown.*Squeeze node 'tight'/)]);
   expect(await warningsOf("y", { x: [2, 1, 3] })).toEqual([]);
   expect(await warningsOf("flat")).toEqual([]);
-  expect(await warningsOf("loose")).toEqual([expect.stringContaining("The rank of 'any:0' is unknown")]);
+  expect(await warningsOf("loose")).toEqual([expect.stringContaining("no rank for 'any:0'")]);
+});
+
+test("an input without a rank gets the one that its readers suggest", async () => {
+  const g = new GraphWriter();
+  const rows = g.op("MatMul", [g.op("Neg", [g.input("rows", null)]), g.floats(sample([3, 2]))]);
+  g.named("y", "RealDiv", [rows, g.input("keep", null)]);
+  g.named("z", "MaxPool", [g.input("image", null)], { ksize: [1, 2, 2, 1], strides: [1, 2, 2, 1], padding: "VALID" });
+  const ranksOf = async (model: Model) => (await model.info()).inputs.map(({ shape }) => shape?.length);
+  const model = await convert(g);
+  expect(await ranksOf(model)).toEqual([2, 0, 4]);
+  await expectValid(model);
+  expect(await ranksOf(await convert(g, { outputs: ["y"], assumeRanks: false }))).toEqual([undefined, undefined]);
 });
 
 test("function calls are inlined, and recursion is refused", async () => {

@@ -1,5 +1,6 @@
-import { describe, test } from "vitest";
-import { expectResults } from "./conversion.js";
+import { describe, expect, test } from "vitest";
+import { floats, runInOrt } from "../../support/judges.js";
+import { convert, expectResults } from "./conversion.js";
 import { attr, type Attrs, DT, GraphWriter, nested } from "../../support/graph_writer.js";
 import { at, type Dense, map, sample, tabulate, total } from "./reference.js";
 
@@ -172,4 +173,28 @@ test("quantization ranges are nudged so that zero is exact", async () => {
       },
     },
   );
+});
+
+test("remainders, angles and logarithms are right at the ends of their ranges", async () => {
+  const g = new GraphWriter();
+  const a = [1, 6, 1e9, 5, -5, -1e9, 3, 0, -0, Infinity, 1e-9, -3e-6].map(Math.fround);
+  const b = [0.1, 0.3, 7, Infinity, 3, -7, -0, -1, -1, Infinity, 1, 2].map(Math.fround);
+  const [first, second] = [g.input("a", [a.length]), g.input("b", [b.length])];
+  const floorMod = (p: number, q: number) => (p % q !== 0 && p % q < 0 !== q < 0 ? (p % q) + q : p % q);
+  const rules = {
+    [g.op("FloorMod", [first, second])]: floorMod,
+    [g.op("TruncateMod", [first, second])]: (p: number, q: number) => p % q,
+    [g.op("Atan2", [first, second])]: Math.atan2,
+    [g.op("Expm1", [first])]: Math.expm1,
+    [g.op("Log1p", [first])]: Math.log1p,
+  };
+  const model = await convert(g, { outputs: Object.keys(rules) });
+  const results = await runInOrt(model, { "a:0": floats([a.length], a), "b:0": floats([b.length], b) });
+  for (const [name, rule] of Object.entries(rules)) {
+    a.forEach((value, index) => {
+      const [got, wanted] = [results[`${name}:0`]!.data[index] as number, rule(value, b[index]!)];
+      const isClose = Object.is(got, wanted) || got === wanted || Math.abs(got / wanted - 1) < 1e-5;
+      expect(isClose, `${name}(${value}, ${b[index]}) is ${got}, not ${wanted}`).toBe(true);
+    });
+  }
 });

@@ -12,6 +12,7 @@ interface ConversionFlags extends SaveFlags {
   type?: string[];
   opset?: string;
   simplify: boolean;
+  assumeRanks: boolean;
 }
 
 /** TensorFlow's own tools take a list as a,b. Its names hold no commas. */
@@ -31,6 +32,7 @@ async function convert(input: string, output: string, flags: ConversionFlags): P
     types: flags.type,
     opset: flags.opset,
     simplify: flags.simplify,
+    assumeRanks: flags.assumeRanks,
   };
   const { result, warnings, models } = await runUtility<{ summary: string[] }>("fromTensorFlow", args, {
     onProgress: showProgress,
@@ -62,6 +64,7 @@ export function register(program: Command): void {
     .option("--shape <name=dims...>", "An input's shape, such as x=[N,224,224,3].")
     .option("--type <name=type...>", "An input's type, for a cut where the graph does not tell.")
     .option("--opset <version>", "The opset of the result. (default: 14)")
+    .option("--no-assume-ranks", "Leave an input without a rank as it is, though ONNX's checker refuses that.")
     .option("--no-simplify", "Keep each operator as it was converted.");
   addSaveFlags(command).action(convert);
 }
