@@ -1,5 +1,6 @@
-import { expect, test } from "vitest";
-import { expectEditKeepsResults, expectSameResults, floats, runInOrt } from "../support/judges.js";
+import type { Model } from "onnxsmith";
+import { describe, expect, test } from "vitest";
+import { expectEditKeepsResults, expectSameResults, floats, python, runInOrt } from "../support/judges.js";
 import { modelFrom, weight } from "../support/models.js";
 import { checkerQueue, feedsFor, operatorsOf } from "../support/rewrites.js";
 
@@ -28,6 +29,24 @@ const gelu = (root: number) =>
 const hardSwish = matrix(
   `${scalar("zero", 0)}, ${scalar("three", 3)}, ${scalar("six", 6)}`,
   "a = Add(x, three) c = Clip(a, zero, six) m = Mul(x, c) y = Div(m, six)",
+);
+
+// Windows of one axis of x, as PyTorch's `unfold` cuts and stacks them.
+const unfolded = (shape: string, starts: number[], length: number, axis: number, perm: string) =>
+  graph(
+    `float[${shape}] x`,
+    "float[?,?,?,?] y",
+    [list("k", axis), ...starts.flatMap((start, i) => [list(`b${i}`, start), list(`e${i}`, start + length)])].join(),
+    `${starts.map((_, i) => `s${i} = Slice(x, b${i}, e${i}, k) t${i} = Transpose<perm = [${perm}]>(s${i}) u${i} = Unsqueeze(t${i}, k)`).join(" ")}
+     y = Concat<axis = ${axis}>(${starts.map((_, i) => `u${i}`).join()})`,
+  );
+const withFunction = (main: string, body: string) =>
+  `<ir_version: 9, opset_import: ["": 18, "local": 1]> ${main} <domain: "local", opset_import: ["": 18]> ${body}`;
+const pooledSize = graph(
+  "float[1,1,5] x",
+  "int64[3] y",
+  "",
+  "p = MaxPool<kernel_shape = [2], strides = [2], pads = [1,1], ceil_mode = 1>(x) y = Shape(p)",
 );
 
 // Name, model, the operators that must be left, and the opset if it matters.
@@ -101,6 +120,29 @@ const cases: [string, string, string, number?][] = [
   ["the logarithm of 0, cast and masked", graph("float[2] x", "float[?] y", `float[2] k = {0,9}, bool[2] c = {1,0}, ${list("z", 0)}`,
     "l = Log(k) i = Cast<to = 7>(l) w = Where(c, z, i) f = Cast<to = 1>(w) y = Add(x, f)"), "Add"],
   ["scalar factors", matrix(`${scalar("a", 3)}, ${scalar("b", 4)}`, "m = Mul(a, x) y = Div(m, b)"), "Mul"],
+  ["a division and a power of two", matrix(`${scalar("a", 3)}, ${scalar("b", 4)}`, "m = Div(x, a) y = Mul(m, b)"), "Div"],
+  ["no regrouping of a ratio", graph("float[27] x", "float[?] y", `${scalar("a", 7)}, ${scalar("b", 3)}, ${scalar("k", 27)}`, "n = Max(x, k) m = Mul(n, a) d = Div(m, b) y = Floor(d)"), "Div Floor Max Mul"],
+  ["no regrouping of a ratio of integers", graph("float[N] x", "int64[1] y", "int64 a = {7}, int64 b = {3}", "n = Shape(x) m = Div(n, b) y = Mul(m, a)"), "Div Mul Shape"],
+  ["sums of integers", graph("float[N] x", "int64[?] y", "int64 a = {7}, int64 b = {4}", "n = Cast<to = 7>(x) m = Sub(n, a) y = Add(b, m)"), "Cast Sub"],
+  ["no division of weights before a Floor", graph("float[1,1] x", "float[?,?] y", `float[1,1] w = {7}, ${scalar("b", 3)}, ${scalar("k", 27)}`, "n = Max(x, k) m = MatMul(n, w) d = Div(m, b) y = Floor(d)"), "Div Floor MatMul Max"],
+  ["int32 indices", matrix(weight("w", [3]), "i = Cast<to = 6>(x) l = Cast<to = 7>(i) y = Gather(w, l)"), "Cast Gather"],
+  ["overlapping windows", unfolded("N,3,9", [0, 2, 4], 5, 2, "0,1,2"), "Gather"],
+  ["windows that tile a middle axis", unfolded("N,6,3", [0, 2, 4], 2, 1, "0,2,1"), "Gather Transpose"],
+  ["windows beside an axis of one", unfolded("2,7,1", [4, 0, 1], 3, 1, "0,2,1"), "Gather Transpose"],
+  ["windows of one element", unfolded("N,7,3", [0, 3, 6], 1, 1, "0,2,1"), "Gather Transpose"],
+  ["no Gather for windows of a dynamic axis", unfolded("N,3,S", [0, 1, 2], 2, 2, "0,1,2"), "Concat Slice Slice Slice Unsqueeze Unsqueeze Unsqueeze"],
+  ["a Pad of named axes", image(`${weight("w", [5, 4, 3, 3])}, ${list("p", 1, 2)}, ${list("a", -1)}`, "q = Pad(x, p, , a) y = Conv(q, w)"), "Conv"],
+  ["transposes around Mish", image("", "t = Transpose<perm = [0,2,3,1]>(x) r = Mish(t) y = Transpose<perm = [0,3,1,2]>(r)"), "Mish"],
+  ["no Transpose across scales for each channel", image("float[4] s = {0.1,0.2,0.3,0.4}, uint8[4] z = {9,9,9,9}",
+    "t = Transpose<perm = [0,2,3,1]>(x) q = QuantizeLinear<axis = 3>(t, s, z) d = DequantizeLinear<axis = 3>(q, s, z) y = Transpose<perm = [0,3,1,2]>(d)"), "DequantizeLinear QuantizeLinear Transpose Transpose"],
+  ["a function that is called with two types", withFunction(graph("float[4] x", "float[4] y, float[4] z", "", "i = Cast<to = 6>(x) y = local.F(i) z = local.F(x)"),
+    "F (a) => (b) { c = Cast<to = 7>(a) b = Cast<to = 1>(c) }"), "Cast Cast Cast local.F local.F"],
+  ["an attribute that a function's callers give", withFunction(graph("float[2,2] x", "float[2,2] y, float[2,2] z", "", "y = local.F<p = [0,1]>(x) z = local.F<p = [1,0]>(x)"),
+    "F <p> (a) => (b) { t = Transpose<perm: ints = @p>(a) b = Gemm(t, a) }"), "Gemm Transpose local.F local.F"],
+  ["a Loop whose state outgrows its declaration", graph("float[1] x", "int64[?] y", "int64 n = {3}", `r, all = Loop(n, , x) <body = b (int64 i, bool c, float[1] s) => (bool d, float[?] t, int64 k) {
+    d = Identity(c) t = Concat<axis = 0>(s, s) k = Size(s) }> last = Shape(r) y = Concat<axis = 0>(all, last)`), "Concat Concat Identity Loop Shape Size"],
+  ["a last window that would start in the padding", pooledSize, "", 22],
+  ["a wrong declaration that a computed shape hid", graph("float[2,6] x", "float[3,4] y", `${list("a", 2, 3)}, ${list("two", 2, 1)}`, "t = Mul(a, two) y = Reshape(x, t)"), "Reshape"],
   ["no regrouping of sums that round", matrix(scalar("big", 12582912), "m = Add(x, big) y = Sub(m, big)"), "Add Sub"],
 ];
 
@@ -207,3 +249,106 @@ test("nodes that ONNX does not define stay as they are", async () => {
   await model.simplify({ passes: ["fold"] });
   expect(await operatorsOf(model)).toBe("Concat Div Gather Reshape Transpose");
 });
+
+test("a pool that rounds up keeps the size that the runtime gives it before opset 22", async () => {
+  const model = await modelFrom(pooledSize, { opset: 19 });
+  await expectEditKeepsResults(model, feedsFor(pooledSize), () => model.simplify());
+});
+
+test("a Slice backwards to the largest int32 keeps its length", async () => {
+  const constants = `${list("a", -1)}, ${list("e", 2147483647)}, ${list("z", 0)}`;
+  const text = graph("float[3] x", "float[?] y", constants, "r = Slice(x, a, e, z, a) y = Concat<axis = 0>(x, r)");
+  const model = await modelFrom(text);
+  await expectEditKeepsResults(model, feedsFor(text), () => model.simplify());
+});
+
+test("a Gemm of opset 29 has data of any rank", async () => {
+  const constants = `${weight("w", [3, 3])}, ${weight("k", [3], 2)}, ${norm(3)}`;
+  const left = async (nodes: string) => {
+    const model = await modelFrom(graph("float[3,3,3] x", "float[?,?,?] y", constants, nodes), { opset: 29, ir: 14 });
+    const before = Buffer.from(await model.toBytes()).toString("base64");
+    await model.simplify();
+    const judge = `import base64; from onnx.reference import ReferenceEvaluator as E
+x = np.random.default_rng(0).normal(size=[3, 3, 3]).astype("f")
+a, b = (E(m).run(None, {"x": x})[0] for m in (base64.b64decode("${before}"), sys.stdin.buffer.read()))
+print(np.allclose(a, b, atol=1e-4))`;
+    expect(python(judge, { input: await model.toBytes() }).trim()).toBe("True");
+    return operatorsOf(model);
+  };
+  expect(await left("t = Transpose(x) p = Gemm(t, w) y = BatchNormalization(p, s, b, m, v)")).toBe(
+    "BatchNormalization Gemm Transpose",
+  );
+  expect(await left("t = Transpose<perm = [0,2,1]>(x) p = Gemm(t, w) y = Mul(p, k)")).toBe("Gemm");
+});
+
+test("nodes of an opset that is newer than their rows stay", async () => {
+  const nodes = "a = Identity(x) n = Neg(k) b = Mul(a, one) c = Add(b, n) d = Add(b, n) y = Sub(c, d)";
+  const model = await modelFrom(matrix(`${scalar("one", 1)}, ${scalar("k", 2)}`, nodes), { opset: 99 });
+  const { passes } = await model.simplify();
+  expect(passes.filter(({ rewrites }) => rewrites > 0)).toEqual([]);
+});
+
+test("an output's made-up symbols become the inputs' where they are equal", async () => {
+  const model = await modelFrom(
+    graph("float[N,S] x", "float[a,b] y, float[c,d] z", "", "y = Transpose(x) z = Concat<axis = 1>(x, x)"),
+  );
+  await model.simplify();
+  expect((await model.info()).outputs.map(({ shape }) => shape)).toEqual([
+    ["S", "N"],
+    ["N", "d"],
+  ]);
+});
+
+describe("initializers that are inputs too", () => {
+  const listing = (inputs: string) =>
+    modelFrom(
+      graph(
+        `float[2] x, ${inputs}`,
+        "float[2] y",
+        `${scalar("k", 1)}, ${scalar("a", 1)}, ${scalar("b", 3)}`,
+        "m = Mul(x, k) n = Neg(b) p = Add(m, a) y = Max(p, n)",
+      ),
+    );
+  // ONNX Runtime's JavaScript API cannot override an initializer.
+  const withK = async (model: Model): Promise<unknown> => {
+    const code = `import onnxruntime as ort
+print(ort.InferenceSession(sys.stdin.buffer.read()).run(None, {"x": np.array([1, 2], "f"), "k": np.array(5, "f")})[0].tolist())`;
+    return JSON.parse(python(code, { input: await model.toBytes() }));
+  };
+
+  test("a default can still be overridden", async () => {
+    const model = await listing("float k");
+    expect((await model.dedupeInitializers()).changes).toEqual([]);
+    expect((await model.simplify()).warnings).toEqual([]);
+    expect(await operatorsOf(model)).toBe("Add Max Mul");
+    expect(await withK(model)).toEqual([6, 11]);
+  });
+
+  test("listed weights are constants, with a warning, unless they are kept", async () => {
+    const model = await listing("float k, float a, float b");
+    expect((await model.simplify()).warnings[0]).toContain("'k'");
+    expect(await operatorsOf(model)).toBe("Add Max");
+    await model.undo();
+    await model.simplify({ overridable: "keep" });
+    expect(await withK(model)).toEqual([6, 11]);
+    expect((await model.dedupeInitializers()).warnings[0]).toContain("'k', 'a'");
+  });
+});
+
+test.each(["simplify", "dedupeInitializers"] as const)(
+  "%s leaves a subgraph the constants that tell its shapes",
+  async (op) => {
+    const model = await modelFrom(
+      graph(
+        "float[1,1,2] x, bool c, int64[3] sizes",
+        "float[?,?,?] y, float[?,?,?] z",
+        "float[0] none = {}",
+        `z = Resize(x, none, none, sizes) y = If(c) <else_branch = e () => (float[?,?,?] b) { b = Neg(x) },
+       then_branch = t () => (float[?,?,?] a) <float[0] empty = {}> { a = Resize<mode = "linear">(x, empty, empty, sizes) }>`,
+      ),
+      { opset: 11 },
+    );
+    await model[op]();
+    await check(op, model);
+  },
+);

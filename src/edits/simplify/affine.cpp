@@ -42,13 +42,14 @@ std::optional<Affine> AffineOfArithmetic(const Node& node, size_t rank, size_t a
   }
   const std::vector<double> numbers = operand->constant.Doubles();
   const auto count = static_cast<size_t>(channels);
-  Affine affine{std::vector<double>(count, node.Is("Sub") && operand->index == 0 ? -1 : 1), std::vector<double>(count)};
+  Affine affine{std::vector<double>(count, IsA(node, "Sub") && operand->index == 0 ? -1 : 1),
+                std::vector<double>(count)};
   for (size_t channel = 0; channel < count; ++channel) {
     const double number = numbers[channel % numbers.size()];
-    if (node.Is("Mul") || node.Is("Div")) {
-      affine.scale[channel] = node.Is("Mul") ? number : 1 / number;
+    if (IsA(node, "Mul") || IsA(node, "Div")) {
+      affine.scale[channel] = IsA(node, "Mul") ? number : 1 / number;
     } else {
-      affine.shift[channel] = node.Is("Sub") && operand->index == 1 ? -number : number;
+      affine.shift[channel] = IsA(node, "Sub") && operand->index == 1 ? -number : number;
     }
   }
   return affine;
@@ -72,13 +73,13 @@ bool Affine::scales() const {
 bool Affine::shifts() const { return !AllWithin(shift, 0); }
 
 Value* AffineInput(const Node& node) {
-  if (node.Is("BatchNormalization")) {
+  if (IsA(node, "BatchNormalization")) {
     const bool infers = node.outputs().size() == 1 && node.Int("training_mode", 0) == 0 && node.Int("spatial", 1) != 0;
     return infers ? node.input(0) : nullptr;
   }
   if (!IsAnyOf(node, {"Add", "Sub", "Mul", "Div"})) return nullptr;
   if (IsConstant(node.input(1))) return node.input(0);
-  return IsConstant(node.input(0)) && !node.Is("Div") ? node.input(1) : nullptr;
+  return IsConstant(node.input(0)) && !IsA(node, "Div") ? node.input(1) : nullptr;
 }
 
 std::optional<std::vector<double>> PerChannel(const Value* value, int64_t channels) {
@@ -94,8 +95,10 @@ std::optional<std::vector<double>> PerChannel(const Value* value, int64_t channe
 
 std::optional<Affine> AffineOf(const Node& node, size_t rank, size_t axis, int64_t channels) {
   if (channels <= 0 || channels > kMostChannels || AffineInput(node) == nullptr) return std::nullopt;
-  const bool normalizes = node.Is("BatchNormalization");
+  const bool normalizes = IsA(node, "BatchNormalization");
   if (normalizes && axis != 1) return std::nullopt;
+  // Whole numbers stay whole through a product and a division, but not through weights that were divided first.
+  if (!normalizes && IsRoundedLater(*node.output())) return std::nullopt;
   auto affine = normalizes ? AffineOfBatchNorm(node, channels) : AffineOfArithmetic(node, rank, axis, channels);
   if (!affine || !AllWithin(affine->scale, kLargestScale) || !AllWithin(affine->shift, kLargestScale))
     return std::nullopt;

@@ -1,8 +1,10 @@
 #include "edits/simplify/constant_pool.h"
 
+#include <algorithm>
 #include <string_view>
 
 #include "graph/constants.h"
+#include "operators/traits.h"
 #include "tensor/compare.h"
 
 namespace onnxsmith {
@@ -22,15 +24,26 @@ size_t HashOfAllData(const Tensor& tensor) {
   return hash;
 }
 
+// ONNX's inference sees the data of a subgraph's own constants only, and fails on some nodes without it.
+bool MayTellAShape(const Value& constant, const Tensor& tensor) {
+  return tensor.rank() <= 1 && tensor.byte_size() <= kSmallTensorBytes &&
+         std::ranges::any_of(constant.uses(), [](const Use& use) {
+           return !HasTrait(*use.node, trait::kPointwise | trait::kProduct | trait::kConvolves);
+         });
+}
+
 }  // namespace
 
 const Graph* SharingParent(const Graph& graph) {
-  return graph.owner() != nullptr && IsDefaultDomain(graph.owner()->domain()) ? graph.parent() : nullptr;
+  const Node* owner = graph.owner();
+  return owner != nullptr && IsDefaultDomain(owner->domain()) && OperatorOf(*owner) != nullptr ? graph.parent()
+                                                                                               : nullptr;
 }
 
 Value* ConstantPool::Find(const Value& constant, const Tensor& tensor, bool thorough, size_t hash,
                           size_t& misses) const {
-  for (const Graph* graph = &constant.graph(); graph != nullptr; graph = SharingParent(*graph)) {
+  const bool stays = SharingParent(constant.graph()) == nullptr || MayTellAShape(constant, tensor);
+  for (const Graph* graph = &constant.graph(); graph != nullptr; graph = stays ? nullptr : SharingParent(*graph)) {
     const auto bucket = seen_.find({graph->id(), thorough, hash});
     if (bucket == seen_.end()) continue;
     for (Value* candidate : bucket->second) {

@@ -9,7 +9,8 @@
 
 namespace onnxsmith {
 
-// The next scope outward whose values may be shared with `graph`. The subgraphs of a custom operator stand alone.
+// The next scope outward whose values may be shared with `graph`. The subgraphs of a custom or opaque operator stand
+// alone.
 const Graph* SharingParent(const Graph& graph);
 
 // Finds constants of equal content.

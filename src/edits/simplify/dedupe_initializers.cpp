@@ -1,10 +1,11 @@
 // Before: initializers of equal type, shape and bytes, in one scope or in a scope and one that it encloses.
-// After: their readers share the first. Those that are outputs or that an annotation names stay.
-// Refused: entries of one name that differ, and a model with training information, whose equal weights may come to
-// differ.
+// After: their readers share the first. Those that are outputs, that an annotation names or that the user may override
+// stay. Refused: entries of one name that differ, and a model with training information, whose equal weights may come
+// to differ.
 
 #include "edits/common/unused.h"
 #include "edits/simplify/constant_pool.h"
+#include "edits/simplify/listed_initializers.h"
 #include "graph/constants.h"
 #include "operation/operation.h"
 #include "support/progress.h"
@@ -30,11 +31,19 @@ void RefuseDifferentEntriesOfOneName(const Graph& graph) {
 struct DedupeResult {
   size_t removed = 0;
   uint64_t bytes = 0;
+  std::vector<std::string> unlisted;
 };
 
 DedupeResult DedupeInitializers(Model& model) {
   DedupeResult result;
   ConstantPool pool;
+  std::vector<bool> overridable(model.value_id_limit());
+  for (const Value* value : OverridableInitializers(model)) overridable[value->id()] = true;
+  std::vector<bool> listed(model.value_id_limit());
+  for (const Port& input : model.graph().inputs()) listed[input.value->id()] = model.ir_version() >= 4;
+  // To feed one of these would now change what the others' readers see too.
+  std::vector<bool> shared(model.value_id_limit());
+  const UnlistedInitializers unlisted(model.graph());
   for (const Graph* graph : model.AllGraphs()) {
     const auto annotated = AnnotationParameters(*graph);
     const std::vector<Value*> initializers = graph->Initializers();
@@ -42,14 +51,19 @@ DedupeResult DedupeInitializers(Model& model) {
       if (i % 256 == 255)
         ReportProgress("Comparing weights", static_cast<double>(i), static_cast<double>(initializers.size()));
       Value& value = *initializers[i];
-      Value* first = pool.Intern(value);
+      Value* first = overridable[value.id()] ? nullptr : pool.Intern(value);
       if (first == nullptr || value.is_output() || annotated.contains(value.name())) continue;
       ++result.removed;
       if (const auto tensor = ConstantOf(&value)) result.bytes += tensor->byte_size();
+      for (const Value* merged : {first, &value}) {
+        if (listed[merged->id()] && !shared[merged->id()]) result.unlisted.push_back(merged->name());
+        shared[merged->id()] = true;
+      }
       value.RedirectUses(*first);
       RemoveConstant(value);
     }
   }
+  unlisted.Relist(shared);
   return result;
 }
 
@@ -59,6 +73,8 @@ void RunDedupeInitializers(Call& call) {
   const DedupeResult result = DedupeInitializers(call.model());
   if (result.removed == 0) return;
   call.Note("Removed ", Counted(result.removed, "duplicate initializer"), " (", Counted(result.bytes, "byte"), ").");
+  if (!result.unlisted.empty())
+    call.Warn("These were also inputs, and can no longer be fed: ", QuotedList(result.unlisted), ".");
 }
 
 const Registration kDedupeInitializers({

@@ -4,22 +4,31 @@
 
 #include "analysis/basics.h"
 #include "graph/constants.h"
-#include "support/limits.h"
+#include "rules/constants.h"
 
 namespace onnxsmith::simplify {
 
 bool IsPlain(const Node& node) {
   return IsDefaultDomain(node.domain()) && node.input(0) != nullptr && node.output() != nullptr &&
-         !node.HasAttributeReference();
+         !node.HasAttributeReference() && OperatorOf(node) != nullptr;
 }
 
-bool IsAnyOf(const Node& node, std::initializer_list<std::string_view> op_types) {
-  return std::any_of(op_types.begin(), op_types.end(), [&](std::string_view op_type) { return node.Is(op_type); });
+bool IsA(const Node& node, std::string_view name) { return node.op_type() == name && OperatorName(node) == name; }
+
+bool IsAnyOf(const Node& node, std::initializer_list<std::string_view> names) {
+  return std::ranges::any_of(names, [&](std::string_view name) { return IsA(node, name); });
+}
+
+bool BroadcastsFreely(const Node& node) {
+  // Those of many operands learned to broadcast in opset 8.
+  if (node.graph().Opset() < 8 && IsAnyOf(node, {"Min", "Max", "Sum", "Mean"})) return false;
+  return HasTrait(node, trait::kBroadcasts) && !HasTrait(node, trait::kKeepsShape);
 }
 
 Node* ProducerOf(const Value* value, std::string_view op_type) {
   Node* producer = value != nullptr && value->output_index() == 0 ? value->producer() : nullptr;
-  return producer != nullptr && (op_type.empty() || producer->Is(op_type)) && IsPlain(*producer) ? producer : nullptr;
+  return producer != nullptr && (op_type.empty() || producer->op_type() == op_type) && IsPlain(*producer) ? producer
+                                                                                                          : nullptr;
 }
 
 Node* PrivateProducerOf(const Value* value, std::string_view op_type) {
@@ -38,7 +47,7 @@ bool HasFurtherResults(const Node& node) {
 
 bool IsConstant(const Value* value) {
   if (value == nullptr) return false;
-  if (const Node* producer = value->producer()) return producer->Is("Constant") && !producer->HasAttributeReference();
+  if (const Node* producer = value->producer()) return IsA(*producer, "Constant") && !producer->HasAttributeReference();
   return value->is_initializer() && (!value->is_input() || value->graph().is_main());
 }
 
@@ -51,17 +60,7 @@ std::optional<Tensor> DenseConstant(const Value* value) {
 
 std::optional<double> UniformNumber(const Value* value) {
   const auto tensor = DenseConstant(value);
-  if (!tensor || tensor->element_count() == 0) return std::nullopt;
-  if (!IsFloat(tensor->type()) && !IsInteger(tensor->type()) && tensor->type() != kBool) return std::nullopt;
-  const double number = tensor->Doubles(0, 1)[0];
-  // Most constants differ within the first few elements.
-  for (uint64_t first = 0, step = 8; first < tensor->element_count(); first += step, step = 32768) {
-    const auto count = static_cast<size_t>(std::min(step, tensor->element_count() - first));
-    for (const double other : tensor->Doubles(first, count)) {
-      if (other != number) return std::nullopt;
-    }
-  }
-  return number;
+  return tensor ? rules::UniformNumberOf(*tensor) : std::nullopt;
 }
 
 std::optional<ConstantOperand> SplitOffConstant(const Node& node) {
@@ -74,21 +73,21 @@ std::optional<ConstantOperand> SplitOffConstant(const Node& node) {
   return std::nullopt;
 }
 
-std::optional<size_t> NormalizedAxis(int64_t axis, std::optional<size_t> rank) {
-  if (axis < 0 && rank) axis += static_cast<int64_t>(*rank);
-  if (axis < 0 || axis >= static_cast<int64_t>(rank.value_or(limits::kRank))) return std::nullopt;
-  return static_cast<size_t>(axis);
-}
-
-std::optional<Ints> NormalizedAxes(std::optional<Ints> axes, std::optional<size_t> rank) {
-  if (!axes) return std::nullopt;
-  for (auto axis = axes->begin(); axis != axes->end(); ++axis) {
-    const auto position = NormalizedAxis(*axis, rank);
-    if (!position) return std::nullopt;
-    *axis = static_cast<int64_t>(*position);
-    if (std::find(axes->begin(), axis, *axis) != axis) return std::nullopt;
+bool IsRoundedLater(const Value& value) {
+  constexpr size_t kMostValuesFollowed = 32;
+  std::vector<const Value*> reached = {&value};
+  for (size_t next = 0; next < reached.size(); ++next) {
+    for (const Use& use : reached[next]->uses()) {
+      const Node& reader = *use.node;
+      const bool truncates = IsA(reader, "Cast") && !IsFloat(KnownElementType(reader.Int("to", 0)));
+      if (truncates || HasTrait(reader, trait::kGivesBool) ||
+          IsAnyOf(reader, {"Floor", "Ceil", "Round", "Sign", "Mod", "Range", "CastLike"}))
+        return true;
+      const bool passes_on = HasTrait(reader, trait::kPointwise | trait::kMoves) && reader.output() != nullptr;
+      if (passes_on && reached.size() < kMostValuesFollowed) reached.push_back(reader.output());
+    }
   }
-  return axes;
+  return false;
 }
 
 bool AllEqual(const Ints& numbers, int64_t expected) {

@@ -8,14 +8,20 @@
 #include <vector>
 
 #include "graph/model.h"
+#include "operators/traits.h"
 
 namespace onnxsmith::simplify {
 
 using Ints = std::vector<int64_t>;
 
-// Of the default domain, with its first input and output present and every attribute known.
+// Not opaque and of the default domain, with its first input and output present and every attribute known.
 bool IsPlain(const Node& node);
-bool IsAnyOf(const Node& node, std::initializer_list<std::string_view> op_types);
+// An opaque node is none of them.
+bool IsA(const Node& node, std::string_view name);
+bool IsAnyOf(const Node& node, std::initializer_list<std::string_view> names);
+
+// Whether each input is broadcast against all the others.
+bool BroadcastsFreely(const Node& node);
 
 // The plain node whose first output this is, if it is that operator. An empty `op_type` matches any.
 Node* ProducerOf(const Value* value, std::string_view op_type = "");
@@ -39,9 +45,9 @@ struct ConstantOperand {
 };
 std::optional<ConstantOperand> SplitOffConstant(const Node& node);
 
-// Counted from the front. Nothing if one is out of range, repeated, or negative while the rank is unknown.
-std::optional<Ints> NormalizedAxes(std::optional<Ints> axes, std::optional<size_t> rank);
-std::optional<size_t> NormalizedAxis(int64_t axis, std::optional<size_t> rank);
+// Whether the value may reach a Floor, a comparison or the like as it is, so that its last bit can decide a result.
+bool IsRoundedLater(const Value& value);
+
 bool AllEqual(const Ints& numbers, int64_t expected);
 
 }  // namespace onnxsmith::simplify

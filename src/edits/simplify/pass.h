@@ -1,5 +1,6 @@
-// A pass is a set of rules. A rule looks at one node and at what produces its inputs, and keeps the type and shape of
-// every value that survives it.
+// A pass is the rules of its name in rules/simplifications.cpp, then steps in C++ for what a pair of graphs cannot say.
+// A step looks at one node and at what produces its inputs, and keeps the type and shape of every value that survives
+// it.
 #pragma once
 
 #include <cstdint>
@@ -11,19 +12,20 @@
 
 namespace onnxsmith::simplify {
 
-struct Rule {
-  // A named operator's rule sees only nodes that are IsPlain. With no names, it sees every node.
-  std::vector<std::string_view> op_types;
+struct Step {
+  // The step sees the plain nodes that have one of these names or traits. With neither, it sees every node.
+  std::vector<std::string_view> operators;
   // Returns whether it changed the model.
   bool (*apply)(Node& node, Rewriter& rewriter) = nullptr;
   // Before opset 7, broadcasting and training modes worked differently.
   int64_t since_opset = 7;
+  trait::Set traits = 0;
 };
 
 struct Pass {
   std::string_view name;
-  std::vector<Rule> rules;
-  // Runs before each sweep of the rules, and returns the number of changes.
+  std::vector<Step> steps;
+  // Runs before each sweep, and returns the number of changes.
   size_t (*on_model)(Model& model) = nullptr;
 };
 
@@ -36,13 +38,11 @@ Pass FoldPass();
 Pass ShapesPass();
 Pass BranchesPass();
 Pass SequencesPass();
-Pass CastsPass();
 Pass ReshapesPass();
 Pass TransposesPass();
 Pass SlicesPass();
+Pass WindowsPass();
 Pass BroadcastsPass();
-Pass ActivationsPass();
-Pass LayerNormPass();
 Pass ConvPass();
 Pass GemmPass();
 Pass ArithmeticPass();

@@ -10,13 +10,10 @@ namespace {
 constexpr size_t kLongestChain = 8;
 
 Value* PointwiseData(const Node& node, bool any_constants, Rewriter& rewriter) {
-  if (IsAnyOf(node, {"Abs",  "Cast",        "Ceil",      "Cos",       "Elu",      "Erf",  "Exp",  "Floor",
-                     "Gelu", "HardSigmoid", "HardSwish", "LeakyRelu", "Log",      "Neg",  "Not",  "Reciprocal",
-                     "Relu", "Selu",        "Sigmoid",   "Sin",       "Softplus", "Sqrt", "Tanh", "Clip"})) {
-    return node.input(0);
-  }
-  const auto operand =
-      IsAnyOf(node, {"Add", "Sub", "Mul", "Div", "Pow", "Min", "Max"}) ? SplitOffConstant(node) : std::nullopt;
+  // What a Dropout draws in training depends on the layout.
+  if (HasTrait(node, trait::kUnary)) return IsA(node, "Dropout") ? nullptr : node.input(0);
+  const auto operand = BroadcastsFreely(node) ? SplitOffConstant(node) : std::nullopt;
+  if (operand && operand->constant.type() == kString) return nullptr;
   if (!operand || (!any_constants && operand->constant.rank() > 0)) return nullptr;
   const bool fits = operand->constant.byte_size() <= uint64_t{16} << 10 &&
                     rewriter.BroadcastsInto(operand->constant.shape(), operand->data);

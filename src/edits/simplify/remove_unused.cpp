@@ -1,6 +1,7 @@
 // Before: nodes, initializers and functions that no output depends on, in any scope. After: they are gone.
 // Inputs that the user feeds stay. Refused: a model with training information.
 #include "edits/common/unused.h"
+#include "edits/simplify/listed_initializers.h"
 #include "operation/operation.h"
 
 namespace onnxsmith {
@@ -8,7 +9,9 @@ namespace {
 
 void RunRemoveUnused(Call& call) {
   RefuseTrainingModel(call.model());
+  const UnlistedInitializers unlisted(call.model().graph());
   const RemovedCounts removed = RemoveUnused(call.model());
+  unlisted.Relist();
   if (removed.nodes > 0) call.Note("Removed ", Counted(removed.nodes, "node"), ".");
   if (removed.initializers > 0) call.Note("Removed ", Counted(removed.initializers, "initializer"), ".");
   if (removed.functions > 0) call.Note("Removed ", Counted(removed.functions, "function"), ".");

@@ -5,6 +5,8 @@
 #include "edits/simplify/matching.h"
 #include "graph/constants.h"
 #include "graph/rewiring.h"
+#include "operators/operands.h"
+#include "rules/constants.h"
 #include "support/text.h"
 
 namespace onnxsmith::simplify {
@@ -47,19 +49,23 @@ std::optional<Dims> Rewriter::ContentsOf(const Value* value) {
   return value != nullptr ? shapes_->ContentsOf(*value) : std::nullopt;
 }
 
+std::optional<size_t> Rewriter::AxisOf(const Node& node, const Value* data) {
+  const auto axis = Operands(node).Axis(RankOf(data).value_or(kStandInRank));
+  return axis < size_t{limits::kRank} ? axis : std::nullopt;
+}
+
+std::optional<std::vector<size_t>> Rewriter::AxesOf(const Node& node, const Value* data) {
+  const auto axes = Operands(node).Axes(RankOf(data).value_or(kStandInRank));
+  return axes && !axes->empty() && std::ranges::max(*axes) < limits::kRank ? axes : std::nullopt;
+}
+
 bool Rewriter::BroadcastsInto(const Shape& shape, const Value* data) {
-  if (shape.empty()) return true;
-  const auto dims = DimsOf(data);
-  if (!dims || dims->size() < shape.size()) return false;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] != 1 && (*dims)[dims->size() - shape.size() + axis].constant() != shape[axis]) return false;
-  }
-  return true;
+  return data != nullptr && rules::BroadcastsInto(shape, *data, *shapes_);
 }
 
 bool Rewriter::Forward(Node& node, Value& source) {
   if (BypassNeedsIdentity(*node.output(), source)) {
-    if (node.Is("Identity")) return false;
+    if (IsA(node, "Identity")) return false;
     Rewrite(node, "Identity", {&source});
     return true;
   }
@@ -98,11 +104,11 @@ void Rewriter::SetConstant(Node& node, size_t index, const Tensor& tensor, std::
   if (old && !before->is_defined() && model_->ValuesNamed(before->name()).empty()) constant.Rename(before->name());
 }
 
-void Rewriter::SetList(Node& node, std::string_view attribute, size_t index, int64_t input_since, const Ints& list) {
-  if (node.graph().Opset() >= input_since) {
-    SetInput(node, index, NewConstant(node, attribute, Tensor::Int64List(list)));
+void Rewriter::SetList(Node& node, std::string_view operand, const Ints& list) {
+  if (node.graph().Opset() >= OperatorOf(node)->operands_since) {
+    SetInput(node, *OperandIndex(node, operand), NewConstant(node, operand, Tensor::Int64List(list)));
   } else {
-    node.SetAttribute(IntsAttribute(attribute, list));
+    node.SetAttribute(IntsAttribute(operand, list));
   }
 }
 
@@ -160,6 +166,16 @@ std::optional<Tensor> Rewriter::Derived(const Tensor& tensor, const Node& node) 
 
 void Rewriter::RecordDerivation(const Value& constant, const Tensor& tensor, size_t steps) {
   if (tensor.byte_size() > kSmallTensorBytes && steps <= kMostDerivationSteps) derivation_steps_[constant.id()] = steps;
+}
+
+std::optional<Ints> PermutationOf(const Node& transpose, Rewriter& rewriter) {
+  const auto perm = transpose.Ints("perm");
+  const auto rank = perm ? perm->size() : rewriter.RankOf(transpose.input(0));
+  if (!rank || rank == 0U || rank > size_t{limits::kRank}) return std::nullopt;
+  const std::vector<size_t> axes = AllAxes(*rank);
+  const Ints reversed(axes.rbegin(), axes.rend());
+  if (!perm) return reversed;
+  return std::ranges::is_permutation(*perm, reversed) ? perm : std::nullopt;
 }
 
 bool IsAvailableAt(const Value& value, Node& reader) {

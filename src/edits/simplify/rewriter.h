@@ -14,8 +14,12 @@
 #include "edits/simplify/constant_pool.h"
 #include "edits/simplify/simplify.h"
 #include "graph/model.h"
+#include "support/limits.h"
 
 namespace onnxsmith::simplify {
+
+// In place of an unknown rank. An axis that counts from its end lies past every real one.
+inline constexpr size_t kStandInRank = size_t{2} * limits::kRank;
 
 // What rules have seen so far in one sweep. An entry may have been changed or removed since: check before using it.
 struct SweepMemory {
@@ -35,6 +39,7 @@ class Rewriter {
   Rewriter(Model& model, SimplifyOptions options, int64_t growth_budget);
 
   const SimplifyOptions& options() const { return options_; }
+  Shapes& shapes() { return *shapes_; }
   SweepMemory& memory() { return memory_; }
   // Forgets shapes and what was seen.
   void BeginSweep();
@@ -48,6 +53,9 @@ class Rewriter {
   std::optional<size_t> RankOf(const Value* value);
   std::optional<int64_t> SizeOf(const Value* value, size_t axis);
   std::optional<Dims> ContentsOf(const Value* value);
+  // The node's `axis` or `axes`, counted from the front of `data`. Its rank need be known only if they are negative.
+  std::optional<size_t> AxisOf(const Node& node, const Value* data);
+  std::optional<std::vector<size_t>> AxesOf(const Node& node, const Value* data);
   // Whether broadcasting `data` with a tensor of this shape is known to leave its shape as it is.
   bool BroadcastsInto(const Shape& shape, const Value* data);
 
@@ -59,9 +67,8 @@ class Rewriter {
   void SetInput(Node& node, size_t index, Value& value);
   // Never in place, since Shapes remembers the old contents. The new constant inherits the name if the old one goes.
   void SetConstant(Node& node, size_t index, const Tensor& tensor, std::string_view role);
-  // As an input from opset `input_since`, and before that as an attribute.
-  void SetList(Node& node, std::string_view attribute, size_t index, int64_t input_since,
-               const std::vector<int64_t>& list);
+  // As an input or as an attribute, whichever the node's opset has.
+  void SetList(Node& node, std::string_view operand, const std::vector<int64_t>& list);
   Value& NewConstant(Node& reader, std::string_view role, const Tensor& tensor);
   // `producer` now computes what `reader` did: it takes over the result, and `reader` goes.
   void Absorb(Node& producer, Node& reader);
@@ -90,6 +97,9 @@ class Rewriter {
   // How many derivations lie behind a constant, by value id.
   std::unordered_map<Id, size_t> derivation_steps_;
 };
+
+// Of a Transpose; nothing if it is unknown or no permutation.
+std::optional<std::vector<int64_t>> PermutationOf(const Node& transpose, Rewriter& rewriter);
 
 // Whether `value` still exists and is computed before `reader`, in a scope that it can read.
 bool IsAvailableAt(const Value& value, Node& reader);

@@ -1,19 +1,21 @@
 // Before: any model. After: one with the same interface and results, in which no chosen pass finds more to do.
 // Refused: a cycle, or training information.
 //
-// A sweep visits nodes in running order and tries every rule on each, so a rule sees inputs that are already simple,
-// and one sweep does nearly all the work. Sweeps repeat until one changes nothing.
+// A sweep visits nodes in running order and tries every rule and step on each, so they see inputs that are already
+// simple, and one sweep does nearly all the work. Sweeps repeat until one changes nothing.
 #include "edits/simplify/simplify.h"
 
 #include <algorithm>
 #include <unordered_map>
 
-#include "edits/common/ports.h"
 #include "edits/common/unused.h"
 #include "edits/simplify/census.h"
+#include "edits/simplify/declared_sizes.h"
+#include "edits/simplify/listed_initializers.h"
 #include "edits/simplify/pass.h"
 #include "graph/sorting.h"
 #include "operation/operation.h"
+#include "rules/simplifications.h"
 #include "support/progress.h"
 
 namespace onnxsmith {
@@ -28,11 +30,11 @@ constexpr int kMostRewritesOfOneNode = 64;
 
 // Where two passes could act on a node, the earlier gives the better result.
 const std::vector<Pass>& AllPasses() {
-  static const std::vector<Pass> passes = {UnusedPass(),     FunctionsPass(),  ConstantsPass(),   DuplicatesPass(),
-                                           IdentitiesPass(), FoldPass(),       ShapesPass(),      BranchesPass(),
-                                           SequencesPass(),  CastsPass(),      ReshapesPass(),    TransposesPass(),
-                                           SlicesPass(),     BroadcastsPass(), ActivationsPass(), LayerNormPass(),
-                                           ConvPass(),       GemmPass(),       ArithmeticPass(),  SubexpressionsPass()};
+  static const std::vector<Pass> passes = {
+      UnusedPass(), FunctionsPass(),  ConstantsPass(),     DuplicatesPass(), IdentitiesPass(), FoldPass(),
+      ShapesPass(), BranchesPass(),   SequencesPass(),     {"casts"},        ReshapesPass(),   TransposesPass(),
+      SlicesPass(), WindowsPass(),    BroadcastsPass(),    {"activations"},  {"layerNorm"},    ConvPass(),
+      GemmPass(),   ArithmeticPass(), SubexpressionsPass()};
   return passes;
 }
 
@@ -45,7 +47,9 @@ std::vector<std::string_view> PassNames() {
 class Sweeper {
  public:
   Sweeper(Model& model, const SimplifyOptions& options, int64_t growth_budget)
-      : model_(&model), rewriter_(model, options, growth_budget) {
+      : model_(&model), rewriter_(model, options, growth_budget), unlisted_(model.graph()) {
+    newest_opset_ = model.graph().Opset();
+    for (const Graph* function : model.functions()) newest_opset_ = std::max(newest_opset_, function->Opset());
     const auto lists = [](const std::vector<std::string>& names, const Pass& pass) {
       return std::find(names.begin(), names.end(), pass.name) != names.end();
     };
@@ -57,6 +61,7 @@ class Sweeper {
   }
 
   std::vector<PassCount> Run() {
+    const uint64_t original = model_->revision();
     for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
       const uint64_t revision = model_->revision();
       for (size_t pass = 0; pass < passes_.size(); ++pass) {
@@ -67,33 +72,55 @@ class Sweeper {
       for (Graph* function : std::vector(model_->functions())) Sweep(*function);
       if (model_->revision() == revision) break;
     }
+    // From IR 4 they would invite the user to feed a weight that folding has since built into others.
+    if (model_->ir_version() < 4) unlisted_.Relist();
+    if (const auto shapes = std::ranges::find(counts_, "shapes", &PassCount::pass); shapes != counts_.end())
+      shapes->rewrites += AdoptInputSymbols(model_->graph(), rewriter_.shapes());
+    if (model_->revision() != original) MarkContradictedDeclarations(*model_, rewriter_.shapes());
     return counts_;
   }
 
  private:
-  struct BoundRule {
-    const Rule* rule;
+  // A rule or a step.
+  struct Rewrite {
+    const rules::Rule* rule;
+    const Step* step;
     size_t pass;
   };
 
-  const std::vector<BoundRule>& RulesFor(const std::string& op_type) {
-    const auto [entry, is_new] = rules_.try_emplace(op_type);
+  // `row` is null for the nodes that are not plain.
+  const std::vector<Rewrite>& RewritesFor(const Operator* row) {
+    const auto [entry, is_new] = rewrites_.try_emplace(row);
     for (size_t pass = 0; is_new && pass < passes_.size(); ++pass) {
-      for (const Rule& rule : passes_[pass]->rules) {
-        const auto& names = rule.op_types;
-        if (names.empty() || std::find(names.begin(), names.end(), op_type) != names.end()) {
-          entry->second.push_back({&rule, pass});
+      for (const rules::RuleSet& set : rules::Simplifications()) {
+        if (row == nullptr || set.pass != passes_[pass]->name) continue;
+        for (const rules::Rule& rule : set.rules) {
+          if (rule.since <= newest_opset_ && rules::CanEndIn(rule, row->name))
+            entry->second.push_back({&rule, nullptr, pass});
         }
+      }
+      for (const Step& step : passes_[pass]->steps) {
+        const bool is_meant =
+            row != nullptr && ((row->traits & step.traits) != 0 || std::ranges::count(step.operators, row->name) > 0);
+        if (is_meant || (step.operators.empty() && step.traits == 0)) entry->second.push_back({nullptr, &step, pass});
       }
     }
     return entry->second;
   }
 
-  bool ApplyOneRule(Node& node, int64_t opset) {
-    const bool plain = IsPlain(node);
-    for (const auto [rule, pass] : RulesFor(node.op_type())) {
-      if (opset < rule->since_opset || (!plain && !rule->op_types.empty()) || !rule->apply(node, rewriter_)) continue;
+  bool ApplyRule(const rules::Rule& rule, Node& node) {
+    const auto match = rules::Find(rule, node, rewriter_.shapes());
+    if (!match) return false;
+    for (Node* added : rules::Replace(*match)) rewriter_.Revisit(*added);
+    return true;
+  }
+
+  bool RewriteOnce(Node& node, int64_t opset) {
+    for (const auto [rule, step, pass] : RewritesFor(IsPlain(node) ? OperatorOf(node) : nullptr)) {
+      if (rule != nullptr ? !ApplyRule(*rule, node) : opset < step->since_opset || !step->apply(node, rewriter_))
+        continue;
       ++counts_[pass].rewrites;
+      unlisted_.UnlistNew();
       return true;
     }
     return false;
@@ -108,7 +135,7 @@ class Sweeper {
       pending.pop_back();
       if (++visits_ % 4096 == 0) ReportProgress("Simplifying", static_cast<double>(visits_), 0);
       for (int tries = 0; tries < kMostRewritesOfOneNode && !node.removed(); ++tries) {
-        if (!ApplyOneRule(node, opset)) break;
+        if (!RewriteOnce(node, opset)) break;
       }
       const std::vector<Node*> revisits = rewriter_.TakeRevisits();
       pending.insert(pending.end(), revisits.rbegin(), revisits.rend());
@@ -119,9 +146,11 @@ class Sweeper {
 
   Model* model_;
   Rewriter rewriter_;
+  UnlistedInitializers unlisted_;
   std::vector<const Pass*> passes_;
   std::vector<PassCount> counts_;
-  std::unordered_map<std::string, std::vector<BoundRule>> rules_;
+  std::unordered_map<const Operator*, std::vector<Rewrite>> rewrites_;
+  int64_t newest_opset_ = 0;
   uint64_t visits_ = 0;
 };
 
@@ -132,8 +161,11 @@ void RunSimplify(Call& call) {
     options.max_growth = call.Integer("maxGrowth");
     if (options.max_growth < 0) Refuse(Code::kBadArgument, "maxGrowth is a number of bytes, and cannot be negative.");
   }
+  if (call.Has("overridable")) options.keep_overridable = call.String("overridable") == "keep";
   const Census before = TakeCensus(model);
-  const size_t inputs_before = model.graph().inputs().size();
+  const std::vector<Port> inputs = model.graph().inputs();
+  std::vector<std::string> names;
+  for (const Port& input : inputs) names.push_back(input.value->name());
   Json passes = Json::array();
   for (const PassCount& count : Simplify(model, options)) {
     passes.push_back(Json::object({{"name", count.pass}, {"rewrites", count.rewrites}}));
@@ -145,10 +177,15 @@ void RunSimplify(Call& call) {
     call.Note("Went from ", Counted(before.nodes, "node"), " and ", Counted(before.initializers, "initializer"), " to ",
               after.nodes, " and ", after.initializers, ".");
   }
-  if (model.ir_version() >= 4 && model.graph().inputs().size() < inputs_before) {
-    call.Note("Took ", Counted(inputs_before - model.graph().inputs().size(), "initializer"),
-              " off the list of inputs.");
+  std::vector<std::string> frozen;
+  for (size_t index = 0; index < inputs.size() && model.ir_version() >= 4; ++index) {
+    if (!inputs[index].value->is_input()) frozen.push_back(names[index]);
   }
+  if (frozen.empty()) return;
+  call.Note("Took ", Counted(frozen.size(), "initializer"), " off the list of inputs.");
+  if (!options.keep_overridable)
+    call.Warn("Initializers such as ", Quoted(frozen[0]),
+              " were inputs too, and can no longer be fed. To keep them, set overridable to keep.");
 }
 
 const Registration kSimplify({
@@ -162,12 +199,16 @@ const Registration kSimplify({
             Optional("maxGrowth", Kind::kInteger,
                      "Bytes that folding may add to the file; by default 64 KiB and a tenth of the weights."),
             Optional("dequantize", Kind::kBoolean, "Turn quantized weights into floats, within maxGrowth.", "false"),
+            {.name = "overridable",
+             .kind = Kind::kChoice,
+             .help =
+                 "Whether initializers that are also inputs stay inputs; by default they do, unless most are listed.",
+             .choices = {"keep", "freeze"}},
         },
     .run = RunSimplify,
     .result = "SimplifyResult",
     .details = "The passes repeat until none finds more to do, in subgraphs and functions too. Dynamic dimensions stay "
-               "dynamic, quantize and dequantize pairs stay, and random operators are neither folded nor merged. An "
-               "initializer that is also listed as an input counts as a constant, and can no longer be fed.",
+               "dynamic, quantize and dequantize pairs stay, and random operators are neither folded nor merged.",
 });
 
 }  // namespace
@@ -176,11 +217,19 @@ const Registration kSimplify({
 std::vector<PassCount> Simplify(Model& model, const SimplifyOptions& options) {
   RefuseTrainingModel(model);
   for (Graph* graph : model.AllGraphs()) SortNodes(*graph);
-  // Left there, they would invite the user to feed a weight that folding has since built into others.
-  if (model.ir_version() >= 4) UnlistInitializers(model.graph());
   const auto weights = static_cast<int64_t>(simplify::TensorBytes(model));
   const int64_t budget = options.max_growth.value_or(simplify::kBaseGrowthBytes + weights / 10);
-  return simplify::Sweeper(model, options, std::min(budget, int64_t{1} << 60)).Run();
+  // Without its default, an input that may be overridden is unknown to every pass.
+  std::vector<std::pair<Value*, Tensor>> defaults;
+  for (Value* value : options.keep_overridable ? model.graph().Initializers() : OverridableInitializers(model)) {
+    if (options.keep_overridable == false || model.ir_version() < 4 || !value->is_input() || !value->initializer())
+      continue;
+    defaults.emplace_back(value, *value->initializer());
+    value->SetInitializer(std::nullopt);
+  }
+  std::vector<PassCount> counts = simplify::Sweeper(model, options, std::min(budget, int64_t{1} << 60)).Run();
+  for (auto& [value, tensor] : defaults) value->SetInitializer(std::move(tensor));
+  return counts;
 }
 
 }  // namespace onnxsmith

@@ -19,6 +19,9 @@ struct SimplifyOptions {
   std::optional<int64_t> max_growth;
   // Whether DequantizeLinear of constants is folded.
   bool dequantize = false;
+  // Whether initializers that are listed as inputs stay inputs. By default they do, unless most initializers are
+  // listed.
+  std::optional<bool> keep_overridable;
 };
 
 struct PassCount {

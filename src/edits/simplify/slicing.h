@@ -9,6 +9,9 @@
 
 namespace onnxsmith::simplify {
 
+// Keeps the work for each node bounded.
+inline constexpr size_t kMostParts = 256;
+
 struct Cut {
   size_t axis;
   int64_t start;
@@ -21,6 +24,9 @@ struct Cut {
 std::optional<std::vector<Cut>> CutsOf(const Node& slice, Rewriter& rewriter);
 
 bool IsWhole(const Cut& cut, const Value* data, Rewriter& rewriter);
+
+// The cut of a Slice that takes one stretch of one axis of known size.
+std::optional<Cut> SingleStretch(const Node& node, Rewriter& rewriter);
 
 // Makes `node` that Slice of `data`.
 void RewriteAsSlice(Node& node, Value& data, const std::vector<Cut>& cuts, Rewriter& rewriter);

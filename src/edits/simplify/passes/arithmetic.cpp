@@ -1,43 +1,57 @@
 // Before, and after:
-//   (x * a) / b and the like, with scalar constants    x * (a / b)
-//   (x + a) - b and the like, for integers             x + (a - b)
-//   Not(Not(x)), Neg(Neg(x))                           x
-//   Relu(Relu(x)), and other such repeats              Relu(x)
-//   Where(Not(c), x, y)                                Where(c, y, x)
-// Sums of floats are not regrouped: models add and subtract a large number in order to round.
+//   (x * a) / b and the like, if a or b is a power of two    x * (a / b), or x / (b / a)
+//   (x + a) - b and the like, for integers                   x + (a - b)
+//   Not(Not(x)), Neg(Neg(x))                                 x
+//   Relu(Relu(x)), and other such repeats                    Relu(x)
+// Nothing else is regrouped, as it would round differently: 27 * 7 / 3 is 63, and 27 * (7 / 3) is less.
 #include <cmath>
 
 #include "edits/simplify/pass.h"
+#include "rules/pattern.h"
 
 namespace onnxsmith::simplify {
 namespace {
 
-// The scalar that the node multiplies its data by, or adds to it.
-std::optional<double> ScalarStep(const Node& node, const std::optional<ConstantOperand>& operand) {
-  if (!operand || operand->constant.rank() != 0) return std::nullopt;
-  const bool inverts = IsAnyOf(node, {"Div", "Sub"});
+// Data times, over, plus or minus a scalar.
+struct ScalarStep {
+  Value* data;
+  double number;
+  bool inverse;
+};
+
+std::optional<ScalarStep> ScalarStepOf(const Node& node) {
+  const auto operand = SplitOffConstant(node);
+  const bool inverse = IsAnyOf(node, {"Div", "Sub"});
+  if (!operand || operand->constant.rank() != 0 || (inverse && operand->index == 0)) return std::nullopt;
   const auto number = UniformNumber(node.input(operand->index));
-  if (!number || (inverts && operand->index == 0)) return std::nullopt;
-  return node.Is("Div") ? 1 / *number : node.Is("Sub") ? -*number : *number;
+  // Extreme numbers are there to overflow, to underflow or to avoid it.
+  if (!number || !(std::abs(*number) < 1e9 && std::abs(*number) > 1e-9)) return std::nullopt;
+  return ScalarStep{operand->data, *number, inverse};
+}
+
+bool IsPowerOfTwo(double number) {
+  int exponent = 0;
+  return std::abs(std::frexp(number, &exponent)) == 0.5;
 }
 
 bool MergeScalarSteps(Node& node, Rewriter& rewriter) {
   const bool multiplies = IsAnyOf(node, {"Mul", "Div"});
-  const auto outer = SplitOffConstant(node);
-  const Node* first = outer ? PrivateProducerOf(outer->data) : nullptr;
-  if (!outer || first == nullptr || !(multiplies ? IsAnyOf(*first, {"Mul", "Div"}) : IsAnyOf(*first, {"Add", "Sub"}))) {
+  const Node* first = PrivateProducerOf(node.input(IsConstant(node.input(0)) ? 1 : 0));
+  if (first == nullptr || !(multiplies ? IsAnyOf(*first, {"Mul", "Div"}) : IsAnyOf(*first, {"Add", "Sub"})))
     return false;
-  }
-  const ElementType type = outer->constant.type();
+  const ElementType type = rewriter.TypeOf(node.output());
   if (multiplies ? type != kFloat32 && type != kFloat64 : type != kInt64 && type != kInt32) return false;
-  const auto inner = SplitOffConstant(*first);
-  const auto a = ScalarStep(*first, inner);
-  const auto b = ScalarStep(node, outer);
-  // Extreme factors are there to overflow, to underflow or to avoid it.
-  const auto is_moderate = [&](double step) { return std::abs(step) < 1e9 && (!multiplies || std::abs(step) > 1e-9); };
-  if (!inner || !a || !b || !is_moderate(*a) || !is_moderate(*b)) return false;
-  Value& constant = rewriter.NewConstant(node, "operand", Tensor::Scalar(type, multiplies ? *a * *b : *a + *b));
-  rewriter.Rewrite(node, multiplies ? "Mul" : "Add", {inner->data, &constant});
+  const auto inner = ScalarStepOf(*first);
+  const auto outer = ScalarStepOf(node);
+  if (!inner || !outer) return false;
+  // The step that rounds keeps its operator, and takes in the one that does not.
+  const bool keeps_inner = IsPowerOfTwo(outer->number);
+  if (multiplies && !keeps_inner && !IsPowerOfTwo(inner->number)) return false;
+  const ScalarStep& kept = keeps_inner ? *inner : *outer;
+  const double number = rules::Combined(!multiplies, kept.number, (keeps_inner ? outer : inner)->number,
+                                        inner->inverse != outer->inverse);
+  const std::string op_type = keeps_inner ? first->op_type() : node.op_type();
+  rewriter.Rewrite(node, op_type, {inner->data, &rewriter.NewConstant(node, "operand", Tensor::Scalar(type, number))});
   return true;
 }
 
@@ -50,22 +64,14 @@ bool DropRepeat(Node& node, Rewriter& rewriter) {
   return ProducerOf(node.input(0), node.op_type()) != nullptr && rewriter.Forward(node, *node.input(0));
 }
 
-bool SwapNegatedWhere(Node& node, Rewriter& rewriter) {
-  const Node* negation = ProducerOf(node.input(0), "Not");
-  if (negation == nullptr) return false;
-  rewriter.Rewrite(node, "Where", {negation->input(0), node.input(2), node.input(1)});
-  return true;
-}
-
 }  // namespace
 
 Pass ArithmeticPass() {
   return {"arithmetic",
           {
               {{"Add", "Sub", "Mul", "Div"}, MergeScalarSteps},
-              {{"Not", "Neg"}, CancelInvolution},
-              {{"Relu", "Abs", "Floor", "Ceil", "Round", "Sign"}, DropRepeat},
-              {{"Where"}, SwapNegatedWhere},
+              {.apply = CancelInvolution, .traits = trait::kInvolution},
+              {.apply = DropRepeat, .traits = trait::kIdempotent},
           }};
 }
 

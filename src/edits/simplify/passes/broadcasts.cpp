@@ -34,7 +34,8 @@ std::optional<Tensor> FillOf(const Node& constant_of_shape) {
 }
 
 bool DropExplicitBroadcast(Node& node, Rewriter& rewriter) {
-  for (size_t index = 0; index < node.inputs().size() && node.inputs().size() <= 3; ++index) {
+  if (node.inputs().size() > 3 || !BroadcastsFreely(node)) return false;
+  for (size_t index = 0; index < node.inputs().size(); ++index) {
     if (const Node* expand = ProducerOf(node.input(index), "Expand")) {
       const auto dims = rewriter.DimsOf(expand->input(0));
       if (!dims || !OthersSpanIt(node, index, *dims, rewriter)) continue;
@@ -53,11 +54,6 @@ bool DropExplicitBroadcast(Node& node, Rewriter& rewriter) {
 
 }  // namespace
 
-Pass BroadcastsPass() {
-  return {"broadcasts",
-          {{{"Add", "Sub", "Mul", "Div", "Pow", "Where", "And", "Or", "Equal", "Less", "Greater", "LessOrEqual",
-             "GreaterOrEqual"},
-            DropExplicitBroadcast}}};
-}
+Pass BroadcastsPass() { return {"broadcasts", {{.apply = DropExplicitBroadcast, .traits = trait::kBroadcasts}}}; }
 
 }  // namespace onnxsmith::simplify

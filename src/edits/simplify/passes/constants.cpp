@@ -6,7 +6,7 @@ namespace onnxsmith::simplify {
 namespace {
 
 bool LiftConstant(Node& node, Rewriter& rewriter) {
-  if (!node.Is("Constant") || node.outputs().size() != 1 || node.graph().Root().is_function()) return false;
+  if (!IsA(node, "Constant") || node.outputs().size() != 1 || node.graph().Root().is_function()) return false;
   if (node.model().ir_version() < 4 && !node.graph().is_main()) return false;
   const auto tensor = DenseConstant(node.output());
   if (!tensor || node.output()->is_output()) return false;

@@ -5,8 +5,7 @@
 
 #include "edits/simplify/affine.h"
 #include "edits/simplify/pass.h"
-#include "graph/constants.h"
-#include "operators/operands.h"
+#include "operators/views.h"
 
 namespace onnxsmith::simplify {
 namespace {
@@ -26,7 +25,8 @@ std::optional<WeightLayout> LayoutOf(const Node& conv, bool of_outputs) {
   }
   const Shape& shape = weight->shape();
   const uint64_t row = weight->element_count() / static_cast<uint64_t>(shape[0]);
-  if (conv.Is("Conv") == of_outputs) return WeightLayout{shape.size(), shape[0], [row](uint64_t i) { return i / row; }};
+  if (IsA(conv, "Conv") == of_outputs)
+    return WeightLayout{shape.size(), shape[0], [row](uint64_t i) { return i / row; }};
   const auto columns = static_cast<uint64_t>(shape[1]);
   const uint64_t group_size = row * static_cast<uint64_t>(shape[0] / groups);
   return WeightLayout{shape.size(), shape[1] * groups,
@@ -44,7 +44,7 @@ std::optional<WeightLayout> LayoutOfBatchNorm(const Node& norm, Rewriter& rewrit
 bool FuseAffineAfter(Node& node, Rewriter& rewriter) {
   Node* conv = PrivateProducerOf(AffineInput(node));
   if (conv == nullptr || !IsAnyOf(*conv, {"Conv", "ConvTranspose", "BatchNormalization"})) return false;
-  const auto layout = conv->Is("BatchNormalization") ? LayoutOfBatchNorm(*conv, rewriter) : LayoutOf(*conv, true);
+  const auto layout = IsA(*conv, "BatchNormalization") ? LayoutOfBatchNorm(*conv, rewriter) : LayoutOf(*conv, true);
   if (!layout) return false;
   const auto affine = AffineOf(node, layout->rank, 1, layout->channels);
   const auto bias = PerChannel(conv->input(2), layout->channels);
@@ -61,7 +61,7 @@ bool FuseScaleBefore(Node& conv, Rewriter& rewriter) {
   // In float16 the scaling may be what keeps the sums in range.
   if (!layout || !operand || operand->constant.type() == kFloat16) return false;
   const auto affine = AffineOf(*scaling, layout->rank, 1, layout->channels);
-  if (!affine || !rewriter.BroadcastsInto(operand->constant.shape(), data) ||
+  if (!affine || IsRoundedLater(*conv.output()) || !rewriter.BroadcastsInto(operand->constant.shape(), data) ||
       !ScaleWeight(conv, affine->scale, layout->channel_of, rewriter)) {
     return false;
   }
@@ -69,38 +69,25 @@ bool FuseScaleBefore(Node& conv, Rewriter& rewriter) {
   return true;
 }
 
-// The Pad's amounts for the spatial axes, in Conv's order, if it only adds zeros there.
-std::optional<Ints> SpatialZeroPads(const Node& pad) {
-  const bool adds_zeros = pad.String("mode", "constant") == "constant" && pad.Float("value", 0) == 0 &&
-                          (pad.input(2) == nullptr || UniformNumber(pad.input(2)) == 0);
-  auto pads = Operands(pad).ConstantList("pads");
-  if (!adds_zeros || pad.input(3) != nullptr || !pads || pads->size() < 6 || pads->size() % 2 != 0) return std::nullopt;
-  const size_t rank = pads->size() / 2;
-  Ints spatial;
-  for (size_t i = 0; i < pads->size(); ++i) {
-    const int64_t amount = (*pads)[i];
-    if (amount < 0 || amount > INT32_MAX || (i % rank < 2 && amount != 0)) return std::nullopt;
-    if (i % rank >= 2) spatial.push_back(amount);
-  }
-  return spatial;
-}
-
 bool FusePadBefore(Node& conv, Rewriter& rewriter) {
   const Node* pad = ProducerOf(conv.input(0), "Pad");
-  const auto added = pad != nullptr ? SpatialZeroPads(*pad) : std::nullopt;
-  const std::string auto_pad = conv.String("auto_pad", "NOTSET");
-  if (!added || (auto_pad != "NOTSET" && auto_pad != "VALID") || conv.attribute("output_shape") != nullptr)
-    return false;
-  const Ints none(added->size());
-  Ints pads = auto_pad == "VALID" ? none : conv.Ints("pads").value_or(none);
-  const Ints strides = conv.Ints("strides").value_or(Ints(added->size() / 2, 1));
-  if (pads.size() != added->size() || 2 * strides.size() != pads.size()) return false;
-  for (size_t i = 0; i < pads.size(); ++i) {
-    const int64_t stride = strides[i % strides.size()];
-    if (pads[i] < 0 || pads[i] > INT32_MAX || stride < 1 || stride > INT32_MAX) return false;
-    // A ConvTranspose's pads crop its result, which each added zero lengthens by one stride.
-    pads[i] += conv.Is("Conv") ? (*added)[i] : -(*added)[i] * stride;
-    if (pads[i] < 0) return false;
+  const auto rank =
+      pad != nullptr && Operands(*pad).Number("value", 0) == 0 ? rewriter.RankOf(conv.input(1)) : std::nullopt;
+  const auto padding = rank ? PaddingOf(Operands(*pad), *rank) : std::nullopt;
+  const auto window = padding ? WindowOf(Operands(conv), *rank) : std::nullopt;
+  if (!window || window->same || padding->mode != "constant" || conv.attribute("output_shape") != nullptr) return false;
+  Ints pads;
+  for (const auto& [added, own] :
+       {std::pair(&padding->before, &window->before), std::pair(&padding->after, &window->after)}) {
+    if ((*added)[0] != Dim(0) || (*added)[1] != Dim(0)) return false;
+    for (size_t axis = 0; axis < own->size(); ++axis) {
+      const int64_t amount = (*added)[axis + 2].constant().value_or(-1);
+      const int64_t stride = window->strides[axis];
+      if (std::min(amount, (*own)[axis]) < 0 || std::max({amount, (*own)[axis], stride}) > INT32_MAX) return false;
+      // A ConvTranspose's pads crop its result, which each added zero lengthens by one stride.
+      pads.push_back((*own)[axis] + (IsA(conv, "Conv") ? amount : -amount * stride));
+      if (pads.back() < 0) return false;
+    }
   }
   if (conv.attribute("auto_pad") != nullptr) conv.RemoveAttribute("auto_pad");
   conv.SetAttribute(IntsAttribute("pads", pads));

@@ -60,7 +60,7 @@ Tensor StoredLike(const Tensor& result, std::span<const std::optional<Tensor>> i
 
 bool FoldConstantNode(Node& node, Rewriter& rewriter) {
   if (!IsConstant(node.input(0)) || !ReadsOnlyConstants(node) || !CanEvaluate(node)) return false;
-  const bool dequantizes = node.Is("DequantizeLinear");
+  const bool dequantizes = IsA(node, "DequantizeLinear");
   if (dequantizes && !rewriter.options().dequantize) return false;
   std::vector<std::optional<Tensor>> inputs;
   for (const Value* input : node.inputs()) {
@@ -78,7 +78,7 @@ bool FoldConstantNode(Node& node, Rewriter& rewriter) {
     made += result->byte_size();
     (*results)[index] = StoredLike(*result, inputs);
   }
-  const bool widens = node.Is("Cast") && made > kMostWidenedBytes && std::cmp_greater(made, freed.in_the_end);
+  const bool widens = IsA(node, "Cast") && made > kMostWidenedBytes && std::cmp_greater(made, freed.in_the_end);
   if (made > room || (widens && !rewriter.options().max_growth)) return false;
   rewriter.Spend(static_cast<int64_t>(made) - freed.now);
   rewriter.ReplaceByConstants(node, *results);

@@ -11,7 +11,7 @@ bool HasOneOperatorAtMost(const Graph& function) {
   size_t operators = 0;
   for (const Node* node = function.first_node(); node != nullptr && operators <= 1; node = node->next()) {
     if (!node->Subgraphs().empty() || !IsDefaultDomain(node->domain())) return false;
-    if (!node->Is("Constant")) ++operators;
+    if (!IsA(*node, "Constant")) ++operators;
   }
   return operators <= 1;
 }

@@ -1,41 +1,26 @@
 // Before, and after:
-//   MatMul of matrices, then Add of a constant                          Gemm
 //   Gemm, then BatchNormalization or arithmetic for each column         Gemm
 //   MatMul with a constant matrix, then a scaling of each column        MatMul
-//   Transpose, then Gemm                                                Gemm with transA or transB
 //   Reshape to a matrix, a product, and a Reshape back                  MatMul, and Add for a bias
-// A MatMul of higher rank keeps its Add: a Gemm would need two Reshapes.
 #include "edits/simplify/affine.h"
 #include "edits/simplify/pass.h"
 
 namespace onnxsmith::simplify {
 namespace {
 
-bool FuseMatMulAndAdd(Node& node, Rewriter& rewriter) {
-  const auto bias = SplitOffConstant(node);
-  const Node* product = bias ? PrivateProducerOf(bias->data, "MatMul") : nullptr;
-  if (!bias || product == nullptr || !IsFloat(bias->constant.type())) return false;
-  // Runtimes look for a MatMul after a quantized weight.
-  if (ProducerOf(product->input(1), "DequantizeLinear") != nullptr) return false;
-  if (rewriter.RankOf(product->input(0)) != 2 || rewriter.RankOf(product->input(1)) != 2 ||
-      !rewriter.BroadcastsInto(bias->constant.shape(), bias->data)) {
-    return false;
-  }
-  rewriter.Rewrite(node, "Gemm", {product->input(0), product->input(1), node.input(bias->index)});
-  return true;
-}
-
 bool FuseAffineAfterProduct(Node& node, Rewriter& rewriter) {
   Node* product = PrivateProducerOf(AffineInput(node));
   if (product == nullptr || !IsAnyOf(*product, {"Gemm", "MatMul"})) return false;
   const auto weight = DenseConstant(product->input(1));
-  const size_t rank = product->Is("Gemm") ? 2 : rewriter.RankOf(product->output()).value_or(0);
+  // From opset 29, a Gemm's data may have any rank too.
+  const bool gives_matrix = IsA(*product, "Gemm") && node.graph().Opset() < 29;
+  const size_t rank = gives_matrix ? 2 : rewriter.RankOf(product->output()).value_or(0);
   if (!weight || weight->rank() != 2 || rank == 0) return false;
   const bool transposed = product->Int("transB", 0) != 0;
   const int64_t columns = weight->shape()[transposed ? 0 : 1];
   const auto affine = AffineOf(node, rank, rank - 1, columns);
   auto bias = PerChannel(product->input(2), columns);
-  const bool becomes_gemm = affine && product->Is("MatMul") && affine->shifts();
+  const bool becomes_gemm = affine && IsA(*product, "MatMul") && affine->shifts();
   if (!affine || !bias || (becomes_gemm && rank != 2)) return false;
   for (double& number : *bias) number *= product->Float("beta", 1);
   const auto row = static_cast<uint64_t>(weight->shape()[1]);
@@ -45,18 +30,6 @@ bool FuseAffineAfterProduct(Node& node, Rewriter& rewriter) {
   if (product->attribute("beta") != nullptr) product->RemoveAttribute("beta");
   rewriter.Absorb(*product, node);
   return true;
-}
-
-bool FuseTransposeBeforeGemm(Node& node, Rewriter& rewriter) {
-  for (const size_t index : {size_t{0}, size_t{1}}) {
-    const Node* transpose = ProducerOf(node.input(index), "Transpose");
-    if (transpose == nullptr || transpose->Ints("perm").value_or(Ints{1, 0}) != Ints{1, 0}) continue;
-    const char* flag = index == 0 ? "transA" : "transB";
-    node.SetAttribute(IntAttribute(flag, node.Int(flag, 0) == 0 ? 1 : 0));
-    rewriter.SetInput(node, index, *transpose->input(0));
-    return true;
-  }
-  return false;
 }
 
 // Whether the node is data times a matrix, plus at most one number for each column.
@@ -69,8 +42,7 @@ bool IsPlainProduct(const Node& node, Rewriter& rewriter) {
 bool MultiplyWithoutFlattening(Node& node, Rewriter& rewriter) {
   const Node* product = PrivateProducerOf(node.input(0));
   const Node* flatten = product != nullptr ? ProducerOf(product->input(0)) : nullptr;
-  if (flatten == nullptr || !IsAnyOf(*flatten, {"Reshape", "Flatten"}) || !IsPlainProduct(*product, rewriter))
-    return false;
+  if (flatten == nullptr || !HasTrait(*flatten, trait::kReshapes) || !IsPlainProduct(*product, rewriter)) return false;
   auto dims = rewriter.DimsOf(flatten->input(0));
   const auto matrix = rewriter.DimsOf(product->input(1));
   if (!dims || dims->size() < 2 || !matrix || dims->back() != matrix->front()) return false;
@@ -91,9 +63,7 @@ bool MultiplyWithoutFlattening(Node& node, Rewriter& rewriter) {
 Pass GemmPass() {
   return {"gemm",
           {
-              {{"Add"}, FuseMatMulAndAdd},
               {{"BatchNormalization", "Add", "Sub", "Mul", "Div"}, FuseAffineAfterProduct},
-              {{"Gemm"}, FuseTransposeBeforeGemm},
               {{"Reshape"}, MultiplyWithoutFlattening},
           }};
 }

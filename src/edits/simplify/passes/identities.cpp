@@ -1,4 +1,4 @@
-// Before: a node whose result equals its input, such as Dropout, x * 1 or a Reshape to the same shape.
+// Before: a node whose result equals its input, such as Dropout or a Reshape to the same shape.
 // After: its readers read that input. An Identity stays where an output needs a name of its own.
 #include <algorithm>
 
@@ -19,8 +19,8 @@ bool DropSingleOperand(Node& node, Rewriter& rewriter) { return ForwardIf(node.i
 bool DropSingleSplit(Node& node, Rewriter& rewriter) { return ForwardIf(node.outputs().size() == 1, node, rewriter); }
 
 bool DropDropout(Node& node, Rewriter& rewriter) {
-  const bool infers = node.graph().Opset() < 7 ? node.Int("is_test", 0) != 0
-                                               : node.input(2) == nullptr || UniformNumber(node.input(2)) == 0;
+  const bool infers =
+      node.graph().Opset() < 7 ? node.Int("is_test", 0) != 0 : Operands(node).Number("training_mode", 0) == 0;
   return ForwardIf(infers, node, rewriter);
 }
 
@@ -65,20 +65,12 @@ bool DropWholeSlice(Node& node, Rewriter& rewriter) {
 bool DropGatherOfAll(Node& node, Rewriter& rewriter) {
   const auto indices = DenseConstant(node.input(1));
   if (!indices || indices->rank() != 1) return false;
-  const auto axis = NormalizedAxis(node.Int("axis", 0), rewriter.RankOf(node.input(0)));
+  const auto axis = rewriter.AxisOf(node, node.input(0));
   if (!axis || rewriter.SizeOf(node.input(0), *axis) != indices->shape()[0]) return false;
   const auto list = ConstantInts(node.input(1));
   int64_t next = 0;
   return ForwardIf(list && std::all_of(list->begin(), list->end(), [&](int64_t index) { return index == next++; }),
                    node, rewriter);
-}
-
-bool DropNeutralOperand(Node& node, Rewriter& rewriter) {
-  const auto operand = SplitOffConstant(node);
-  if (!operand || (operand->index == 0 && IsAnyOf(node, {"Sub", "Div", "Pow"}))) return false;
-  const double neutral = IsAnyOf(node, {"Mul", "Div", "Pow", "And"}) ? 1 : 0;
-  return UniformNumber(node.input(operand->index)) == neutral &&
-         rewriter.BroadcastsInto(operand->constant.shape(), operand->data) && rewriter.Forward(node, *operand->data);
 }
 
 bool DropDecidedWhere(Node& node, Rewriter& rewriter) {
@@ -98,14 +90,13 @@ Pass IdentitiesPass() {
               {{"Split"}, DropSingleSplit, 1},
               {{"Dropout"}, DropDropout, 1},
               {{"Cast"}, DropCastToSameType, 6},
-              {{"Reshape", "Flatten", "Squeeze", "Expand"}, DropSameShape},
+              {{"Expand"}, DropSameShape, 7, trait::kReshapes},
               {{"Tile"}, DropUnitTile},
               {{"Transpose"}, DropOrderedTranspose, 1},
               {{"Pad"}, DropEmptyPad, 2},
               {{"MaxPool", "AveragePool"}, DropUnitPool},
               {{"Slice"}, DropWholeSlice},
               {{"Gather"}, DropGatherOfAll},
-              {{"Add", "Sub", "Mul", "Div", "Pow", "And", "Or", "Xor"}, DropNeutralOperand},
               {{"Where"}, DropDecidedWhere},
           }};
 }

@@ -6,35 +6,32 @@
 #include "edits/simplify/pass.h"
 #include "edits/simplify/pointwise_chain.h"
 #include "edits/simplify/reshape_target.h"
-#include "graph/constants.h"
-#include "operators/operands.h"
 
 namespace onnxsmith::simplify {
 namespace {
 
 bool OnlyReshapes(const Node& node, Rewriter& rewriter) {
-  if (!node.Is("Transpose")) return IsAnyOf(node, {"Reshape", "Flatten", "Squeeze", "Unsqueeze"});
-  auto perm = NormalizedAxes(node.Ints("perm"), rewriter.RankOf(node.input(0)));
-  if (!perm || perm->empty()) return false;
+  if (!IsA(node, "Transpose")) return HasTrait(node, trait::kReshapes) && !HasTrait(node, trait::kUnary);
+  auto perm = PermutationOf(node, rewriter);
+  if (!perm) return false;
   std::erase_if(*perm, [&](int64_t axis) { return rewriter.SizeOf(node.input(0), static_cast<size_t>(axis)) == 1; });
   return std::is_sorted(perm->begin(), perm->end());
 }
 
 // Sorted, and counted in the tensor that has them: a Squeeze's or a reduction's input, an Unsqueeze's output.
 std::optional<Ints> SortedAxesOf(const Node& node, Rewriter& rewriter) {
-  auto axes = NormalizedAxes(Operands(node).ConstantList("axes"),
-                             rewriter.RankOf(node.Is("Unsqueeze") ? node.output() : node.input(0)));
-  if (!axes || axes->empty()) return std::nullopt;
-  std::sort(axes->begin(), axes->end());
-  return axes;
+  auto axes = rewriter.AxesOf(node, IsA(node, "Unsqueeze") ? node.output() : node.input(0));
+  if (!axes) return std::nullopt;
+  std::ranges::sort(*axes);
+  return Ints(axes->begin(), axes->end());
 }
 
 bool MergeAxesLists(Node& node, Rewriter& rewriter) {
   const Node* first = PrivateProducerOf(node.input(0), node.op_type());
   if (first == nullptr) return false;
   // `wide` counts in the tensor of highest rank, and `narrow` in the one between the nodes.
-  auto wide = SortedAxesOf(node.Is("Unsqueeze") ? node : *first, rewriter);
-  auto narrow = SortedAxesOf(node.Is("Unsqueeze") ? *first : node, rewriter);
+  auto wide = SortedAxesOf(IsA(node, "Unsqueeze") ? node : *first, rewriter);
+  auto narrow = SortedAxesOf(IsA(node, "Unsqueeze") ? *first : node, rewriter);
   if (!wide || !narrow) return false;
   for (int64_t& axis : *narrow) {
     for (const int64_t other : *wide) axis += other <= axis ? 1 : 0;
@@ -42,18 +39,22 @@ bool MergeAxesLists(Node& node, Rewriter& rewriter) {
   wide->insert(wide->end(), narrow->begin(), narrow->end());
   std::sort(wide->begin(), wide->end());
   rewriter.SetInput(node, 0, *first->input(0));
-  rewriter.SetList(node, "axes", 1, 13, *wide);
+  rewriter.SetList(node, "axes", *wide);
   return true;
 }
 
-// Whether the target means the same for an input of any shape, having no 0 that copies a size.
-bool HasAbsoluteTarget(const Node& node, Rewriter& rewriter) {
-  if (!node.Is("Reshape")) return false;
+// Whether the target means the same for an input of the sizes `from`. A 0 copies a size, and a computed size may be 0.
+bool KeepsItsMeaning(const Node& node, const std::optional<Dims>& from, Rewriter& rewriter) {
+  if (!IsA(node, "Reshape")) return false;
   if (node.Int("allowzero", 0) != 0) return true;
   const auto target = rewriter.ContentsOf(node.input(1));
-  return target && std::all_of(target->begin(), target->end(), [](const Dim& size) {
-           return size.constant() ? size != Dim(0) : size.is_expressible() && size.LooksLikeSize();
-         });
+  const auto now = rewriter.DimsOf(node.input(0));
+  for (int64_t axis = 0; target && axis < std::ssize(*target); ++axis) {
+    const Dim& size = (*target)[static_cast<size_t>(axis)];
+    if (size.constant() ? size == Dim(0) : !size.is_expressible() || !size.LooksLikeSize()) return false;
+    if (!size.constant() && DimAt(now, axis) == size && DimAt(from, axis) != size && axis > 0) return false;
+  }
+  return target.has_value();
 }
 
 bool MergeReshapes(Node& node, Rewriter& rewriter) {
@@ -65,11 +66,11 @@ bool MergeReshapes(Node& node, Rewriter& rewriter) {
   const auto from = rewriter.DimsOf(&source);
   const auto to = rewriter.DimsOf(node.output());
   const bool cancels =
-      (from && from == to) || (first->Is("Unsqueeze") && node.Is("Squeeze") && SortedAxesOf(node, rewriter) &&
+      (from && from == to) || (IsA(*first, "Unsqueeze") && IsA(node, "Squeeze") && SortedAxesOf(node, rewriter) &&
                                SortedAxesOf(node, rewriter) == SortedAxesOf(*first, rewriter));
   const bool saves_a_node = PrivateProducerOf(chain.source) != nullptr;
-  if (!cancels && !saves_a_node && !(chain.nodes.empty() && node.Is("Reshape"))) return false;
-  const bool keeps_target = cancels || HasAbsoluteTarget(node, rewriter);
+  if (!cancels && !saves_a_node && !(chain.nodes.empty() && IsA(node, "Reshape"))) return false;
+  const bool keeps_target = cancels || KeepsItsMeaning(node, from, rewriter);
   const auto target = keeps_target || !to ? std::nullopt : ConstantReshapeTarget(from.value_or(Dims()), *to, false);
   if (!keeps_target && !target) return false;
   rewriter.SetInput(node, 0, RunChainOn(chain, source, rewriter));
@@ -83,10 +84,10 @@ bool MergeReshapes(Node& node, Rewriter& rewriter) {
 
 bool MergeIntoReduction(Node& node, Rewriter& rewriter) {
   Node* reduction = PrivateProducerOf(node.input(0));
-  if (reduction == nullptr || !reduction->op_type().starts_with("Reduce")) return false;
+  if (reduction == nullptr || !HasTrait(*reduction, trait::kReduces)) return false;
   const bool keeps = reduction->Int("keepdims", 1) != 0;
   const auto axes = SortedAxesOf(node, rewriter);
-  if (keeps != node.Is("Squeeze") || !axes || axes != SortedAxesOf(*reduction, rewriter)) return false;
+  if (keeps != IsA(node, "Squeeze") || !axes || axes != SortedAxesOf(*reduction, rewriter)) return false;
   reduction->SetAttribute(IntAttribute("keepdims", keeps ? 0 : 1));
   rewriter.Absorb(*reduction, node);
   return true;
@@ -95,10 +96,10 @@ bool MergeIntoReduction(Node& node, Rewriter& rewriter) {
 bool MergeIntoGather(Node& node, Rewriter& rewriter) {
   Node* gather = PrivateProducerOf(node.input(0), "Gather");
   const auto index = gather != nullptr ? DenseConstant(gather->input(1)) : std::nullopt;
-  if (!index || index->element_count() != 1 || index->rank() != (node.Is("Squeeze") ? 1 : 0)) return false;
-  const auto axis = NormalizedAxis(gather->Int("axis", 0), rewriter.RankOf(gather->input(0)));
+  if (!index || index->element_count() != 1 || index->rank() != (IsA(node, "Squeeze") ? 1 : 0)) return false;
+  const auto axis = rewriter.AxisOf(*gather, gather->input(0));
   if (!axis || SortedAxesOf(node, rewriter) != Ints{static_cast<int64_t>(*axis)}) return false;
-  rewriter.SetConstant(*gather, 1, index->WithShape(node.Is("Squeeze") ? Shape() : Shape{1}), "index");
+  rewriter.SetConstant(*gather, 1, index->WithShape(IsA(node, "Squeeze") ? Shape() : Shape{1}), "index");
   rewriter.Absorb(*gather, node);
   return true;
 }
@@ -111,7 +112,7 @@ Pass ReshapesPass() {
               {{"Squeeze", "Unsqueeze"}, MergeAxesLists},
               {{"Squeeze", "Unsqueeze"}, MergeIntoReduction},
               {{"Squeeze", "Unsqueeze"}, MergeIntoGather},
-              {{"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"}, MergeReshapes},
+              {{"Transpose"}, MergeReshapes, 7, trait::kReshapes},
           }};
 }
 

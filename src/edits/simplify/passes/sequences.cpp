@@ -13,7 +13,7 @@ constexpr size_t kMostItems = 256;
 std::optional<size_t> ItemPosition(const Node& sequence_at, int64_t length) {
   const auto position = ConstantInts(sequence_at.input(1));
   if (!position || position->size() != 1 || length > INT32_MAX) return std::nullopt;
-  return NormalizedAxis(position->front(), static_cast<size_t>(length));
+  return AxisWithin(position->front(), static_cast<size_t>(length));
 }
 
 bool AppendToConstruct(Node& node, Rewriter& rewriter) {
@@ -50,7 +50,7 @@ bool ItemOfSplit(Node& node, Rewriter& rewriter) {
   const Node* split = ProducerOf(node.input(0), "SplitToSequence");
   if (split == nullptr) return false;
   Value& data = *split->input(0);
-  const auto axis = NormalizedAxis(split->Int("axis", 0), rewriter.RankOf(&data));
+  const auto axis = rewriter.AxisOf(*split, &data);
   const int64_t size = axis ? rewriter.SizeOf(&data, *axis).value_or(0) : 0;
   const auto cut = axis && size > 0 ? ItemStretch(node, *split, *axis, size) : std::nullopt;
   if (!cut) return false;

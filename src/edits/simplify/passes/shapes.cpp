@@ -60,11 +60,11 @@ std::optional<Ints> PositionsIn(const Dims& all, const Dims& wanted) {
 bool GatherFromEarlierShape(Node& node, const TracedSizes& sizes, Rewriter& rewriter) {
   std::vector<Value*>& results = rewriter.memory().shape_results[node.graph().id()];
   std::erase_if(results, [](const Value* value) { return !value->is_defined(); });
-  if (node.Is("Shape")) {
+  if (IsA(node, "Shape")) {
     if (results.size() < kMostShapeResults) results.push_back(node.output());
     return false;
   }
-  if (sizes.type != kInt64 || node.Is("Identity")) return false;
+  if (sizes.type != kInt64 || IsA(node, "Identity")) return false;
   for (Value* result : results) {
     const auto positions = PositionsIn(rewriter.ContentsOf(result).value_or(Dims()), sizes.contents);
     if (!positions || !IsAvailableAt(*result, node)) continue;

@@ -10,15 +10,10 @@
 
 #include "edits/simplify/pass.h"
 #include "edits/simplify/slicing.h"
-#include "graph/constants.h"
 #include "graph/rewiring.h"
-#include "operators/operands.h"
 
 namespace onnxsmith::simplify {
 namespace {
-
-// Keeps the work for each node bounded.
-constexpr size_t kMostParts = 256;
 
 // `outer` applied to the result of `inner`, on one axis.
 std::optional<Cut> ComposedCut(const Cut& inner, const Cut& outer) {
@@ -30,7 +25,7 @@ std::optional<Cut> ComposedCut(const Cut& inner, const Cut& outer) {
 
 bool IsOnlySliced(const Value& value) {
   return !value.is_output() && value.uses().size() <= kMostParts &&
-         std::all_of(value.uses().begin(), value.uses().end(), [](const Use& use) { return use.node->Is("Slice"); });
+         std::all_of(value.uses().begin(), value.uses().end(), [](const Use& use) { return IsA(*use.node, "Slice"); });
 }
 
 bool MergeSlices(Node& node, Rewriter& rewriter) {
@@ -60,17 +55,6 @@ bool FixSliceBounds(Node& node, Rewriter& rewriter) {
   return cuts.has_value();
 }
 
-// The cut of a Slice that takes one stretch of one axis of known size.
-std::optional<Cut> SingleStretch(const Node& node, Rewriter& rewriter) {
-  auto cuts = node.Is("Slice") && IsPlain(node) ? CutsOf(node, rewriter) : std::nullopt;
-  if (!cuts) return std::nullopt;
-  std::erase_if(*cuts, [&](const Cut& cut) { return IsWhole(cut, node.input(0), rewriter); });
-  if (cuts->size() != 1 || cuts->front().step != 1 || !rewriter.SizeOf(node.input(0), cuts->front().axis)) {
-    return std::nullopt;
-  }
-  return cuts->front();
-}
-
 bool SlicesToSplit(Node& node, Rewriter& rewriter) {
   Value& data = *node.input(0);
   const auto own = data.uses().size() <= kMostParts ? SingleStretch(node, rewriter) : std::nullopt;
@@ -98,13 +82,11 @@ bool SlicesToSplit(Node& node, Rewriter& rewriter) {
     split.SetOutput(index, parts[index]->output());
     RemoveWithUnreadInputs(*parts[index]);
   }
-  rewriter.SetList(split, "split", 1, 13, sizes);
+  rewriter.SetList(split, "split", sizes);
   return true;
 }
 
-std::optional<size_t> AxisOf(const Node& node, Rewriter& rewriter) {
-  return NormalizedAxis(node.Int("axis", 0), rewriter.RankOf(node.output()));
-}
+std::optional<size_t> AxisOf(const Node& node, Rewriter& rewriter) { return rewriter.AxisOf(node, node.output()); }
 
 bool SliceOutOfConcat(Node& node, Rewriter& rewriter) {
   const Node* concat = ProducerOf(node.input(0), "Concat");
@@ -125,8 +107,8 @@ bool SqueezedSliceToGather(Node& node, Rewriter& rewriter) {
   const Node* slice = PrivateProducerOf(node.input(0), "Slice");
   if (slice == nullptr) return false;
   const auto cut = SingleStretch(*slice, rewriter);
-  const auto axes = NormalizedAxes(Operands(node).ConstantList("axes"), rewriter.RankOf(node.input(0)));
-  if (!cut || cut->end != cut->start + 1 || axes != Ints{static_cast<int64_t>(cut->axis)}) return false;
+  const auto axes = rewriter.AxesOf(node, node.input(0));
+  if (!cut || cut->end != cut->start + 1 || axes != std::vector{cut->axis}) return false;
   Value& index = rewriter.NewConstant(node, "index", Tensor::FromInts(kInt64, {}, Ints{cut->start}));
   rewriter.Rewrite(node, "Gather", {slice->input(0), &index}, {IntAttribute("axis", static_cast<int64_t>(cut->axis))});
   return true;

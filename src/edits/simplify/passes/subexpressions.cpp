@@ -1,19 +1,17 @@
 // Before: two nodes with the same operator, inputs and attributes. After: readers of the second read the first.
-// Random operators, control flow and operators of unknown domains are never merged.
+// Random operators, control flow and opaque nodes are never merged.
 #include <algorithm>
 
-#include "analysis/basics.h"
 #include "edits/simplify/pass.h"
 #include "graph/rewiring.h"
-#include "operators/traits.h"
 #include "tensor/compare.h"
 
 namespace onnxsmith::simplify {
 namespace {
 
 bool IsRepeatable(const Node& node) {
-  if (!IsDefaultDomain(node.domain()) && node.domain() != "ai.onnx.ml") return false;
-  if (node.inputs().empty() || node.output() == nullptr || HasTrait(node, trait::kRandom)) return false;
+  const Operator* row = node.inputs().empty() || node.output() == nullptr ? nullptr : OperatorOf(node);
+  if (row == nullptr || (row->traits & trait::kRandom) != 0) return false;
   if (IsAnyOf(node, {"Dropout", "Identity"})) return false;
   return std::all_of(node.attributes().begin(), node.attributes().end(), [](const Attribute& attribute) {
     return attribute.graphs.empty() && attribute.sparse_tensors.empty();
@@ -23,7 +21,7 @@ bool IsRepeatable(const Node& node) {
 std::vector<Value*> CanonicalInputs(const Node& node) {
   std::vector<Value*> inputs = node.inputs();
   if (inputs.size() == 2 && inputs[0] != nullptr && inputs[1] != nullptr && inputs[0]->id() > inputs[1]->id() &&
-      IsAnyOf(node, {"Add", "Mul", "And", "Or", "Equal"}) && node.attributes().empty()) {
+      node.attributes().empty() && HasTrait(node, trait::kCommutative)) {
     std::swap(inputs[0], inputs[1]);
   }
   return inputs;

@@ -11,18 +11,9 @@
 namespace onnxsmith::simplify {
 namespace {
 
-std::optional<Ints> PermutationOf(const Node& transpose, Rewriter& rewriter) {
-  if (const auto perm = transpose.Ints("perm")) return NormalizedAxes(perm, perm->size());
-  const auto rank = rewriter.RankOf(transpose.input(0));
-  if (!rank) return std::nullopt;
-  Ints reversed;
-  for (size_t axis = *rank; axis-- > 0;) reversed.push_back(static_cast<int64_t>(axis));
-  return reversed;
-}
-
 // Gives the node's constant the layout that the data had before `perm`.
 void UntransposeConstant(Node& node, const Ints& perm, Rewriter& rewriter) {
-  const auto operand = node.Is("Clip") ? std::nullopt : SplitOffConstant(node);
+  const auto operand = HasTrait(node, trait::kBroadcasts) ? SplitOffConstant(node) : std::nullopt;
   if (!operand || operand->constant.element_count() == 1 || operand->constant.rank() > perm.size()) return;
   Shape shape = operand->constant.shape();
   shape.insert(shape.begin(), perm.size() - shape.size(), 1);

@@ -1,0 +1,43 @@
+#include "edits/simplify/listed_initializers.h"
+
+#include <algorithm>
+
+#include "edits/common/ports.h"
+#include "graph/types.h"
+
+namespace onnxsmith {
+
+std::vector<Value*> OverridableInitializers(const Model& model) {
+  std::vector<Value*> listed = model.graph().Initializers();
+  const size_t all = listed.size();
+  std::erase_if(listed, [](const Value* value) { return !value->is_input(); });
+  const bool lists_weights = listed.size() > 1 && 2 * listed.size() > all;
+  return model.ir_version() < 4 || lists_weights ? std::vector<Value*>() : listed;
+}
+
+UnlistedInitializers::UnlistedInitializers(Graph& graph) : graph_(&graph), before_(graph.inputs()) {
+  UnlistInitializers(graph);
+}
+
+void UnlistedInitializers::UnlistNew() const {
+  while (!graph_->inputs().empty() && graph_->inputs().back().value->is_initializer())
+    graph_->RemoveInput(graph_->inputs().size() - 1);
+}
+
+void UnlistedInitializers::Relist(const std::vector<bool>& stays_off) const {
+  UnlistNew();
+  const bool must_list = graph_->model().ir_version() < 4;
+  size_t place = 0;
+  for (const Port& port : before_) {
+    const Id id = port.value->id();
+    if (port.value->is_initializer() && (must_list || id >= stays_off.size() || !stays_off[id]))
+      graph_->InsertInput(place, port);
+    if (port.value->is_input()) place = std::min(place + 1, graph_->inputs().size());
+  }
+  for (Value* value : must_list ? graph_->Initializers() : std::vector<Value*>()) {
+    if (!value->is_input() && value->initializer())
+      graph_->InsertInput(graph_->inputs().size(), Port(*value, TypeOfTensor(*value->initializer())));
+  }
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,28 @@
+// Initializers that the main graph lists as inputs. IR 3 demands that of all; from IR 4 it lets a user override them.
+#pragma once
+
+#include <vector>
+
+#include "graph/model.h"
+
+namespace onnxsmith {
+
+// Those that were listed in order to be overridden. An exporter that lists most of its weights means nothing by it.
+std::vector<Value*> OverridableInitializers(const Model& model);
+
+// Removing an entry costs the length of the list. So an edit that removes many initializers takes all off the list
+// first, and puts back those that are left.
+class UnlistedInitializers {
+ public:
+  explicit UnlistedInitializers(Graph& graph);
+  // Takes off the entries that new initializers get in IR 3.
+  void UnlistNew() const;
+  // Restores the order. From IR 4, those that `stays_off` names by id are left out.
+  void Relist(const std::vector<bool>& stays_off = {}) const;
+
+ private:
+  Graph* graph_;
+  std::vector<Port> before_;
+};
+
+}  // namespace onnxsmith
