@@ -5,6 +5,7 @@
 
 #include "analysis/basics.h"
 #include "graph/schemas.h"
+#include "graph/types.h"
 #include "rules/constants.h"
 #include "rules/rule.h"
 #include "rules/writer.h"
@@ -57,6 +58,17 @@ bool IsImplied(const Node& node, const Attribute& attribute) {
     if (attribute.name() == "kernel_shape") return HasTrait(node, trait::kConvolves);
   }
   return IsDefault(SchemaOf(node), attribute);
+}
+
+// A symbol stands for any size.
+bool FitsDeclaration(const Value& value, const onnx::TypeProto& declared, Shapes& shapes) {
+  const onnx::TypeProto::Tensor& tensor = declared.tensor_type();
+  if (tensor.elem_type() != kUndefined && tensor.elem_type() != shapes.ElementTypeOf(value)) return false;
+  if (!tensor.has_shape()) return true;
+  const auto dims = shapes.DimsOf(value);
+  return dims && std::ranges::equal(*dims, tensor.shape().dim(), [](const Dim& size, const auto& dim) {
+           return !IsFixedSize(dim) || size.constant() == dim.dim_value();
+         });
 }
 
 std::string BindingText(const Binding& binding) {
@@ -189,7 +201,8 @@ class Matcher {
           goal, [&] { return Text(Quoted(term.name), ", which is ", BindingText(match_.bindings_[goal.term])); });
     }
     if (const PatternNode* pattern = sides_->find.ProducerOf(goal.term)) return MatchProducer(*pattern, goal);
-    if (goal.found.absent() ? !term.optional : term.variable && !goal.found.Constant())
+    const bool may_be_absent = term.optional || (term.variable && !goal.name.empty());
+    if (goal.found.absent() ? !may_be_absent : term.variable && !goal.found.Constant())
       return Unexpected(goal, [&] { return term.variable ? "a constant" : Quoted(term.name); });
     const Attempt attempt(*this);
     Bind(goal.term, goal.found);
@@ -220,15 +233,22 @@ class Matcher {
     return MatchNode(pattern, *node, goal.next);
   }
 
+  std::string_view FaultOf(const PatternNode& pattern, const Node& node, const Attribute& attribute) const {
+    if (attribute.is_reference()) return "which its function's caller gives";
+    const Goal given{kNone, BindingOf(attribute), &node, attribute.name(), nullptr};
+    if (std::ranges::find(pattern.slots, attribute.name(), &Slot::name) != pattern.slots.end())
+      return given.found.absent() ? "of a kind that a pattern cannot hold" : "";
+    const bool is_implied =
+        IsImplied(node, attribute) || NameSameAxes(given, DefaultOf(SchemaOf(node), attribute.name()));
+    return is_implied ? "" : "which the pattern lacks";
+  }
+
   // Whether the node has nothing that bears on its results and that the pattern leaves out.
   bool HasNothingElse(const PatternNode& pattern, const Node& node) {
     for (const Attribute& attribute : node.attributes()) {
-      const char* fault = attribute.is_reference() ? ", which its function's caller gives"
-                          : std::ranges::find(pattern.slots, attribute.name(), &Slot::name) != pattern.slots.end()
-                              ? (BindingOf(attribute).absent() ? ", of a kind that a pattern cannot hold" : nullptr)
-                              : (IsImplied(node, attribute) ? nullptr : ", which the pattern lacks");
-      if (fault != nullptr)
-        return Fail(node, [&] { return Text("has the attribute ", Quoted(attribute.name()), fault); });
+      const std::string_view fault = FaultOf(pattern, node, attribute);
+      if (!fault.empty())
+        return Fail(node, [&] { return Text("has the attribute ", Quoted(attribute.name()), ", ", fault); });
     }
     for (size_t index = 0; index < node.inputs().size(); ++index) {
       if (node.input(index) == nullptr || std::ranges::find(pattern.slots, index, &Slot::index) != pattern.slots.end())
@@ -418,10 +438,7 @@ class Matcher {
 
   // The new nodes go after every input and before every reader of a result: at the first result, or at the last.
   bool FindPosition(Match& match) {
-    std::vector<Value*> results;
-    for (const size_t term : sides_->find.outputs) {
-      if (match.bindings_[term].value != nullptr) results.push_back(match.bindings_[term].value);
-    }
+    const std::vector<Value*> results = match.Results();
     const auto [first, last] = std::ranges::minmax(
         results, [](const Value* a, const Value* b) { return a->producer()->IsBefore(*b->producer()); });
     Graph& graph = match.root().graph();
@@ -452,6 +469,15 @@ class Matcher {
       if (std::ranges::find(rule.types, type) == rule.types.end())
         return Fail(match_.root(),
                     [&] { return Text("works on ", type == kUndefined ? "an unknown type" : NameOf(type)); });
+    }
+    for (size_t term = 0; term < sides_->input_count; ++term) {
+      const onnx::TypeProto& declared = sides_->terms[term].declared;
+      const Value* input = match_.bindings_[term].value;
+      if (input == nullptr || FitsDeclaration(*input, declared, shapes())) continue;
+      return Fail(match_.root(), [&] {
+        return Text("depends on ", Quoted(input->name()), " of ", TypeText(shapes().TypeOf(*input)),
+                    ", where the pattern declares ", TypeText(declared), " (empty brackets allow any shape)");
+      });
     }
     Match match = match_;
     if (!FindPosition(match)) return false;

@@ -72,7 +72,7 @@ class PatternReader {
   size_t Variable(const std::string& name) {
     const size_t known = sides_->TermNamed(name);
     if (known != kNone && sides_->terms[known].variable) return known;
-    return Add({.name = name, .variable = true, .optional = true});
+    return Add({.name = name, .variable = true});
   }
 
   size_t TermFor(const std::string& name) {
@@ -270,7 +270,8 @@ Sides ReadSides(const onnx::GraphProto& find, const onnx::GraphProto& put) {
   Sides sides;
   for (const onnx::ValueInfoProto& input : find.input()) {
     const auto is_input = [&](const onnx::TensorProto& tensor) { return tensor.name() == input.name(); };
-    if (std::ranges::none_of(find.initializer(), is_input)) sides.terms.push_back({.name = input.name()});
+    if (std::ranges::none_of(find.initializer(), is_input))
+      sides.terms.push_back({.name = input.name(), .declared = input.type()});
   }
   sides.input_count = sides.terms.size();
   PatternReader(sides, sides.find, "The graph to find").Read(find);

@@ -40,6 +40,7 @@ struct Term {
   bool variable = false;  // An @name.
   bool optional = false;
   bool shared = false;
+  onnx::TypeProto declared;  // What an input must be.
 };
 
 // An input has an index and an attribute a name. An operand that may be either has both.

@@ -41,6 +41,14 @@ Match::Match(const Rule& rule, Node& root, Shapes& shapes)
       bindings_(SidesOf(rule).terms.size()),
       position_(&root) {}
 
+std::vector<Value*> Match::Results() const {
+  std::vector<Value*> results;
+  for (const size_t term : rule_->sides->find.outputs) {
+    if (bindings_[term].value != nullptr) results.push_back(bindings_[term].value);
+  }
+  return results;
+}
+
 Value* Match::ValueOf(std::string_view name) const { return bindings_[RequiredTerm(*rule_->sides, name)].value; }
 
 ElementType Match::TypeOf(std::string_view name) const {

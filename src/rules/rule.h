@@ -69,6 +69,8 @@ class Match {
   // The node that makes the first output.
   Node& root() const { return *root_; }
   const std::vector<Node*>& nodes() const { return nodes_; }
+  // The values that the outputs stand for, but for those that are absent.
+  std::vector<Value*> Results() const;
   Shapes& shapes() const { return *shapes_; }
 
   // These give nothing for what is absent or unknown.

@@ -59,7 +59,6 @@ bool CoversTheLastAxes(Match& match) {
 
 // Gives @c the shape of the normalization's own scale, if it differs only by leading ones.
 bool FitsTheScale(Match& match) {
-  if (!match.ConstantOf("scale")) return false;
   const Tensor constant = *match.ConstantOf("c");
   const Tensor scale = *match.ConstantOf("scale");
   Shape shape = constant.shape();

@@ -126,7 +126,8 @@ class Writer {
     const int64_t opset = graph_->Opset(node.domain);
     const onnx::OpSchema* schema = SchemaFor(node);
     const bool exists = schema != nullptr ? !schema->Deprecated() : node.row == nullptr || node.row->reviewed == 0;
-    if (opset == 0 || !exists) return Text("opset ", opset, " has no ", Printable(node.op_type));
+    if ((opset == 0 && node.domain.empty()) || !exists)
+      return Text("opset ", opset, " has no ", Printable(node.op_type));
     for (const Slot& slot : node.slots) {
       const Binding& binding = bindings_[slot.term];
       if (binding.absent() && pattern_->ProducerOf(slot.term) == nullptr) continue;

@@ -1,0 +1,209 @@
+// Before: places that look like the user's graph to find, in any scope. After: the user's other graph in each.
+// Results may change. Refused: graphs that cannot be a rule, and a pattern that matches nowhere.
+#include <algorithm>
+#include <map>
+
+#include "edits/common/parameters.h"
+#include "edits/model/convert_opset.h"
+#include "graph/proto_export.h"
+#include "graph/schemas.h"
+#include "graph/sorting.h"
+#include "operation/operation.h"
+#include "rules/rule.h"
+
+namespace onnxsmith {
+namespace {
+
+constexpr size_t kMostNearMisses = 100;
+constexpr size_t kMostNearMissWarnings = 5;
+
+void RequireOperator(const Node& node, int64_t opset) {
+  if (!IsDefaultDomain(node.domain()) || FindSchema(node.op_type(), "", opset) != nullptr) return;
+  if (const int64_t since = NextSchemaVersion(node.op_type(), opset); since != 0) {
+    Refuse(Code::kUnsupported, "The pattern's ", Describe(node), " needs opset ", since, ", and the model has ", opset,
+           ". Run convertOpset first.");
+  }
+  if (FindOperator(node.op_type()) != nullptr) return;
+  std::vector<std::string> names;
+  for (const onnx::OpSchema* schema : SchemasAt("", opset)) names.push_back(schema->Name());
+  Refuse(Code::kBadArgument, "ONNX has no operator ", Quoted(node.op_type()), ".", Suggestion(node.op_type(), names));
+}
+
+// The graph in that argument, as it reads in this opset. A file that names no opset is taken as it is.
+onnx::GraphProto PatternAt(const Call& call, std::string_view argument, int64_t opset) {
+  const std::unique_ptr<Model> pattern = call.GetModel(argument);
+  Graph& graph = pattern->graph();
+  if (!pattern->functions().empty())
+    Refuse(Code::kUnsupported, "The file for ", Quoted(argument),
+           " defines functions. Run inlineFunctions on it first.");
+  SortNodes(graph);
+  bool differs = false;
+  for (const Node* node : graph.Nodes()) {
+    if (argument == "with") RequireOperator(*node, opset);
+    differs = differs || (IsDefaultDomain(node->domain()) && SchemaOf(*node) != FindSchema(node->op_type(), "", opset));
+  }
+  try {
+    if (differs && graph.Opset() != 0 && pattern->header().opset_import_size() > 0) ConvertOpset(*pattern, opset);
+  } catch (const Error& error) {
+    Refuse(error.code(), "The graph in ", Quoted(argument), " is of another opset than the model. ", error.what());
+  }
+  return ExportGraph(graph, WriteHeldTensor);
+}
+
+bool Mentions(const rules::Pattern& pattern, size_t term) {
+  return std::ranges::any_of(pattern.nodes, [&](const rules::PatternNode& node) {
+    return std::ranges::find(node.slots, term, &rules::Slot::term) != node.slots.end();
+  });
+}
+
+rules::Rule RuleAt(const Call& call, int64_t opset) {
+  const onnx::GraphProto find = PatternAt(call, "find", opset);
+  rules::Sides sides = rules::ReadSides(find, PatternAt(call, "with", opset));
+  sides.matches_opaque = true;
+  for (size_t term = 0; term < sides.terms.size(); ++term) {
+    if (!sides.terms[term].variable || Mentions(sides.find, term)) continue;
+    Refuse(Code::kBadArgument, "The graph to put reads ", Quoted("@" + sides.terms[term].name),
+           ", which the graph to find lacks.");
+  }
+  return {.name = "pattern", .since = 1, .sides = std::make_shared<rules::Sides>(std::move(sides))};
+}
+
+class PatternReplacer {
+ public:
+  explicit PatternReplacer(Call& call)
+      : call_(&call),
+        shapes_(call.model()),
+        first_new_node_(call.model().node_id_limit()),
+        with_(call.GetModel("with")) {}
+
+  void ReplaceIn(Graph& graph) {
+    const auto [entry, is_new] = rules_.try_emplace(graph.Opset());
+    if (is_new) entry->second = RuleAt(*call_, graph.Opset());
+    const rules::Rule& rule = entry->second;
+    SortNodes(graph);
+    for (Node* node : graph.Nodes()) {
+      if (node->removed() || !rules::CanEndIn(rule, node->op_type())) continue;
+      const auto match = rules::Find(rule, *node, shapes_);
+      if (!match) {
+        Explain(rule, *node);
+      } else if (std::ranges::none_of(match->nodes(),
+                                      [&](const Node* each) { return each->id() >= first_new_node_; })) {
+        Replace(*match);
+      }
+    }
+  }
+
+  // A function imports for itself.
+  void ImportDomains(Graph& root) const {
+    for (const Node* node : with_->graph().Nodes()) {
+      const std::string& domain = node->domain();
+      if (IsDefaultDomain(domain) || root.Opset(domain) != 0) continue;
+      const int64_t imported = call_->model().graph().Opset(domain);
+      const int64_t version = imported != 0 ? imported : std::max<int64_t>(1, with_->graph().Opset(domain));
+      if (root.is_main()) {
+        call_->model().SetOpset(domain, version);
+        continue;
+      }
+      onnx::FunctionProto header = root.function_header();
+      onnx::OperatorSetIdProto& import = *header.add_opset_import();
+      import.set_domain(domain);
+      import.set_version(version);
+      root.SetFunctionHeader(std::move(header));
+    }
+  }
+
+  void Report() {
+    std::erase_if(misses_, [](const Miss& miss) { return miss.root->removed(); });
+    std::ranges::stable_sort(misses_, std::greater(), &Miss::nodes_matched);
+    const rules::Pattern& find = rules_.begin()->second.sides->find;
+    if (matches_.empty()) {
+      const std::string& last = find.ProducerOf(find.outputs[0])->op_type;
+      Refuse(Code::kNotFound, "The pattern matches nowhere. ",
+             misses_.empty() ? Text("There is no ", Printable(last), " node.") : "The nearest: " + misses_[0].text);
+    }
+    call_->Note("Replaced the pattern in ", Counted(matches_.size(), "place"), ".");
+    call_->result()["matches"] = std::move(matches_);
+    Json& near = call_->result()["nearMisses"] = Json::array();
+    for (const Miss& miss : misses_) {
+      if (2 * miss.nodes_matched <= find.nodes.size() || near.size() == kMostNearMisses) break;
+      if (near.size() < kMostNearMissWarnings) call_->Warn("A near match stays: ", miss.text);
+      near.push_back(Json::object({{"output", miss.output}, {"reason", miss.text}}));
+    }
+  }
+
+ private:
+  struct Miss {
+    const Node* root;
+    std::string output;
+    size_t nodes_matched;
+    std::string text;
+  };
+
+  void Explain(const rules::Rule& rule, Node& root) {
+    rules::Mismatch why;
+    rules::Find(rule, root, shapes_, &why);
+    if (why.node == nullptr || root.output() == nullptr) return;
+    // Part of a product is no near match of its own.
+    if (!misses_.empty() && misses_.back().root->output() != nullptr &&
+        misses_.back().root->output()->SoleConsumer() == &root && misses_.back().nodes_matched <= why.nodes_matched &&
+        rules::ArithmeticOf(root.op_type())) {
+      misses_.pop_back();
+    }
+    misses_.push_back(
+        {&root, root.output()->name(), why.nodes_matched, Text(Describe(*why.node), " ", why.reason, ".")});
+  }
+
+  void Replace(const rules::Match& match) {
+    Graph& root = match.root().graph().Root();
+    const std::vector<Value*> results = match.Results();
+    Json outputs = Json::array();
+    // Whatever reads them may get another type or shape.
+    std::vector<Value*> changed = results;
+    for (const Value* result : results) {
+      outputs.push_back(result->name());
+      for (const Node* reader : result->Consumers())
+        changed.insert(changed.end(), reader->outputs().begin(), reader->outputs().end());
+    }
+    matches_.push_back(Json::object({{"outputs", std::move(outputs)}, {"nodeCount", match.nodes().size()}}));
+    rules::Replace(match);
+    ImportDomains(root);
+    for (Value* value : changed) {
+      if (value != nullptr && value->is_defined()) value->MarkStale();
+    }
+  }
+
+  Call* call_;
+  Shapes shapes_;
+  // What is put is not searched again.
+  size_t first_new_node_;
+  std::unique_ptr<Model> with_;
+  std::map<int64_t, rules::Rule> rules_;
+  Json matches_ = Json::array();
+  std::vector<Miss> misses_;
+};
+
+void RunReplacePattern(Call& call) {
+  PatternReplacer replacer(call);
+  replacer.ImportDomains(call.model().graph());
+  const std::vector<Graph*> graphs =
+      call.GivenScope() != nullptr ? GraphsWithin(*call.GivenScope()) : call.model().AllGraphs();
+  for (Graph* graph : graphs) replacer.ReplaceIn(*graph);
+  replacer.Report();
+}
+
+const Registration kReplacePattern({
+    .name = "replacePattern",
+    .group = "Nodes",
+    .help = "Replaces a small graph by another, everywhere that it matches.",
+    .parameters = {Required("find", Kind::kModel, "The graph to find, such as a file of ONNX text."),
+                   Required("with", Kind::kModel, "The graph to put. Inputs and outputs pair by position."),
+                   ScopeParameter()},
+    .run = RunReplacePattern,
+    .result = "ReplacePatternResult",
+    .details = "Works in subgraphs and functions too. Products and sums match in any order and grouping. A place stays "
+               "if another node reads one of its inner values, and the report says why each near match stayed. The two "
+               "graphs need not give the same results: use verify to see whether they do.",
+});
+
+}  // namespace
+}  // namespace onnxsmith
