@@ -1,6 +1,7 @@
 import { platform } from "#platform";
-import { type ExtractOptions, extractWithTrial } from "./compose/extract.js";
+import { completeStep, type ExtractOptions, extractWithTrial } from "./compose/extract.js";
 import { type Parts, previewSplit, splitModel, type SplitOptions } from "./compose/split.js";
+import { planRequest } from "./core/plan.js";
 import { Queue } from "./core/queue.js";
 import { type ModelFiles, presentFiles } from "./core/source.js";
 import { OnnxsmithError } from "./errors.js";
@@ -13,16 +14,18 @@ import type { QuantizeOptions, QuantizeReport } from "./runtime/quantize/quantiz
 import type { RunOptions } from "./runtime/run.js";
 import { applyRecipe, runUnrecorded } from "./session/calls.js";
 import { releaseFiles } from "./session/files.js";
-import { loadedBehind, type LoadedModel, loadFiles } from "./session/loaded.js";
+import { loadedBehind, type LoadedModel } from "./session/loaded.js";
 import { saveToPath } from "./session/save.js";
 import type { Session } from "./session/session.js";
 import type {
   CallOptions,
   EditReport,
   History,
+  NamedFiles,
   OperationOptions,
   Products,
   Recipe,
+  RecipeStep,
   SavedFile,
   SaveOptions,
   TensorData,
@@ -33,6 +36,8 @@ export type Produced<Result = unknown> = Products<Result, Model>;
 
 /** The models of a split, in running order. The caller closes these and `otherParts`. */
 export type SplitParts = Parts<Model>;
+
+type OneFileOptions = Omit<SaveOptions, "form" | "dataFile" | "maxDataSize">;
 
 const forgotten = new FinalizationRegistry<Session>((session) => session.close());
 
@@ -112,7 +117,28 @@ export class Model extends OperationMethods<Model> {
 
   /** An independent model with this one's present content and no history. The weights are not copied. */
   async copy(options: CallOptions = {}): Promise<Model> {
-    return new Model(await loadFiles(await this.snapshot(options)));
+    return new Model(await this.#calls.run(() => this.#loaded.copy(options)));
+  }
+
+  /** Rejects with NEW_ERRORS, as a save would, if the edits added an error. Its `details.problems` lists them. */
+  async checkEdits(options: CallOptions = {}): Promise<void> {
+    await this.#calls.run(() => this.#session.takeTurn(options, (turn) => turn.send("checkEdits", {})));
+  }
+
+  /**
+   * Gives the model data files in place of missing or wrong ones, and resolves to the locations that got one. The edits
+   * are made again on the new data, and the history stays. If one of them is refused there, nothing changes.
+   */
+  replaceDataFiles(files: NamedFiles, options: CallOptions = {}): Promise<string[]> {
+    return this.#calls.run(() => this.#loaded.replaceDataFiles(files, options));
+  }
+
+  /**
+   * Adds to a step what only a trial run can find: the types at the cut of an `extract`. Any other step comes back as it
+   * is. `apply` itself never runs the model.
+   */
+  completeStep(step: RecipeStep, options: OperationOptions = {}): Promise<{ step: RecipeStep; warnings: string[] }> {
+    return completeStep(this, step, options);
   }
 
   /**
@@ -180,12 +206,12 @@ export class Model extends OperationMethods<Model> {
   }
 
   /** The model as one file. */
-  toBlob(options: Omit<SaveOptions, "form" | "dataFile"> = {}): Promise<Blob> {
+  toBlob(options: OneFileOptions = {}): Promise<Blob> {
     return this.#exporting(this.name, { ...options, form: "single" }, ({ source }) => platform.toBlob(source, options));
   }
 
   /** The model as one file. */
-  toBytes(options: Omit<SaveOptions, "form" | "dataFile"> = {}): Promise<Uint8Array<ArrayBuffer>> {
+  toBytes(options: OneFileOptions = {}): Promise<Uint8Array<ArrayBuffer>> {
     return this.#exporting(this.name, { ...options, form: "single" }, ({ source }) =>
       platform.toBytes(source, options),
     );
@@ -212,8 +238,7 @@ export class Model extends OperationMethods<Model> {
     convert: (files: ModelFiles) => Promise<Result>,
   ): Promise<Result> {
     return this.#saving(options, async (model, settled) => {
-      const dataName = settled.dataFile ?? `${name}${this.#loaded.missing.includes(`${name}.data`) ? ".1" : ""}.data`;
-      const files = await model.#loaded.freeze(name, settled.form ?? "auto", dataName, settled);
+      const files = await model.#loaded.freeze(name, planRequest(name, settled), settled);
       try {
         return await convert(files);
       } finally {
@@ -227,14 +252,18 @@ export class Model extends OperationMethods<Model> {
     options: SaveOptions,
     write: (model: Model, options: SaveOptions) => Promise<Result>,
   ): Promise<Result> {
-    const { form = options.dataFile === undefined ? "auto" : "external", signal, onProgress } = options;
+    const shapesData = options.dataFile !== undefined || options.maxDataSize !== undefined;
+    const { form = shapesData ? "external" : "auto", signal, onProgress } = options;
     const steps = (["simplify", "inferShapes"] as const).filter((op) => options[op]).map((op) => ({ op }));
     return this.#calls.run(async () => {
-      if (options.dataFile !== undefined && (form === "single" || form === "keep")) {
-        throw new OnnxsmithError("BAD_ARGUMENT", `The form "${form}" writes no data file, so none can be named.`);
+      if (shapesData && (form === "single" || form === "keep")) {
+        throw new OnnxsmithError(
+          "BAD_ARGUMENT",
+          `The form "${form}" writes no data file, so none can be named or limited.`,
+        );
       }
       if (steps.length === 0) return write(this, { ...options, form });
-      const copy = new Model(await loadFiles(await this.#loaded.snapshot(options)));
+      const copy = new Model(await this.#loaded.copy(options, options.force));
       try {
         await copy.apply({ version: 1, steps }, { signal, onProgress });
         return await write(copy, { ...options, form });

@@ -176,13 +176,17 @@ export interface SaveOptions extends CallOptions {
   form?: "auto" | "single" | "external" | "keep" | undefined;
   /** The data file's name; implies "external". Default: the model's name plus ".data". */
   dataFile?: string | undefined;
+  /** Spreads the data over files of at most this many bytes, or of a size such as "160MB"; implies "external". */
+  maxDataSize?: number | string | undefined;
+  /** Save even if the edits added errors, which is otherwise refused with NEW_ERRORS. */
+  force?: boolean | undefined;
   /** Simplify what is saved. The open model does not change. */
   simplify?: boolean | undefined;
   /** Record inferred shapes in what is saved. The open model does not change. */
   inferShapes?: boolean | undefined;
   /** For a .json path: spaces for each level; 0 gives one line. Default: 2. */
   indent?: number | undefined;
-  /** Told of what a text format leaves out: unknown fields, and external data whose file is missing. */
+  /** Told of what the saved model lacks: data whose file is missing, and in a text format unknown fields. */
   onWarning?: ((warning: string) => void) | undefined;
 }
 
@@ -228,6 +232,10 @@ export interface ParameterDeclaration {
   choices?: string[];
   positional?: boolean;
   type?: string;
+  /** Another name that it answers to. */
+  alias?: string;
+  /** This entry is only the other name of that parameter: leave it out of forms. */
+  aliasOf?: string;
 }
 
 export interface OperationDeclaration {

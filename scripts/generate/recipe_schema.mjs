@@ -66,10 +66,18 @@ function schemaOf({ kind, choices, help, default: fallback }) {
 /** @param {Operation} operation */
 function stepSchema({ name, help, parameters }) {
   const properties = Object.fromEntries(parameters.map((parameter) => [parameter.name, schemaOf(parameter)]));
-  const required = parameters.filter((parameter) => parameter.required).map((parameter) => parameter.name);
+  const needed = parameters.filter((parameter) => parameter.required);
+  const required = needed.filter(({ alias }) => alias === undefined).map((parameter) => parameter.name);
+  const underEitherName = needed
+    .filter(({ alias }) => alias !== undefined)
+    .map((parameter) => ({ oneOf: [{ required: [parameter.name] }, { required: [parameter.alias] }] }));
   return {
     if: { properties: { op: { const: name } } },
-    then: { description: help, ...record({ op: true, ...properties }, required) },
+    then: {
+      description: help,
+      ...record({ op: true, ...properties }, required),
+      ...(underEitherName.length > 0 && { allOf: underEitherName }),
+    },
   };
 }
 

@@ -33,10 +33,11 @@ An edit \`fooBar\` is the recipe step \`{"op": "fooBar"}\`, the method \`model.f
 const prose = (/** @type {string} */ text) => text.replace(/(`[^`]*`)|[<*_]/g, (match, code) => code ?? `\\${match}`);
 
 /** @param {import("onnxsmith").ParameterDeclaration} parameter */
-function rowOf({ name, kind, help, required, choices, default: fallback }) {
+function rowOf({ name, alias, aliasOf, kind, help, required, choices, default: fallback }) {
+  if (aliasOf !== undefined) return "";
   const form = choices ? `${kind === "choices" ? "any" : "one"} of ${choices.join(", ")}` : (forms[kind] ?? kind);
   const given = required ? "required" : fallback === undefined ? "" : `\`${JSON.stringify(fallback)}\``;
-  return `| \`${name}\` | ${form} | ${given} | ${prose(help).replaceAll("|", "\\|")} |\n`;
+  return `| \`${name}\`${alias === undefined ? "" : ` or \`${alias}\``} | ${form} | ${given} | ${prose(help).replaceAll("|", "\\|")} |\n`;
 }
 
 /** @param {Operation} operation */

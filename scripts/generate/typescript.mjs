@@ -42,13 +42,28 @@ function modulesIn(folder) {
     .map((file) => `${folder}/${file.slice(0, -3)}`);
 }
 
+/**
+ * Lists each alias as a parameter of its own, so that programs which look for a name find it.
+ * @param {Operation} operation
+ * @returns {Operation}
+ */
+function withAliases(operation) {
+  const parameters = operation.parameters.flatMap((parameter) => {
+    const { name, alias, kind, choices, type } = parameter;
+    if (alias === undefined) return [parameter];
+    const help = `The same as ${name}.`;
+    return [parameter, { name: alias, aliasOf: name, kind, help, required: false, choices, type }];
+  });
+  return { ...operation, parameters };
+}
+
 /** @param {Parameter} parameter */
-function fieldOf({ name, kind, help, required, choices, type, default: fallback }) {
+function fieldOf({ name, kind, help, required, alias, choices, type, default: fallback }) {
   const choice = choices?.map((item) => JSON.stringify(item)).join(" | ") ?? "string";
   const ofKind = kind === "choice" ? choice : kind === "choices" ? `readonly (${choice})[]` : typesOfKinds[kind];
   const fieldType = type ?? ofKind ?? "unknown";
   const note = fallback === undefined ? help : `${help} Default: ${JSON.stringify(fallback)}.`;
-  return `  ${comment(note)}\n  ${name}${required ? `: ${fieldType}` : `?: ${fieldType} | undefined`};\n`;
+  return `  ${comment(note)}\n  ${name}${required && alias === undefined ? `: ${fieldType}` : `?: ${fieldType} | undefined`};\n`;
 }
 
 /** @param {Operation} operation */
@@ -98,8 +113,9 @@ ${methods.map((operation) => methodOf(operation).replace("(args: ", "(args: Argu
 `);
 }
 
-/** @param {Operation[]} operations */
-export function generateTypeScript(operations) {
+/** @param {Operation[]} declared */
+export function generateTypeScript(declared) {
+  const operations = declared.map(withAliases);
   const names = operations.map(({ name }) => name);
   const repeated = names.find((name, index) => names.indexOf(name) !== index);
   if (repeated) stop(`Two operations are named ${repeated}.`);

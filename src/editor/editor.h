@@ -1,9 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
+#include "editor/attempt.h"
+#include "editor/new_errors.h"
 #include "editor/recipe.h"
 #include "io/open.h"
 #include "io/save_plan.h"
@@ -14,16 +17,21 @@ struct QueryResult {
   Json result;
   std::vector<std::string> warnings;
   std::vector<ProducedModel> produced;
+  // For each of those, the kinds of error that it has and its sources had not.
+  std::vector<ErrorCodes> added_errors;
 };
 
 // An open model with its history: the one door for bindings.
 class Editor {
  public:
-  explicit Editor(OpenedModel opened);
+  // Errors of an `inherited` code count as added, since an earlier edit, split or merge made them.
+  explicit Editor(OpenedModel opened, ErrorCodes inherited = {});
 
+  const OpenedModel& opened() const { return opened_; }
   const std::vector<std::shared_ptr<DataFile>>& data_files() const { return opened_.data_files; }
 
   // All steps or none, as one entry of the history. Gives a report for each: `{op, changes, warnings, ...}`.
+  // Steps that change nothing are not recorded while there is something to redo.
   Json Apply(const Json& recipe, const Surroundings& surroundings = {});
   QueryResult Query(std::string_view name, const Json& arguments, const Surroundings& surroundings = {});
   // False if there is nothing to undo or redo.
@@ -35,39 +43,39 @@ class Editor {
   // `{entries: [{steps, changes}], position}`; entries from `position` on are undone.
   Json History() const;
 
+  // The errors that the model did not come with, as `check` lists them, but for those of steps with their own `force`.
+  const Json& NewErrors();
+  ErrorCodes CodesOfNewErrors();
+  void RequireNoNewErrors();
+
+  // Calls RequireNoNewErrors, unless it is forced or for a snapshot.
   std::vector<PlannedFile> PlanSave(const SaveOptions& options);
+  // What whoever saves should be told: a sentence for each data file that is missing.
+  std::vector<std::string> SaveWarnings() const;
 
  private:
   struct Entry {
     std::vector<Step> steps;
     std::vector<std::string> changes;
-    ChangeSet change_set;
-  };
+    std::vector<ChangeSet> change_sets;  // One for each step.
 
-  // A transaction whose nodes and values are freed if it is not committed.
-  class Attempt {
-   public:
-    explicit Attempt(Model& model);
-    Attempt(const Attempt&) = delete;
-    Attempt& operator=(const Attempt&) = delete;
-    ~Attempt();
-    ChangeSet Commit();
-
-   private:
-    Model* model_;
-    Model::Allocations allocations_;
-    std::unique_ptr<Transaction> transaction_;
+    bool changes_nothing() const;
   };
 
   Model& model() const { return *opened_.model; }
+  Json RunSteps(Entry& entry, const Surroundings& surroundings);
+  void UndoSteps(Entry& entry);
+  void ForgetAnalyses();
   void RefreshShapes();
   bool IsUnedited() const;
 
   OpenedModel opened_;
+  ErrorCodes inherited_;
   std::vector<Entry> history_;
   size_t position_ = 0;
   // Refreshed shapes last only until the next edit, so that what a recipe saves does not depend on queries in between.
   std::unique_ptr<Attempt> refreshed_shapes_;
+  std::optional<Json> new_errors_;
 };
 
 // Runs an operation that needs no model.

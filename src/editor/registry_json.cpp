@@ -17,6 +17,7 @@ Json DescribeParameter(const Parameter& parameter) {
   if (!parameter.choices.empty()) json["choices"] = parameter.choices;
   if (parameter.positional) json["positional"] = true;
   if (!parameter.type.empty()) json["type"] = parameter.type;
+  if (!parameter.alias.empty()) json["alias"] = parameter.alias;
   return json;
 }
 

@@ -40,7 +40,24 @@ SaveOptions SaveOptionsIn(const Json& request) {
     Refuse(Code::kBadArgument, Quoted(TextField(request, "form")),
            " is not a form to save in: use auto, single, external or keep.");
   }
-  return {form->second, TextField(request, "dataName")};
+  SaveOptions options = {.form = form->second,
+                         .data_name = request.value("dataName", ""),
+                         .model_name = request.value("modelName", ""),
+                         .taken_names = request.value("takenNames", std::set<std::string>()),
+                         .force = request.value("force", false)};
+  if (request.contains("maxDataSize")) options.max_data_size = ParseFileSize(TextField(request, "maxDataSize"));
+  return options;
+}
+
+// `own` and `ownIfSpread` say whether a save over that model may remove the file.
+Json DescribeDataFiles(const SourcePtr& source, const std::string& name) {
+  Json files = Json::array();
+  for (const std::string& location : DataFilesNamedIn(source, name)) {
+    files.push_back(Json::object({{"location", location},
+                                  {"own", IsOwnDataName(name, location, DataLayout::kOneFile)},
+                                  {"ownIfSpread", IsOwnDataName(name, location, DataLayout::kSpread)}}));
+  }
+  return files;
 }
 
 Json LocationsOf(const std::vector<std::shared_ptr<DataFile>>& files) {
@@ -74,7 +91,7 @@ Json Service::Dispatch(const Json& request) {
   computed_.clear();
   if (method == "operations") return DescribeOperations();
   if (method == "open") return Open(request);
-  if (method == "dataFilesOf") return LocationsOf(OpenModel(SourceFor(request.at("source")), "model").data_files);
+  if (method == "dataFilesOf") return DescribeDataFiles(SourceFor(request.at("source")), TextField(request, "name"));
   if (method == "attachmentsOf") return AttachmentsOf(ReadRecipe(RecipeIn(request)));
   if (method == "utility")
     return DescribeOutcome(RunUtility(TextField(request, "name"), request.at("args"), SurroundingsFor(request)));
@@ -85,9 +102,15 @@ Json Service::Dispatch(const Json& request) {
   if (method == "redo") return editor().Redo();
   if (method == "recipe") return editor().Recipe();
   if (method == "history") return editor().History();
-  if (method == "plan") return DescribePlan(editor().PlanSave(SaveOptionsIn(request)));
-  if (method != "bind") Refuse(Code::kInternal, "Unknown request ", Quoted(method), ".");
-  BindData(editor().data_files(), request.at("data"));
+  if (method == "plan") return Plan(SaveOptionsIn(request));
+  if (method == "newErrorCodes") return editor().CodesOfNewErrors();
+  if (method == "checkEdits") {
+    editor().RequireNoNewErrors();
+  } else if (method == "bind") {
+    BindData(editor().opened(), request.at("data"));
+  } else {
+    Refuse(Code::kInternal, "Unknown request ", Quoted(method), ".");
+  }
   return nullptr;
 }
 
@@ -97,8 +120,19 @@ Editor& Service::editor() const {
 }
 
 Json Service::Open(const Json& request) {
-  editor_ = std::make_unique<Editor>(OpenModel(SourceFor(request.at("source")), TextField(request, "name")));
+  editor_ = std::make_unique<Editor>(OpenModel(SourceFor(request.at("source")), TextField(request, "name")),
+                                     request.value("inheritedErrors", ErrorCodes()));
   return LocationsOf(editor_->data_files());
+}
+
+Json Service::Plan(const SaveOptions& options) {
+  Json plan = DescribePlan(editor().PlanSave(options));
+  if (options.form == SaveForm::kSnapshot) return plan;
+  plan["warnings"] = editor().SaveWarnings();
+  plan["missing"] = Json::array();
+  for (const auto& [location, problem] : MissingDataFiles(*editor().opened().model))
+    plan["missing"].push_back(location);
+  return plan;
 }
 
 // One object for each file, so that tensors which share bytes can be recognised.
@@ -109,10 +143,10 @@ SourcePtr Service::SourceFor(const Json& source) {
   return known;
 }
 
-void Service::BindData(const std::vector<std::shared_ptr<DataFile>>& files, const Json& data) {
+void Service::BindData(const OpenedModel& opened, const Json& data) {
   std::map<std::string, const Json*> by_location;
   for (const Json& entry : data) by_location[TextField(entry, "location")] = &entry;
-  for (const std::shared_ptr<DataFile>& file : files) {
+  for (const std::shared_ptr<DataFile>& file : opened.data_files) {
     const auto found = by_location.find(file->location);
     if (found == by_location.end()) continue;
     const Json& entry = *found->second;
@@ -122,6 +156,7 @@ void Service::BindData(const std::vector<std::shared_ptr<DataFile>>& files, cons
       file->problem = Text("the data file ", Quoted(file->location), " ", TextField(entry, "problem"));
     }
   }
+  EmbedHeaderTensors(opened);
 }
 
 Surroundings Service::SurroundingsFor(const Json& request) {
@@ -131,7 +166,7 @@ Surroundings Service::SurroundingsFor(const Json& request) {
   for (const Json& model : request.at("models")) {
     // An attached model is a snapshot, whatever format its name suggests.
     OpenedModel opened = OpenModel(SourceFor(model.at("source")), "snapshot.onnx");
-    BindData(opened.data_files, model.at("data"));
+    BindData(opened, model.at("data"));
     surroundings.models[TextField(model, "name")] = std::move(opened.model);
   }
   return surroundings;
@@ -144,6 +179,7 @@ Json Service::DescribeOutcome(QueryResult outcome) {
   json["produced"] = Json::array();
   for (ProducedModel& produced : outcome.produced) {
     Json model = Json::object({{"name", produced.name}});
+    model["addedErrors"] = outcome.added_errors.at(json["produced"].size());
     model["plan"] = DescribePlan(PlanSave(*produced.model, {SaveForm::kSnapshot, "new.data"}));
     produced.model.reset();
     json["produced"].push_back(std::move(model));

@@ -32,9 +32,10 @@ class Service {
   Json Dispatch(const Json& request);
   Editor& editor() const;
   SourcePtr SourceFor(const Json& source);
-  void BindData(const std::vector<std::shared_ptr<DataFile>>& files, const Json& data);
+  void BindData(const OpenedModel& opened, const Json& data);
   Surroundings SurroundingsFor(const Json& request);
   Json Open(const Json& request);
+  Json Plan(const SaveOptions& options);
   Json DescribeOutcome(QueryResult outcome);
   Json DescribePlan(const std::vector<PlannedFile>& files);
 

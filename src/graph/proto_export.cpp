@@ -1,5 +1,6 @@
 #include "graph/proto_export.h"
 
+#include "graph/message_tensors.h"
 #include "support/text.h"
 
 namespace onnxsmith {
@@ -109,6 +110,9 @@ void ForEachTensor(const Model& model, const std::function<void(const Tensor&, c
       }
     }
   }
+  ForEachHeaderTensor(model, [&](const Tensor& tensor) {
+    visit(tensor, Text("tensor ", Quoted(tensor.header().name()), " of a function's defaults or of training_info"));
+  });
 }
 
 }  // namespace onnxsmith

@@ -2,23 +2,19 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
+#include "graph/message_tensors.h"
 #include "graph/proto_import.h"
 #include "io/foreign_files.h"
 #include "io/skim.h"
 #include "io/text_formats.h"
 #include "support/error.h"
+#include "support/limits.h"
 
 namespace onnxsmith {
 namespace {
-
-std::string LocationOf(const onnx::TensorProto& proto) {
-  for (const onnx::StringStringEntryProto& entry : proto.external_data()) {
-    if (entry.key() == "location") return entry.value();
-  }
-  return "";
-}
 
 std::shared_ptr<DataFile> UnboundDataFile(const std::string& location) {
   const std::string_view reason = location.empty()          ? " has no name"
@@ -38,6 +34,30 @@ void RequireGraph(const onnx::ModelProto& proto, std::string_view name, std::str
   Refuse(Code::kBadModel, Quoted(name), " has no graph: it is truncated, or is not an ONNX model.");
 }
 
+struct ParsedFile {
+  SkimmedModel skimmed;
+  bool is_text = false;
+};
+
+ParsedFile ReadModelFile(const SourcePtr& source, std::string_view name) {
+  const std::string start = ByteRange{source, 0, std::min<uint64_t>(source->size(), 512)}.ReadAll();
+  if (const std::string_view foreign = DescribeForeignFile(start); !foreign.empty()) {
+    Refuse(Code::kBadModel, Quoted(name), " is ", foreign, ".");
+  }
+  std::optional<SkimmedModel> text = ReadTextModel(source, name, start);
+  ParsedFile read = {text ? std::move(*text) : SkimModel(source, name), text.has_value()};
+  RequireGraph(read.skimmed.proto, name, read.is_text ? "" : start);
+  return read;
+}
+
+std::set<std::string> LocationsIn(onnx::ModelProto& proto) {
+  std::set<std::string> locations;
+  ForEachTensorMessage(proto, [&](const onnx::TensorProto& tensor, TensorHome /*home*/) {
+    if (IsExternal(tensor)) locations.insert(LocationOf(tensor));
+  });
+  return locations;
+}
+
 }  // namespace
 
 bool StaysInFolder(std::string_view location) {
@@ -49,30 +69,48 @@ bool StaysInFolder(std::string_view location) {
 }
 
 OpenedModel OpenModel(const SourcePtr& source, std::string_view name) {
-  const std::string start = ByteRange{source, 0, std::min<uint64_t>(source->size(), 512)}.ReadAll();
-  if (const std::string_view foreign = DescribeForeignFile(start); !foreign.empty()) {
-    Refuse(Code::kBadModel, Quoted(name), " is ", foreign, ".");
-  }
+  ParsedFile read = ReadModelFile(source, name);
   OpenedModel opened;
-  std::optional<SkimmedModel> text = ReadTextModel(source, name, start);
-  SkimmedModel skimmed = text ? std::move(*text) : SkimModel(source, name);
-  if (!text) opened.original = source;
-  RequireGraph(skimmed.proto, name, text ? "" : start);
-
+  if (!read.is_text) opened.original = source;
   std::map<std::string, std::shared_ptr<DataFile>> files;
-  opened.model = ImportModel(std::move(skimmed.proto), [&](onnx::TensorProto& proto) {
-    if (auto payload = skimmed.payloads.extract(&proto)) return Tensor(std::move(proto), std::move(payload.mapped()));
-    if (proto.data_location() != onnx::TensorProto::EXTERNAL) return ReadHeldTensor(proto);
-    const std::string location = LocationOf(proto);
-    std::shared_ptr<DataFile>& file = files[location];
-    if (!file) file = UnboundDataFile(location);
+  for (const std::string& location : LocationsIn(read.skimmed.proto)) {
+    files[location] = UnboundDataFile(location);
+    if (StaysInFolder(location)) opened.data_files.push_back(files[location]);
+  }
+  opened.has_external_data = !files.empty();
+  opened.model = ImportModel(std::move(read.skimmed.proto), [&](onnx::TensorProto& proto) {
+    if (auto payload = read.skimmed.payloads.extract(&proto))
+      return Tensor(std::move(proto), std::move(payload.mapped()));
+    if (!IsExternal(proto)) return ReadHeldTensor(proto);
+    const std::shared_ptr<DataFile> file = files.at(LocationOf(proto));
     return Tensor(std::move(proto), file);
   });
-  opened.has_external_data = !files.empty();
-  for (const auto& [location, file] : files) {
-    if (StaysInFolder(location)) opened.data_files.push_back(file);
-  }
   return opened;
+}
+
+void EmbedHeaderTensors(const OpenedModel& opened) {
+  if (opened.data_files.empty()) return;
+  std::map<std::string, std::shared_ptr<DataFile>> files;
+  for (const std::shared_ptr<DataFile>& file : opened.data_files) files[file->location] = file;
+  uint64_t embedded_bytes = 0;
+  EditHeaderTensors(*opened.model, [&](onnx::TensorProto& proto) {
+    const auto file = files.find(LocationOf(proto));
+    if (!IsExternal(proto) || file == files.end()) return;
+    const Tensor tensor(proto, file->second);
+    if (!tensor.readable()) return;
+    embedded_bytes += tensor.byte_size();
+    if (embedded_bytes > limits::kGraphBytes) {
+      Refuse(Code::kLimit, "The tensors in the model's training_info and its functions' attribute defaults take over ",
+             limits::kGraphBytes >> 20, " MiB.");
+    }
+    proto = tensor.ToHeldProto();
+  });
+}
+
+std::vector<std::string> DataFilesNamedIn(const SourcePtr& source, std::string_view name) {
+  ParsedFile read = ReadModelFile(source, name);
+  const std::set<std::string> locations = LocationsIn(read.skimmed.proto);
+  return {locations.begin(), locations.end()};
 }
 
 }  // namespace onnxsmith

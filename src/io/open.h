@@ -21,6 +21,13 @@ struct OpenedModel {
 // Reads the graph and leaves large tensors in `source`. `name` is the file's name, for messages and to tell its format.
 OpenedModel OpenModel(const SourcePtr& source, std::string_view name);
 
+// Call it once the data files are bound. It reads the external tensors of functions' attribute defaults and of
+// training_info into their messages, where edits find them and a save keeps them.
+void EmbedHeaderTensors(const OpenedModel& opened);
+
+// Every location that the model file names, without linking its graph.
+std::vector<std::string> DataFilesNamedIn(const SourcePtr& source, std::string_view name);
+
 // Whether a data file's location is relative and stays inside the model's folder, on any system.
 bool StaysInFolder(std::string_view location);
 

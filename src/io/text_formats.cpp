@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/message_tensors.h"
 #include "io/text/json_reader.h"
 #include "io/text/json_skim.h"
 #include "io/text/onnx_reader.h"
@@ -31,77 +32,22 @@ bool LooksLikeProtobufText(std::string_view start) {
   return scanner.Peek() == ':' || scanner.Peek() == '{';
 }
 
-// Turns the marks that the JSON reader left on tensors into the entries that the binary reader makes.
-class PayloadFinder {
- public:
-  PayloadFinder(std::span<const ByteRange> payloads, SkimmedModel& model) : payloads_(payloads), model_(&model) {}
-
-  void Search(onnx::FunctionProto& function) {
-    for (onnx::NodeProto& node : *function.mutable_node()) SearchAll(*node.mutable_attribute());
-    // Default attributes stay messages.
-    embeds_ = true;
-    SearchAll(*function.mutable_attribute_proto());
-    embeds_ = false;
-  }
-
-  void Search(onnx::TrainingInfoProto& training) {
-    embeds_ = true;
-    if (training.has_initialization()) Search(*training.mutable_initialization());
-    if (training.has_algorithm()) Search(*training.mutable_algorithm());
-    embeds_ = false;
-  }
-
-  void Search(onnx::GraphProto& graph) {
-    SearchAll(*graph.mutable_initializer());
-    SearchAll(*graph.mutable_sparse_initializer());
-    for (onnx::NodeProto& node : *graph.mutable_node()) SearchAll(*node.mutable_attribute());
-  }
-
-  template <typename Message>
-  void SearchAll(google::protobuf::RepeatedPtrField<Message>& messages) {
-    for (Message& message : messages) Search(message);
-  }
-
- private:
-  void Search(onnx::AttributeProto& attribute) {
-    if (attribute.has_t()) Search(*attribute.mutable_t());
-    if (attribute.has_sparse_tensor()) Search(*attribute.mutable_sparse_tensor());
-    if (attribute.has_g()) Search(*attribute.mutable_g());
-    SearchAll(*attribute.mutable_tensors());
-    SearchAll(*attribute.mutable_sparse_tensors());
-    SearchAll(*attribute.mutable_graphs());
-  }
-
-  void Search(onnx::SparseTensorProto& sparse) {
-    if (sparse.has_values()) Search(*sparse.mutable_values());
-    if (sparse.has_indices()) Search(*sparse.mutable_indices());
-  }
-
-  void Search(onnx::TensorProto& tensor) {
-    std::string_view unknown_fields = tensor.unknown_fields();
-    const std::optional<size_t> index = TakePayloadMark(unknown_fields, payloads_.size());
-    if (!index) return;
-    tensor.mutable_unknown_fields()->resize(unknown_fields.size());
-    if (embeds_) {
-      tensor.set_raw_data(payloads_[*index].ReadAll());
-    } else {
-      model_->payloads[&tensor] = {onnx::TensorProto::kRawDataFieldNumber, payloads_[*index]};
-    }
-  }
-
-  std::span<const ByteRange> payloads_;
-  SkimmedModel* model_;
-  bool embeds_ = false;  // Within the parts of a model whose tensors are never lifted out.
-};
-
 SkimmedModel ReadJsonModel(const SourcePtr& source) {
   const SkimmedJson json = SkimJson(source);
   SkimmedModel model;
   MergeProtobufJson(json.text, kModelProtoTable, json.payloads.size(), model.proto);
-  PayloadFinder finder(json.payloads, model);
-  if (model.proto.has_graph()) finder.Search(*model.proto.mutable_graph());
-  finder.SearchAll(*model.proto.mutable_functions());
-  finder.SearchAll(*model.proto.mutable_training_info());
+  // Turns the marks that the JSON reader left on tensors into the entries that the binary reader makes.
+  ForEachTensorMessage(model.proto, [&](onnx::TensorProto& tensor, TensorHome home) {
+    std::string_view unknown_fields = tensor.unknown_fields();
+    const std::optional<size_t> index = TakePayloadMark(unknown_fields, json.payloads.size());
+    if (!index) return;
+    tensor.mutable_unknown_fields()->resize(unknown_fields.size());
+    if (home == TensorHome::kHeader) {
+      tensor.set_raw_data(json.payloads[*index].ReadAll());
+    } else {
+      model.payloads[&tensor] = {onnx::TensorProto::kRawDataFieldNumber, json.payloads[*index]};
+    }
+  });
   return model;
 }
 

@@ -92,6 +92,12 @@ Json NormalizeWords(const Json& given, Json (*normalize)(const Json&)) {
   return list;
 }
 
+void Assign(Json& map, const std::string& key, Json value) {
+  if (const auto earlier = map.find(key); earlier != map.end() && *earlier != value)
+    Refuse(Code::kBadArgument, Quoted(key), " is given twice, with different values.");
+  map[key] = std::move(value);
+}
+
 // `a=1, b=2` or `x=1x3 y=[1, 4]`: each later name runs from a separator to its '='.
 void AddAssignments(std::string_view text, bool several, Json (*normalize)(const Json&), Json& map) {
   while (!text.empty()) {
@@ -103,7 +109,7 @@ void AddAssignments(std::string_view text, bool several, Json (*normalize)(const
     if (end == std::string_view::npos || end <= equals) RefuseForm(text, "of the form NAME=VALUE");
     std::string_view value = text.substr(equals + 1, end - equals - 1);
     if (several) value = value.substr(0, value.find_last_not_of(" ,;\r\n") + 1);
-    map[std::string(Trim(text.substr(0, equals)))] = normalize(value);
+    Assign(map, std::string(Trim(text.substr(0, equals))), normalize(value));
     text.remove_prefix(std::min(end + 1, text.size()));
   }
 }
@@ -113,7 +119,7 @@ Json NormalizeMap(const Json& given, bool several, Json (*normalize)(const Json&
   for (const Json& listed : given.is_array() ? given : Json::array({given})) {
     const Json item = ParseIfStructured(listed, "{");
     if (item.is_object()) {
-      for (auto entry = item.begin(); entry != item.end(); ++entry) map[entry.key()] = normalize(entry.value());
+      for (auto entry = item.begin(); entry != item.end(); ++entry) Assign(map, entry.key(), normalize(entry.value()));
     } else if (item.is_string()) {
       AddAssignments(item.get_ref<const std::string&>(), several, normalize, map);
     } else {
@@ -140,6 +146,22 @@ Json NormalizeArgument(const Parameter& parameter, const Json& given) {
     for (Json& item : normal) item = NormalizeChoice(item, parameter);
   }
   return normal;
+}
+
+// Under its name or its alias; null if it was not given.
+const Json* GivenArgument(std::string_view operation, const Parameter& parameter, const Json& given) {
+  const auto named = [&](std::string_view name) -> const Json* {
+    const auto entry = given.find(name);
+    const bool absent = name.empty() || entry == given.end() || (entry->is_null() && parameter.kind != Kind::kAnything);
+    return absent ? nullptr : &*entry;
+  };
+  const Json* argument = named(parameter.name);
+  const Json* aliased = named(parameter.alias);
+  if (argument != nullptr && aliased != nullptr) {
+    Refuse(Code::kBadArgument, "'", parameter.name, "' and '", parameter.alias, "' are the same argument of ",
+           operation, ". Give one of them.");
+  }
+  return argument != nullptr ? argument : aliased;
 }
 
 }  // namespace
@@ -225,15 +247,18 @@ Json NormalizeArguments(std::string_view operation, const std::vector<Parameter>
   known.reserve(parameters.size());
   for (const Parameter& parameter : parameters) known.emplace_back(parameter.name);
   for (auto entry = given.begin(); entry != given.end(); ++entry) {
-    if (std::find(known.begin(), known.end(), entry.key()) != known.end()) continue;
+    const auto answers = [&](const Parameter& parameter) {
+      return parameter.name == entry.key() || (!parameter.alias.empty() && parameter.alias == entry.key());
+    };
+    if (std::any_of(parameters.begin(), parameters.end(), answers)) continue;
     Refuse(Code::kBadArgument, operation, " has no argument ", Quoted(entry.key()), ".", Suggestion(entry.key(), known),
            known.empty() ? " It takes none" : " It takes ", Join(known), ".");
   }
   Json normal = Json::object();
   for (const Parameter& parameter : parameters) {
     const std::string name(parameter.name);
-    const auto entry = given.find(name);
-    if (entry == given.end() || (entry->is_null() && parameter.kind != Kind::kAnything)) {
+    const Json* entry = GivenArgument(operation, parameter, given);
+    if (entry == nullptr) {
       if (parameter.required)
         Refuse(Code::kBadArgument, operation, " needs the argument '", name, "'. ", parameter.help);
       continue;

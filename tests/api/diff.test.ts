@@ -95,3 +95,23 @@ test("ids are those of the open models, also after an edit", async () => {
   const { parts } = await b.previewSplit({ parts: 3 });
   expect((await diff(a, b)).nodes.find(({ change }) => change === "added")?.b?.id).toBe(parts[1]?.nodeIds[0]);
 });
+
+test("300 renamed nodes and their renamed ports are renames, and nothing else", async () => {
+  const nodes = Array.from({ length: 300 }, (_, index) => {
+    const made = index % 3 === 0 ? `Mul(v${index}, w)` : index % 3 === 1 ? `Relu(v${index})` : `Add(v${index}, v0)`;
+    return `[n${index}] v${index + 1} = ${made}`;
+  });
+  const text = `g (float[3] v0) => (float[3] v300) <${weight("w", [3])}> { ${nodes.join("\n")} }`;
+  const [before, after] = [await modelFrom(text), await modelFrom(text)];
+  await after.prefixNames({ prefix: "p_", kinds: ["nodes", "values", "initializers"] });
+  expect((await diff(before, after, { ignoreNames: true })).equal).toBe(true);
+  await after.prefixNames({ prefix: "q_" });
+  const result = await diff(before, after);
+  expect(result).toMatchObject({ equal: false, onlyNames: true, text: expect.stringContaining("Nodes: 300 renamed.") });
+  expect(result.interface).toEqual([
+    { change: "renamed", field: "input", a: "v0", b: "q_v0" },
+    { change: "renamed", field: "output", a: "v300", b: "q_v300" },
+  ]);
+  await after.insertNode({ after: "q_p_n7", opType: "Neg" });
+  expect((await diff(before, after)).onlyNames).toBe(false);
+});

@@ -104,6 +104,10 @@ test("an unknown rank is refused, given by the user, or found by a trial run tha
   expect((await model.info()).outputs[0]?.shape).toEqual([2, "K"]);
   await model.undo();
 
+  expect(await model.completeStep({ op: "extract", outputs: ["shaped"] })).toEqual({
+    step: { op: "extract", outputs: ["shaped"], types: [{ shaped: "float32[?,?]" }] },
+    warnings: [expect.stringContaining("trial run")],
+  });
   const { warnings } = await model.extract({ outputs: ["shaped"] });
   expect(warnings.join()).toContain("trial run");
   expect((await model.recipe()).steps).toEqual([

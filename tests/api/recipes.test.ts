@@ -74,3 +74,24 @@ test("constants encode as NumPy packs them, and decode exactly", async () => {
   await expect(decodeConstant("AAA=", "int32")).rejects.toThrow("not a whole number");
   await expect(decodeConstant("AA*A", "uint8")).rejects.toThrow("not valid Base64");
 });
+
+test("an argument answers to its alias, is recorded under its name, and cannot be given under both", async () => {
+  const model = await modelFrom("g (float[N] x, float[N] z) => (float[N] y) { [sum] y = Add(x, x) }");
+  const steps = [
+    { op: "connect", value: "z", to: "sum", toInput: 1 },
+    { op: "convertOpset", opset: 19 },
+    { op: "setInputType", name: "x", dtype: "int32" },
+  ];
+  const both = { op: "convertOpset", opset: 19, version: 20 };
+  const schema = JSON.parse(readFileSync(new URL("../../dist/recipe.schema.json", import.meta.url), "utf8"));
+  const isValid = new Ajv2020({ strictTypes: false }).compile(schema);
+  const verdicts = [steps, [both], [{ op: "convertOpset" }]].map((given) => isValid({ version: 1, steps: given }));
+  expect(verdicts).toEqual([true, false, false]);
+  await model.apply({ version: 1, steps });
+  expect((await model.recipe()).steps).toEqual([
+    { op: "connect", value: "z", to: "sum", input: 1 },
+    { op: "convertOpset", version: 19 },
+    { op: "setInputType", names: ["x"], dtype: "int32" },
+  ]);
+  await expect(model.apply({ version: 1, steps: [both] })).rejects.toThrow("are the same argument");
+});

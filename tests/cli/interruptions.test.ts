@@ -121,3 +121,28 @@ test("progress shows on a terminal and is wiped, and never shows in a pipe", () 
   expect(remaining.join("\n")).not.toContain("...");
   expect(nodeAfter(":", folder, ...args).stderr).not.toContain("...");
 });
+
+test("a hang-up, which comes twice, removes what a save had written", () => {
+  writeSparseModel(folder, 2, 2 ** 25);
+  const twice = `${send("SIGHUP")}; setImmediate(() => ${send("SIGHUP")})`;
+  const { status } = withFault("writeSync", 1, twice, "sort-nodes", "large.onnx", "out.onnx");
+  expect([status, readdirSync(folder).sort()]).toEqual([1, ["large.data", "large.onnx"]]);
+});
+
+test("a save does not remove a data file that another save has made meanwhile", () => {
+  cli(folder, "sort-nodes", "large.onnx", "model.onnx");
+  const other = 'fs.rmSync("model.onnx.data"); fs.writeFileSync("model.onnx.data", "of another save")';
+  expect(withFault("renameSync", 1, other, ...edit("model.onnx", "model.onnx")).status).toBe(0);
+  expect(filesIn(folder)["model.onnx.data"]).toBe("of another save");
+});
+
+test.each([
+  ["linkSync", 1],
+  ["renameSync", 2],
+])("a kill at %s, while spread data moves to its names, leaves a model and data that match", async (call, count) => {
+  const spread = ["--max-data-size", "512KiB"];
+  cli(folder, "sort-nodes", "large.onnx", "model.onnx", ...spread);
+  cli(folder, ...edit("model.onnx", "new.onnx"));
+  expect(withFault(call, count, send("SIGKILL"), ...edit("model.onnx", "model.onnx"), ...spread).status).toBeNull();
+  expect((await contentOf("model.onnx")) === (await contentOf("new.onnx"))).toBe(true);
+});

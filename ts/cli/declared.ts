@@ -11,7 +11,7 @@ export function declareAs(command: Command, name: string, own: readonly string[]
   const operation = operations.find((candidate) => candidate.name === name);
   if (!operation) throw new Error(`No operation is named ${name}.`);
   const { help, details, group } = operation;
-  const parameters = operation.parameters.filter((parameter) => !own.includes(parameter.name));
+  const parameters = operation.parameters.filter((parameter) => !own.includes(parameter.aliasOf ?? parameter.name));
   addParameters(command.summary(help).description(`${help} ${details}`.trim()).helpGroup(`${group}:`), parameters);
   return () => argumentsOf(command, parameters);
 }

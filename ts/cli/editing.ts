@@ -6,7 +6,7 @@ import type { EditReport } from "../types.js";
 import { printJson, printMessage, printResult, printWarnings } from "./output.js";
 import { withModel } from "./reading.js";
 import { addVerifyFlags, requireVerified, type VerifyFlags } from "./running/verify_flag.js";
-import { addSaveFlags, type SaveFlags, saveModel } from "./saving.js";
+import { addSaveFlags, requireSavable, type SaveFlags, saveModel } from "./saving.js";
 
 /** Starts an editing command. Add its own flags, then call `finishEditingCommand`. */
 export function editingCommand(program: Command, name: string): Command {
@@ -28,6 +28,7 @@ export function finishEditingCommand(command: Command, edit: (model: Model) => P
       printMessage(`Parsed input file ${quoted(input)} of size ${model.size}`);
       const steps = await edit(model);
       printWarnings(steps.flatMap((report) => report.warnings));
+      await requireSavable(model, flags);
       const verification = flags.verify
         ? await withModel(input, (original) => requireVerified([original], [model], flags))
         : undefined;

@@ -34,12 +34,25 @@ export function kebabCase(name: string): string {
   return name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
 }
 
-function helpOf({ help, choices, default: fallback }: ParameterDeclaration): string {
+function helpOf({ help, choices, default: fallback, aliasOf }: ParameterDeclaration): string {
+  if (aliasOf !== undefined) return `The same as --${kebabCase(aliasOf)}.`;
   const notes = [
     choices && `one of: ${choices.join(", ")}`,
     fallback !== undefined && `default: ${stringifyJson(fallback)}`,
   ].filter(Boolean);
   return notes.length > 0 ? `${help} (${notes.join("; ")})` : help;
+}
+
+function optionFor(parameter: ParameterDeclaration & { kind: keyof typeof placeholders }): Option {
+  const { name, kind, required, alias, aliasOf } = parameter;
+  // The singular name of a list takes one item at a time, so the files may still follow it.
+  if (aliasOf === `${name}s`) {
+    return new Option(`--${kebabCase(name)} <${placeholders[kind].replace("...", "")}>`, helpOf(parameter)).argParser(
+      (item: string, earlier: string[] = []) => [...earlier, item],
+    );
+  }
+  const option = new Option(`--${kebabCase(name)} <${placeholders[kind]}>`, helpOf(parameter));
+  return option.makeOptionMandatory(required && alias === undefined);
 }
 
 /** Call it after adding the command's files, since positional parameters follow them. */
@@ -54,11 +67,7 @@ export function addParameters(command: Command, parameters: readonly ParameterDe
       const name = placeholders[parameter.kind].endsWith("...") ? `${flag}...` : flag;
       command.addArgument(new Argument(parameter.required ? `<${name}>` : `[${name}]`, helpOf(parameter)));
     } else {
-      command.addOption(
-        new Option(`--${flag} <${placeholders[parameter.kind]}>`, helpOf(parameter)).makeOptionMandatory(
-          parameter.required,
-        ),
-      );
+      command.addOption(optionFor({ ...parameter, kind: parameter.kind }));
     }
   }
 }
@@ -75,6 +84,10 @@ export function argumentsOf(command: Command, parameters: readonly ParameterDecl
     const isOneText =
       Array.isArray(given) && (["dims", "dimsMap", "integers"].includes(kind) || /^\[.*\]$/s.test(given.join("")));
     args[name] = isOneText ? given.join(" ") : given;
+  }
+  for (const { name, alias, required } of parameters) {
+    if (required && alias !== undefined && !(name in args) && !(alias in args))
+      command.error(`error: required option '--${kebabCase(name)}' not specified`);
   }
   return args;
 }

@@ -2,8 +2,11 @@
 import { Command, CommanderError } from "commander";
 import { messageOf, OnnxsmithError } from "../errors.js";
 import { commands, version } from "../generated/commands.js";
+import { rememberInputs } from "../platform/node/inputs.js";
 import { addDerivedCommands } from "./derived.js";
 import { clearProgress, printMessage } from "./output.js";
+import { refuseDroppedValues } from "./repeats.js";
+import { isWriting } from "./saving.js";
 
 /** Spellings that commander cannot declare: sed4onnx's two-letter flag and OnnxSharp's help. */
 function withStandardFlags(args: string[]): string[] {
@@ -23,12 +26,17 @@ const program = new Command("onnxsmith")
   .exitOverride();
 for (const register of commands) register(program);
 addDerivedCommands(program);
+program.hook("preSubcommand", (_, command) => refuseDroppedValues(command, process.argv));
+rememberInputs();
 
 // `onnxsmith info model.onnx | head` closes the pipe early.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE") printMessage(`Error: Cannot write the result: ${error.message}`);
-  process.exit(error.code === "EPIPE" ? process.exitCode : 1);
+  if (error.code !== "EPIPE") process.exitCode = 1;
+  if (!isWriting()) process.exit();
 });
+// There is nowhere to say that messages cannot be written, and the work must not stop half-way for it.
+process.stderr.on("error", () => undefined);
 
 try {
   await program.parseAsync(withStandardFlags(process.argv.slice(2)), { from: "user" });

@@ -1,6 +1,7 @@
 import { OnnxsmithError, quoted } from "../errors.js";
 import { type Model, openModel } from "../index.js";
-import { openFile, read, release } from "../platform/node/files.js";
+import { read, release } from "../platform/node/files.js";
+import { openInput } from "../platform/node/inputs.js";
 import { showProgress, whileWorking } from "./output.js";
 
 const mostTextBytes = 256 << 20;
@@ -26,7 +27,7 @@ export function withModel<Result>(path: string, use: (model: Model) => Promise<R
 }
 
 export function readBinaryFile(path: string, mostBytes: number): Uint8Array {
-  const source = openFile(path);
+  const source = openInput(path);
   try {
     if (source.size > mostBytes)
       throw new OnnxsmithError("LIMIT", `${quoted(path)} is larger than ${mostBytes / 2 ** 20} MiB.`);

@@ -2,14 +2,14 @@
 import { readdirSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { OnnxsmithError, quoted } from "../errors.js";
-import { parseSplitManifest, type SplitManifest, type SplitParts, stringifyJson } from "../index.js";
+import { runUtility, type SplitParts, stringifyJson } from "../index.js";
 import { isSameFile, statOf } from "../platform/node/files.js";
 import { writeTogether } from "../platform/node/writing.js";
 import type { BatchedSaveOptions } from "../platform/platform.js";
 import type { SavedFile } from "../types.js";
 import { printMessage, printWarnings } from "./output.js";
 import { readTextFile } from "./reading.js";
-import { interruptibly, reportWritten, type SaveFlags, saveOptionsOf } from "./saving.js";
+import { interruptibly, reportWritten, requireSavable, type SaveFlags, saveOptionsOf } from "./saving.js";
 
 const manifestName = "split.json";
 const mostManifestBytes = 64 << 20;
@@ -23,15 +23,18 @@ function isManifest(path: string): boolean {
   );
 }
 
-/** A split.json, or its folder, stands for its parts in running order. `manifest` is set if nothing else is given. */
-export function partPaths(given: readonly string[]): { paths: string[]; manifest?: SplitManifest } {
-  const chains = given.map((item) => {
+/** A split.json, or its folder, stands for its parts in running order. `manifest` is its text, if nothing else is given. */
+export async function partPaths(given: readonly string[]): Promise<{ paths: string[]; manifest?: string | undefined }> {
+  const paths: string[] = [];
+  let manifest: string | undefined;
+  for (const item of given) {
     const path = statOf(item)?.isDirectory() ? join(item, manifestName) : item;
-    if (!isManifest(path)) return { paths: [path] };
-    const manifest = parseSplitManifest(readTextFile(path));
-    return { paths: manifest.parts.map(({ file }) => join(dirname(path), file)), manifest };
-  });
-  return chains.length === 1 && chains[0] ? chains[0] : { paths: chains.flatMap(({ paths }) => paths) };
+    manifest = isManifest(path) ? readTextFile(path) : undefined;
+    const listed =
+      manifest === undefined ? undefined : await runUtility<{ files: string[] }>("partFiles", { manifest });
+    paths.push(...(listed?.result.files.map((file) => join(dirname(path), file)) ?? [path]));
+  }
+  return { paths, manifest: given.length === 1 ? manifest : undefined };
 }
 
 /** Finds what would stop the writing before any of it is done. */
@@ -65,6 +68,7 @@ export async function saveParts(
   const names = [...models.map(({ name }) => name), manifestName];
   requireRoom(folder, names, sources);
   if (flags.dryRun) {
+    for (const model of models) await requireSavable(model, flags);
     printMessage(`Dry run: nothing was written to ${quoted(folder)}`);
     return [];
   }

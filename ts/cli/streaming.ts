@@ -7,9 +7,11 @@ import { interruptibly, reportWritten } from "./saving.js";
 
 /** Writes all of them or none. */
 export async function writeFiles(files: readonly { path: string; bytes: Uint8Array }[]): Promise<void> {
-  await writeTogether(async (batch) => {
-    for (const { path, bytes } of files) await batch.replace(path, (write) => write(bytes));
-  });
+  await interruptibly(() =>
+    writeTogether(async (batch) => {
+      for (const { path, bytes } of files) await batch.replace(path, (write) => write(bytes));
+    }),
+  );
   reportWritten(files.map(({ path, bytes }) => ({ path, size: bytes.length })));
 }
 

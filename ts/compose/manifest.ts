@@ -21,7 +21,10 @@ function checkPart(part: unknown, index: number): void {
   if (/[/\\:]|^\.*$/.test(file)) refuse(`the file ${quoted(file)} is not a plain name in the same folder.`);
 }
 
-/** Reads the text of a split.json. Every part's file is a plain name, so it cannot lead out of the folder. */
+/**
+ * Reads the text of a split.json. Every part's file is a plain name, so it cannot lead out of the folder.
+ * It answers at once, so it cannot ask the core, whose rules (src/compose/split/manifest.cpp) a test holds it to.
+ */
 export function parseSplitManifest(text: string): SplitManifest {
   let parsed: unknown;
   try {

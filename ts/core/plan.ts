@@ -1,11 +1,19 @@
 // Carrying out a save plan.
-import type { Plan, Turn } from "./protocol.js";
+import type { SaveOptions } from "../types.js";
+import type { Plan, PlanRequest, Turn } from "./protocol.js";
 import type { Source, SourceRange } from "./source.js";
 
 /** A file's content in order: ranges that the host can copy, and bytes that the core made. */
 export type Content = AsyncIterable<SourceRange | Uint8Array<ArrayBuffer>>;
 
 const computedPieceBytes = 1 << 20;
+
+export function planRequest(
+  modelName: string,
+  { form = "auto", dataFile, maxDataSize, force }: SaveOptions,
+): PlanRequest {
+  return { form, modelName, dataName: dataFile, maxDataSize: maxDataSize?.toString(), force };
+}
 
 export async function* contentOf(turn: Turn, plan: Plan, file: Plan["files"][number]): Content {
   let done = 0;

@@ -32,12 +32,32 @@ export interface Plan {
     pieces: [kind: "source" | "inline" | "computed", id: number, offset: number, length: number][];
   }[];
   inline: Uint8Array<ArrayBuffer>;
+  /** The data files that it refers to and does not have. Neither is there for a snapshot. */
+  missing?: string[];
+  warnings?: string[];
+}
+
+/** See SaveOptions in src/io/save_plan.h. */
+export interface PlanRequest {
+  form: string;
+  dataName?: string | undefined;
+  modelName?: string | undefined;
+  takenNames?: string[] | undefined;
+  maxDataSize?: string | undefined;
+  force?: boolean | undefined;
+}
+
+export interface NamedDataFile {
+  location: string;
+  /** Whether a save over the model may remove it: any save, or one that spreads its data. */
+  own: boolean;
+  ownIfSpread: boolean;
 }
 
 export interface Outcome {
   result: unknown;
   warnings: string[];
-  produced: { name: string; plan: Plan }[];
+  produced: { name: string; plan: Plan; addedErrors: string[] }[];
 }
 
 type Nothing = Record<string, never>;
@@ -45,9 +65,9 @@ type Nothing = Record<string, never>;
 /** For each method, its fields and its answer. */
 export interface Requests {
   operations: [Nothing, OperationDeclaration[]];
-  open: [{ source: SourceHandle; name: string }, locations: string[]];
+  open: [{ source: SourceHandle; name: string; inheritedErrors?: string[] | undefined }, locations: string[]];
   bind: [{ data: DataHandle[] }, null];
-  dataFilesOf: [{ source: SourceHandle }, locations: string[]];
+  dataFilesOf: [{ source: SourceHandle; name: string }, NamedDataFile[]];
   attachmentsOf: [{ recipe: string }, (FileReference & { isModel: boolean })[]];
   apply: [{ recipe: string } & AttachmentHandles, EditReport[]];
   query: [{ name: string; args: unknown } & AttachmentHandles, Outcome];
@@ -56,7 +76,9 @@ export interface Requests {
   redo: [Nothing, boolean];
   recipe: [Nothing, Recipe];
   history: [Nothing, History];
-  plan: [{ form: string; dataName: string }, Plan];
+  checkEdits: [Nothing, null];
+  newErrorCodes: [Nothing, string[]];
+  plan: [PlanRequest, Plan];
   /** Valid until the next request of another method. */
   readComputed: [{ index: number; offset: number; length: number }, Uint8Array<ArrayBuffer>];
 }

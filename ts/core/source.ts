@@ -5,7 +5,8 @@ export type Source = { size: number } & (
   | { kind: "bytes"; bytes: Uint8Array }
   | { kind: "blob"; blob: Blob; name: string }
   | { kind: "remote"; url: string; name: string }
-  | { kind: "file"; descriptor: number; path: string; modified: number }
+  /** One with no descriptor is opened for each read. `identity` is its device and inode. */
+  | { kind: "file"; descriptor: number | undefined; path: string; identity: string; modified: number }
   /** `starts` has each range's position. */
   | { kind: "joined"; ranges: SourceRange[]; starts: number[] }
 );
@@ -51,6 +52,8 @@ export interface ModelFiles {
   name: string;
   source: Source;
   data: DataBinding[];
+  /** The codes of the errors that were added on its way here: by edits before a copy, a split or a merge. */
+  inheritedErrors?: string[];
 }
 
 /** The model file and the data files that are there. */

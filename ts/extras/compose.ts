@@ -11,8 +11,8 @@ export type { SplitOptions } from "../compose/split.js";
 export interface MergeOptions extends Omit<JoinArguments, "model" | "position">, CallOptions {
   /** Connect nothing by name. */
   sideBySide?: boolean | undefined;
-  /** The record of the split that the models came from, to restore the graph's name and the order of its interface. */
-  manifest?: SplitManifest | undefined;
+  /** The record of the split that the models came from, or its text, to restore the graph's name and the order of its interface. */
+  manifest?: SplitManifest | string | undefined;
 }
 
 /**
@@ -23,11 +23,6 @@ export async function mergeModels(
   models: readonly ModelArgument[] & { manifest?: SplitManifest },
   { signal, onProgress, manifest = models.manifest, ...args }: MergeOptions = {},
 ): Promise<Model & { mergeReport: MergeReport }> {
-  const restored = manifest && {
-    name: args.name ?? manifest.graph,
-    inputOrder: manifest.inputs,
-    outputOrder: manifest.outputs,
-  };
-  const merged = await runUtility<MergeReport>("merge", { ...args, ...restored, models }, { signal, onProgress });
+  const merged = await runUtility<MergeReport>("merge", { ...args, manifest, models }, { signal, onProgress });
   return Object.assign(merged.models[0] as Model, { mergeReport: { ...merged.result, warnings: merged.warnings } });
 }

@@ -7,6 +7,8 @@ export interface TextOptions extends CallOptions {
   format: "json" | "onnxtxt" | "txtpb";
   /** Spaces for each level of JSON; 0 gives one line. Default: 2. */
   indent?: number | undefined;
+  /** Write it even if the edits added errors, which is otherwise refused with NEW_ERRORS. */
+  force?: boolean | undefined;
   /** Told of what the text leaves out: unknown fields, and external data whose file is missing. */
   onWarning?: ((warning: string) => void) | undefined;
 }
@@ -30,7 +32,9 @@ export interface DotOptions extends CallOptions {
 }
 
 /** The whole model in a text form, with external data in place. */
-export async function exportText(model: Model, { signal, onProgress, onWarning, ...args }: TextOptions): Promise<Blob> {
+export async function exportText(model: Model, options: TextOptions): Promise<Blob> {
+  const { signal, onProgress, onWarning, force, ...args } = options;
+  if (!force) await model.checkEdits({ signal, onProgress });
   // As Blobs, the pieces may leave memory.
   const pieces: Blob[] = [];
   const write = (bytes: Uint8Array<ArrayBuffer>): void => void pieces.push(new Blob([bytes]));

@@ -33,7 +33,7 @@ export interface WeightChange {
 
 export interface FieldChange {
   change: ChangeKind;
-  /** Such as "input 'x'" or "opset". */
+  /** Such as "input 'x'" or "opset". For a renamed input or output it is "input" or "output", and `a` and `b` are the names. */
   field: string;
   a?: string;
   b?: string;
@@ -41,6 +41,8 @@ export interface FieldChange {
 
 export interface DiffResult {
   equal: boolean;
+  /** They differ, and every change is "renamed". */
+  onlyNames: boolean;
   metadata: FieldChange[];
   interface: FieldChange[];
   nodes: NodeChange[];

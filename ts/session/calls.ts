@@ -56,8 +56,8 @@ export async function runUnrecorded<Result>(
     const args = isObject(given) ? await attachments.replaceIn(name, given) : given;
     return await session.takeTurn(options, async (turn) => {
       const { result, warnings, produced } = await turn.send(method, { name, args, ...attachments.lend(turn) });
-      for (const { name: fileName, plan } of produced)
-        models.push(await loadFiles(await freezePlan(turn, plan, fileName)));
+      for (const { name: fileName, plan, addedErrors } of produced)
+        models.push(await loadFiles({ ...(await freezePlan(turn, plan, fileName)), inheritedErrors: addedErrors }));
       return { result: result as Result, warnings, models };
     });
   } catch (error) {

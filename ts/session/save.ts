@@ -11,15 +11,16 @@ export function textFormatOf(path: string): string | undefined {
 }
 
 export async function saveToPath(
-  { session, missing }: LoadedModel,
+  { session }: LoadedModel,
   path: string,
   options: BatchedSaveOptions,
 ): Promise<SavedFile[]> {
   const format = textFormatOf(path);
-  if (format === undefined) return session.takeTurn(options, (turn) => platform.save(turn, path, options, missing));
+  if (format === undefined) return session.takeTurn(options, (turn) => platform.save(turn, path, options));
   if (options.form === "external" || options.form === "keep") {
     throw new OnnxsmithError("BAD_ARGUMENT", `${quoted(path)} is a text format, which has no data file.`);
   }
+  if (!options.force) await session.takeTurn(options, (turn) => turn.send("checkEdits", {}));
   let size = 0;
   const fill: Fill = async (writeToFile) => {
     const write = (bytes: Uint8Array): void => {

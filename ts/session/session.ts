@@ -1,8 +1,8 @@
 import { platform } from "#platform";
 import type { Connection } from "../core/connection.js";
 import { encodeForCore } from "../core/json.js";
-import type { Requests, SourceHandle, Turn } from "../core/protocol.js";
 import { Lifetime } from "../core/lifetime.js";
+import type { DataHandle, Requests, SourceHandle, Turn } from "../core/protocol.js";
 import { Queue } from "../core/queue.js";
 import type { Source } from "../core/source.js";
 import { OnnxsmithError, throwIfCancelled } from "../errors.js";
@@ -25,7 +25,7 @@ export class Session {
   #connection: Connection | undefined;
   readonly #queue = new Queue();
   #closed = false;
-  readonly #log: string[] = [];
+  #log: { method: keyof Requests; request: string }[] = [];
   readonly #sources = new Map<number, Source>();
   readonly #ids = new Map<Source, number>();
   #nextId = 0;
@@ -48,6 +48,26 @@ export class Session {
       } finally {
         for (const source of this.#borrowed.splice(0)) this.#release(source);
       }
+    });
+  }
+
+  /** Rebuilds the model on other data files, since its edits may have read the old. If one is refused, nothing changes. */
+  rebind(options: OperationOptions, lend: (turn: Turn) => DataHandle[]): Promise<void> {
+    return this.takeTurn(options, async (turn) => {
+      const [log, connection, known] = [this.#log, this.#connection, this.#known];
+      const request = encodeForCore({ method: "bind", data: lend(turn) });
+      this.#log = log.map((entry) => (entry.method === "bind" ? { ...entry, request } : entry));
+      this.#connection = undefined;
+      try {
+        await this.#connect(options, options.signal !== undefined);
+      } catch (error) {
+        [this.#log, this.#connection, this.#known] = [log, connection, known];
+        if (this.#closed) connection?.end(new OnnxsmithError("CLOSED", "The model was closed."));
+        throw error;
+      }
+      this.#endState();
+      this.#borrowed = [];
+      connection?.end(new OnnxsmithError("CLOSED", "The model has moved to other data files."));
     });
   }
 
@@ -99,7 +119,7 @@ export class Session {
     const connection = await this.#connect(options, options.signal !== undefined && longRequests.has(method));
     const value = await this.#exchange(connection, request, options);
     if (stateChanges.has(method)) {
-      this.#log.push(request);
+      this.#log.push({ method, request });
       this.#endState();
       this.#borrowed = [];
     }
@@ -115,7 +135,7 @@ export class Session {
     this.#connection = connection;
     this.#known = new Set();
     try {
-      for (const request of this.#log) await this.#exchange(connection, request, { signal, onProgress });
+      for (const { request } of this.#log) await this.#exchange(connection, request, { signal, onProgress });
       if (this.#isClosed()) this.#refuseClosed();
     } catch (error) {
       connection.end(new OnnxsmithError("CLOSED", "The model could not be restored."));

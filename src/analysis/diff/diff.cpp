@@ -6,33 +6,30 @@
 namespace onnxsmith {
 namespace {
 
-// The other model is a copy with ids of its own. So its nodes go by their place in AllNodes(), which the query
-// `nodeIds` turns into the ids of the model that was copied.
-class NodeEntries {
- public:
-  explicit NodeEntries(const Model& model) : place_(model.node_id_limit()) {
-    size_t place = 0;
-    for (const Node* node : model.AllNodes()) place_[node->id()] = place++;
-  }
+// The other model is a copy with ids of its own. `ids` are those of the model that was copied, in the order of
+// AllNodes().
+std::vector<Id> OriginalIds(const Model& copy, const std::vector<int64_t>& ids) {
+  const std::vector<Node*> nodes = copy.AllNodes();
+  if (!ids.empty() && ids.size() != nodes.size())
+    Refuse(Code::kSourceChanged, "The other model was edited during the comparison.");
+  std::vector<Id> original(copy.node_id_limit());
+  for (size_t place = 0; place < nodes.size(); ++place)
+    original[nodes[place]->id()] = ids.empty() ? nodes[place]->id() : static_cast<Id>(ids[place]);
+  return original;
+}
 
-  Json Of(const Node& node) const {
-    Json entry = Json::object({{"id", place_[node.id()]}, {"name", node.name()}, {"opType", node.op_type()}});
-    entry["reference"] = ReferenceTo(node);
-    return entry;
-  }
+Json NodeEntry(const Node& node, Id id) {
+  Json entry = Json::object({{"id", id}, {"name", node.name()}, {"opType", node.op_type()}});
+  entry["reference"] = ReferenceTo(node);
+  return entry;
+}
 
- private:
-  std::vector<size_t> place_;
-};
-
-Json NodeChangesJson(const std::vector<NodeChange>& changes, const Model& before, const Model& after) {
-  const NodeEntries entries_before(before);
-  const NodeEntries entries_after(after);
+Json NodeChangesJson(const std::vector<NodeChange>& changes, const std::vector<Id>& ids_after) {
   Json list = Json::array();
   for (const NodeChange& change : changes) {
     Json entry = Json::object({{"change", ChangeName(change)}});
-    if (change.before != nullptr) entry["a"] = entries_before.Of(*change.before);
-    if (change.after != nullptr) entry["b"] = entries_after.Of(*change.after);
+    if (change.before != nullptr) entry["a"] = NodeEntry(*change.before, change.before->id());
+    if (change.after != nullptr) entry["b"] = NodeEntry(*change.after, ids_after[change.after->id()]);
     entry["details"] = change.details;
     for (const std::string& weight : change.weights)
       entry["details"].push_back(Text("weight ", Quoted(weight), " differs"));
@@ -74,9 +71,10 @@ void RunDiff(Call& call) {
   const Differences differences = CompareModels(call.model(), *other, call.Boolean("ignoreNames"));
   Json& result = call.result();
   result["equal"] = differences.empty();
+  result["onlyNames"] = DifferOnlyInNames(differences);
   result["metadata"] = FieldChangesJson(differences.metadata);
   result["interface"] = FieldChangesJson(differences.interface);
-  result["nodes"] = NodeChangesJson(differences.nodes, call.model(), *other);
+  result["nodes"] = NodeChangesJson(differences.nodes, OriginalIds(*other, call.Integers("otherIds")));
   result["weights"] = WeightChangesJson(differences.weights);
   result["text"] = DifferencesAsText(differences);
 }
@@ -92,6 +90,7 @@ const Registration kDiff({
     .kind = OperationKind::kQuery,
     .help = "Lists what differs from another model, in structure and weights.",
     .parameters = {Required("other", Kind::kModel, "The model to compare with."),
+                   Optional("otherIds", Kind::kIntegers, "What nodeIds gives for that model."),
                    Optional("ignoreNames", Kind::kBoolean, "Let nodes, weights and inner values differ in name.",
                             "false")},
     .run = RunDiff,

@@ -96,7 +96,8 @@ std::string DifferencesAsText(const Differences& differences) {
   AddTotals(differences.nodes, "Nodes", totals);
   AddTotals(differences.weights, "Weights", totals);
   return Text(FieldsText(differences.metadata, "Metadata"), FieldsText(differences.interface, "Interface"),
-              NodesText(differences.nodes), WeightsText(differences.weights), Join(totals, " "), "\n");
+              NodesText(differences.nodes), WeightsText(differences.weights), Join(totals, " "),
+              DifferOnlyInNames(differences) ? " Only names differ.\n" : "\n");
 }
 
 }  // namespace onnxsmith

@@ -77,7 +77,7 @@ class Comparison {
       : before_(before), after_(after), matching_(before, after), ignore_names_(ignore_names) {}
 
   Differences Compare() {
-    found_.interface = CompareInterfaces(before_.graph(), after_.graph());
+    found_.interface = CompareInterfaces(before_.graph(), after_.graph(), matching_);
     found_.metadata = CompareMetadata(before_, after_);
     CompareContent(before_.graph(), after_.graph());
     CompareOutputSources();
@@ -302,6 +302,15 @@ Differences CompareModels(const Model& before, const Model& after, bool ignore_n
   return Comparison(before, after, ignore_names).Compare();
 }
 
+bool DifferOnlyInNames(const Differences& differences) {
+  const auto all_renamed = [](const auto& changes) {
+    return std::all_of(changes.begin(), changes.end(),
+                       [](const auto& change) { return ChangeName(change) == "renamed"; });
+  };
+  return !differences.empty() && all_renamed(differences.nodes) && all_renamed(differences.weights) &&
+         all_renamed(differences.interface) && differences.metadata.empty();
+}
+
 std::string_view ChangeName(const NodeChange& change) {
   return NameOfChange(change.before != nullptr, change.after != nullptr,
                       change.details.empty() && change.weights.empty());
@@ -312,7 +321,7 @@ std::string_view ChangeName(const WeightChange& change) {
 }
 
 std::string_view ChangeName(const FieldChange& change) {
-  return NameOfChange(change.before.has_value(), change.after.has_value(), false);
+  return NameOfChange(change.before.has_value(), change.after.has_value(), change.renamed);
 }
 
 }  // namespace onnxsmith

@@ -32,6 +32,7 @@ struct FieldChange {
   std::string field;
   std::optional<std::string> before;
   std::optional<std::string> after;
+  bool renamed = false;  // Then `before` and `after` are the names.
 };
 
 struct Differences {
@@ -46,9 +47,12 @@ struct Differences {
 // With `ignore_names`, inner values, weights and nodes may be named differently.
 Differences CompareModels(const Model& before, const Model& after, bool ignore_names);
 
-// The parts of that which need no matching.
-std::vector<FieldChange> CompareInterfaces(const Graph& before, const Graph& after);
+// Parts of that. An input or output counts as renamed if its twin has a name of its own, and only that differs.
+std::vector<FieldChange> CompareInterfaces(const Graph& before, const Graph& after, const Matching& matching);
 std::vector<FieldChange> CompareMetadata(const Model& before, const Model& after);
+
+// True if there are differences, and all are renamings.
+bool DifferOnlyInNames(const Differences& differences);
 
 std::string DifferencesAsText(const Differences& differences);
 

@@ -1,6 +1,7 @@
 // Interfaces and metadata are lists of named facts, so one comparison serves both.
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "analysis/diff/differences.h"
 #include "graph/types.h"
@@ -29,31 +30,73 @@ std::vector<FieldChange> CompareFacts(const Facts& before, const Facts& after) {
   return changes;
 }
 
-Facts PortFacts(const std::vector<Port>& ports, std::string_view role) {
-  Facts facts;
-  for (const Port& port : ports) {
-    const bool has_default = role == "input" && port.value->is_initializer();
-    std::string text = Text(TypeText(port.info->type()), has_default ? " with a default" : "");
-    if (!port.info->doc_string().empty()) text += Text(", described as ", Quoted(port.info->doc_string()));
-    facts.emplace_back(Text(role, " '", port.value->name(), "'"), std::move(text));
+std::string PortFact(const Port& port, std::string_view role) {
+  const bool has_default = role == "input" && port.value->is_initializer();
+  std::string text = Text(TypeText(port.info->type()), has_default ? " with a default" : "");
+  if (!port.info->doc_string().empty()) text += Text(", described as ", Quoted(port.info->doc_string()));
+  return text;
+}
+
+// For each renamed port of the second model, its name in the first.
+using OldNames = std::map<const Value*, std::string>;
+
+const std::string& OldName(const Port& port, const OldNames& old_names) {
+  const auto found = old_names.find(port.value);
+  return found != old_names.end() ? found->second : port.value->name();
+}
+
+OldNames RenamedPorts(const std::vector<Port>& before, const std::vector<Port>& after, std::string_view role,
+                      const Matching& matching) {
+  std::map<std::string, const Port*> ports_before;
+  std::set<std::string> names_after;
+  for (const Port& port : before) ports_before.emplace(port.value->name(), &port);
+  for (const Port& port : after) names_after.insert(port.value->name());
+  OldNames old_names;
+  for (const Port& port : after) {
+    const Value* twin = matching.Twin(port.value);
+    if (twin == nullptr || ports_before.contains(port.value->name()) || names_after.contains(twin->name())) continue;
+    const auto old = ports_before.find(twin->name());
+    if (old != ports_before.end() && PortFact(*old->second, role) == PortFact(port, role))
+      old_names[port.value] = twin->name();
   }
+  return old_names;
+}
+
+Facts PortFacts(const std::vector<Port>& ports, std::string_view role, const OldNames& old_names) {
+  Facts facts;
+  for (const Port& port : ports)
+    facts.emplace_back(Text(role, " '", OldName(port, old_names), "'"), PortFact(port, role));
   return facts;
 }
 
-// Some hosts feed by position, skipping weights. Ports that only one side has are reported already.
-void CompareOrder(const std::vector<Port>& before, const std::vector<Port>& after, std::string_view role,
-                  std::vector<FieldChange>& changes) {
-  const auto common = [](const std::vector<Port>& ports, const std::vector<Port>& others) {
-    std::map<std::string, int> counts;
-    for (const Port& port : others) counts[port.value->name()] += port.value->is_initializer() ? 0 : 1;
-    std::vector<std::string> names;
-    for (const Port& port : ports) {
-      if (!port.value->is_initializer() && counts[port.value->name()]-- > 0) names.push_back(port.value->name());
-    }
-    return names;
-  };
-  const std::vector<std::string> left = common(before, after);
-  const std::vector<std::string> right = common(after, before);
+// Some hosts feed by position, skipping weights.
+std::vector<std::string> NamesInOrder(const std::vector<Port>& ports, const OldNames& old_names) {
+  std::vector<std::string> names;
+  for (const Port& port : ports) {
+    if (!port.value->is_initializer()) names.push_back(OldName(port, old_names));
+  }
+  return names;
+}
+
+std::vector<std::string> CommonNames(std::vector<std::string> names, const std::vector<std::string>& others) {
+  std::map<std::string, int> counts;
+  for (const std::string& name : others) ++counts[name];
+  std::erase_if(names, [&](const std::string& name) { return counts[name]-- <= 0; });
+  return names;
+}
+
+void ComparePorts(const std::vector<Port>& before, const std::vector<Port>& after, std::string_view role,
+                  const Matching& matching, std::vector<FieldChange>& changes) {
+  const OldNames old_names = RenamedPorts(before, after, role, matching);
+  for (const Port& port : after) {
+    if (old_names.contains(port.value))
+      changes.push_back({std::string(role), OldName(port, old_names), port.value->name(), true});
+  }
+  for (FieldChange& change : CompareFacts(PortFacts(before, role, {}), PortFacts(after, role, old_names)))
+    changes.push_back(std::move(change));
+  // Ports that only one side has are reported already.
+  const std::vector<std::string> left = CommonNames(NamesInOrder(before, {}), NamesInOrder(after, old_names));
+  const std::vector<std::string> right = CommonNames(NamesInOrder(after, old_names), left);
   if (left != right) changes.push_back({Text("order of ", role, "s"), Join(left), Join(right)});
 }
 
@@ -121,15 +164,10 @@ Facts MetadataFacts(const Model& model) {
 
 }  // namespace
 
-std::vector<FieldChange> CompareInterfaces(const Graph& before, const Graph& after) {
-  std::vector<FieldChange> changes =
-      CompareFacts(PortFacts(before.inputs(), "input"), PortFacts(after.inputs(), "input"));
-  CompareOrder(before.inputs(), after.inputs(), "input", changes);
-  for (FieldChange& change :
-       CompareFacts(PortFacts(before.outputs(), "output"), PortFacts(after.outputs(), "output"))) {
-    changes.push_back(std::move(change));
-  }
-  CompareOrder(before.outputs(), after.outputs(), "output", changes);
+std::vector<FieldChange> CompareInterfaces(const Graph& before, const Graph& after, const Matching& matching) {
+  std::vector<FieldChange> changes;
+  ComparePorts(before.inputs(), after.inputs(), "input", matching, changes);
+  ComparePorts(before.outputs(), after.outputs(), "output", matching, changes);
   return changes;
 }
 

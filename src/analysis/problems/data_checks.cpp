@@ -3,6 +3,7 @@
 #include <array>
 
 #include "analysis/problems/checks.h"
+#include "graph/message_tensors.h"
 #include "support/error.h"
 
 namespace onnxsmith {
@@ -113,6 +114,9 @@ void CheckTensorData(const Model& model, ProblemList& problems) {
       }
     }
   }
+  ForEachHeaderTensor(model, [&](const Tensor& tensor) {
+    if (tensor.data_file() != nullptr) checker.Check(tensor, {});
+  });
   checker.ReportMissingFiles();
 }
 

@@ -274,7 +274,8 @@ class Connector {
         }
       }
     }
-    for (const std::string& name : call_.Strings(call_.Has("outputs") ? "outputs" : "outputOrder")) {
+    const bool follows_split = ensemble_.split && !call_.Has("outputs");
+    for (const std::string& name : follows_split ? ensemble_.split.value().outputs : call_.Strings("outputs")) {
       if (!shown.contains(name) && hidden.contains(name)) ensemble_.consumed.erase(hidden[name]);
     }
   }

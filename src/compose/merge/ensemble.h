@@ -4,11 +4,13 @@
 #include <onnx/onnx_pb.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
+#include "compose/split/manifest.h"
 #include "graph/proto_export.h"
 #include "operation/call.h"
 
@@ -33,6 +35,8 @@ struct Ensemble {
 
   Call& call;  // For its options and its report.
   std::vector<Member> members;
+  // Of the split that they came from: the result takes its name and its order of inputs and outputs.
+  std::optional<SplitRecord> split;
   // Connected inputs, inputs that became one, and copies of constants.
   std::unordered_map<const Value*, Value*> originals;
   // Outputs that feed a later member, and so leave the interface.

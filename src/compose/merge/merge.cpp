@@ -3,12 +3,14 @@
 #include "compose/merge/merge.h"
 
 #include <algorithm>
+#include <array>
 
 #include "analysis/shapes.h"
 #include "compose/extract.h"
 #include "edits/common/staleness.h"
 #include "graph/sorting.h"
 #include "graph/tensor_masks.h"
+#include "operation/alias.h"
 #include "operation/operation.h"
 
 namespace onnxsmith {
@@ -49,7 +51,8 @@ void PrepareMembers(Ensemble& ensemble) {
 }
 
 std::string MergedGraphName(const Ensemble& ensemble) {
-  if (ensemble.call.Has("name")) return ensemble.call.String("name");
+  if (ensemble.call.Has("graphName")) return ensemble.call.String("graphName");
+  if (ensemble.split) return ensemble.split->graph_name;
   std::vector<std::string> names;
   for (const Member& member : ensemble.members) names.push_back(member.graph().name());
   return Join(names, "_");
@@ -112,8 +115,10 @@ void RunMerge(Call& call) {
     members.push_back({.model = std::move(model), .label = Text("model ", members.size() + 1)});
   }
   if (members.empty()) Refuse(Code::kBadArgument, "There are no models to merge.");
-  const bool unchanged = members.size() == 1 && !call.Has("connect") && !call.Has("prefixes") && !call.Has("inputs") &&
-                         !call.Has("outputs") && !call.Has("name") && !call.Has("docString") && !call.Has("opset");
+  const std::array changers = {"connect",   "prefixes",  "inputs", "outputs",
+                               "graphName", "docString", "opset",  "manifest"};
+  const bool unchanged = members.size() == 1 && std::none_of(changers.begin(), changers.end(),
+                                                             [&](const char* name) { return call.Has(name); });
   call.result()["connections"] = Json::array();
   call.Produce("merged.onnx", unchanged ? std::move(members.front().model)
                                         : MergeMembers(call, std::move(members), call.Boolean("sideBySide")));
@@ -128,8 +133,7 @@ const Registration kMerge({
     .parameters = WithMergeParameters({
         Required("models", Kind::kModels, "The models, in running order."),
         Optional("sideBySide", Kind::kBoolean, "Connect nothing by name.", "false"),
-        Optional("inputOrder", Kind::kStrings, "Inputs that come first, where the result has them."),
-        Optional("outputOrder", Kind::kStrings, "The same for outputs, which stay even if they are connected."),
+        Optional("manifest", Kind::kAnything, "The split.json that the models came from, or its text."),
     }),
     .run = RunMerge,
     .internal = true,
@@ -156,7 +160,8 @@ std::vector<Parameter> WithMergeParameters(std::vector<Parameter> own) {
           Optional("shareConstants", Kind::kBoolean, "Make one of constants with the same name and content.", "true"),
           Optional("constantPrefix", Kind::kString, "A prefix for constants that are kept apart from a namesake."),
           Optional("opset", Kind::kInteger, "The opset to convert to. By default, the newest that a model uses."),
-          Optional("name", Kind::kString, "The graph's name. By default, the graphs' names joined by underscores."),
+          AlsoNamed("name", Optional("graphName", Kind::kString,
+                                     "The graph's name. By default, the graphs' names joined by underscores.")),
           Optional("docString", Kind::kString, "The result's description. By default, the first model's."),
       });
   return own;
@@ -164,6 +169,7 @@ std::vector<Parameter> WithMergeParameters(std::vector<Parameter> own) {
 
 std::unique_ptr<Model> MergeMembers(Call& call, std::vector<Member> members, bool side_by_side) {
   Ensemble ensemble{.call = call, .members = std::move(members)};
+  if (call.Has("manifest")) ensemble.split = ReadSplitManifest(call.Argument("manifest"));
   PrepareMembers(ensemble);
   onnx::ModelProto header = AlignVersions(ensemble);
   if (call.Has("docString")) header.set_doc_string(call.String("docString"));
@@ -175,8 +181,10 @@ std::unique_ptr<Model> MergeMembers(Call& call, std::vector<Member> members, boo
   TensorMasks masks(TensorMasks::Mode::kAll);
   onnx::ModelProto proto = AssembleMembers(ensemble, std::move(header), masks.Writer());
   proto.mutable_graph()->set_name(MergedGraphName(ensemble));
-  OrderPorts(*proto.mutable_graph()->mutable_input(), call.Strings("inputOrder"));
-  OrderPorts(*proto.mutable_graph()->mutable_output(), call.Strings("outputOrder"));
+  if (ensemble.split) {
+    OrderPorts(*proto.mutable_graph()->mutable_input(), ensemble.split->inputs);
+    OrderPorts(*proto.mutable_graph()->mutable_output(), ensemble.split->outputs);
+  }
   std::unique_ptr<Model> merged = ImportModel(std::move(proto), masks.Reader());
   RefreshRetyped(ensemble, *merged);
   ChooseInterface(call, *merged);

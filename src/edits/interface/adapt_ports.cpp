@@ -11,16 +11,16 @@
 #include "edits/common/wiring.h"
 #include "graph/rewiring.h"
 #include "graph/types.h"
+#include "operation/alias.h"
 
 namespace onnxsmith {
 namespace {
 
 using PortConverter = std::function<Value&(NodeBuilder& builder, Value& from)>;
 
-// The place of the port in the `name` argument.
-size_t AdaptablePort(Call& call, Side side) {
+size_t AdaptablePort(Call& call, Side side, const std::string& name) {
   const Graph& main = call.model().graph();
-  const size_t index = FindPort(main, side, call.String("name"));
+  const size_t index = FindPort(main, side, name);
   const Value& value = *PortsOn(main, side)[index].value;
   if (side == Side::kInput && value.is_initializer()) {
     Refuse(Code::kUnsupported, "The input ", Quoted(value.name()), " has an initializer. Use convertConstant.");
@@ -44,7 +44,8 @@ onnx::TypeProto PortTensorType(Call& call, Side side, size_t index) {
 }
 
 // The old value stays inside with its readers and recorded type, under a new name; a new one takes its port.
-void Adapt(Call& call, Side side, size_t index, const onnx::TypeProto& type, const PortConverter& convert) {
+std::vector<Node*> Adapt(Call& call, Side side, size_t index, const onnx::TypeProto& type,
+                         const PortConverter& convert) {
   Graph& main = call.model().graph();
   const Port port = PortsOn(main, side)[index];
   Value& inner = *port.value;
@@ -68,13 +69,13 @@ void Adapt(Call& call, Side side, size_t index, const onnx::TypeProto& type, con
   CheckAgainstSchema(node);
   call.Note("The ", side == Side::kInput ? "input " : "output ", Quoted(name), " is now ", TypeText(type), ", through ",
             Describe(node), ".");
-  ReportNodes(call.result(), builder.nodes());
+  return builder.nodes();
 }
 
 // An input without a type needs no Cast, only the declaration. Gives whether it was one.
-bool DeclareUntypedInput(Call& call) {
+bool DeclareUntypedInput(Call& call, const std::string& name) {
   Graph& main = call.model().graph();
-  const Port port = main.inputs()[FindPort(main, Side::kInput, call.String("name"))];
+  const Port port = main.inputs()[FindPort(main, Side::kInput, name)];
   onnx::TypeProto type = port.info->type();
   const bool is_tensor = type.has_tensor_type() || type.value_case() == onnx::TypeProto::VALUE_NOT_SET;
   if (!is_tensor || ElementTypeOf(type) != kUndefined || port.value->is_initializer()) return false;
@@ -82,30 +83,36 @@ bool DeclareUntypedInput(Call& call) {
   AdmitElementType(call.model(), call.Type("dtype"));
   UpdateDeclaredTypes(*port.value, type);
   call.Note("Declared the input ", Quoted(port.value->name()), " as ", TypeText(type), ".");
-  ReportNodes(call.result(), {});
   return true;
 }
 
-void SetPortType(Call& call, Side side) {
-  if (side == Side::kInput && DeclareUntypedInput(call)) return;
-  const size_t index = AdaptablePort(call, side);
+std::vector<Node*> SetPortType(Call& call, Side side, const std::string& name) {
+  if (side == Side::kInput && DeclareUntypedInput(call, name)) return {};
+  const size_t index = AdaptablePort(call, side, name);
   onnx::TypeProto type = PortTensorType(call, side, index);
   const ElementType inside = ElementTypeOf(type);
   const ElementType outside = call.Type("dtype");
-  ReportNodes(call.result(), {});
-  if (inside == outside) return;
+  if (inside == outside) return {};
   const Graph& main = call.model().graph();
   const onnx::OpSchema& cast = *RequireSchema(main, "Cast", "");
   for (const ElementType end : {inside, outside}) {
     if (AllowsType(cast.outputs()[0], end)) continue;
-    Refuse(Code::kUnsupported, "Cannot convert ", Quoted(call.String("name")), ": at opset ", main.Opset(),
-           " Cast does not handle ", NameOf(end), ".");
+    Refuse(Code::kUnsupported, "Cannot convert ", Quoted(name), ": at opset ", main.Opset(), " Cast does not handle ",
+           NameOf(end), ".");
   }
   type.mutable_tensor_type()->set_elem_type(outside);
   AdmitElementType(call.model(), outside);
-  Adapt(call, side, index, type, [&](NodeBuilder& builder, Value& from) -> Value& {
+  return Adapt(call, side, index, type, [&](NodeBuilder& builder, Value& from) -> Value& {
     return builder.Cast(from, side == Side::kInput ? inside : outside);
   });
+}
+
+void SetPortTypes(Call& call, Side side) {
+  std::vector<Node*> casts;
+  for (const std::string& name : call.Strings("names")) {
+    for (Node* cast : SetPortType(call, side, name)) casts.push_back(cast);
+  }
+  ReportNodes(call.result(), casts);
 }
 
 // With only `to`, the channels are taken to be at the other end: NHWC comes from NCHW, and NCDHW from NDHWC.
@@ -118,7 +125,7 @@ std::string PresentLayout(const Call& call) {
 }
 
 void SetPortLayout(Call& call, Side side) {
-  const size_t index = AdaptablePort(call, side);
+  const size_t index = AdaptablePort(call, side, call.String("name"));
   onnx::TypeProto type = PortTensorType(call, side, index);
   const std::vector<int64_t> outward = LayoutPermutation(PresentLayout(call), call.String("to"));
   if (type.tensor_type().has_shape()) {
@@ -133,9 +140,10 @@ void SetPortLayout(Call& call, Side side) {
   }
   ReportNodes(call.result(), {});
   if (std::is_sorted(outward.begin(), outward.end())) return;
-  Adapt(call, side, index, type, [&](NodeBuilder& builder, Value& from) -> Value& {
+  const auto transpose = [&](NodeBuilder& builder, Value& from) -> Value& {
     return builder.Transpose(from, side == Side::kInput ? InversePermutation(outward) : outward);
-  });
+  };
+  ReportNodes(call.result(), Adapt(call, side, index, type, transpose));
 }
 
 std::vector<Parameter> PortLayoutParameters(std::string_view name_help) {
@@ -149,10 +157,10 @@ std::vector<Parameter> PortLayoutParameters(std::string_view name_help) {
 const Registration kSetInputType({
     .name = "setInputType",
     .group = "Inputs and outputs",
-    .help = "Takes an input in another element type, through a Cast.",
-    .parameters = {Required("name", Kind::kValue, "The input."),
+    .help = "Takes inputs in another element type, through a Cast.",
+    .parameters = {AlsoNamed("name", Required("names", Kind::kValues, "The inputs.")),
                    Required("dtype", Kind::kElementType, "The type to feed.")},
-    .run = [](Call& call) { SetPortType(call, Side::kInput); },
+    .run = [](Call& call) { SetPortTypes(call, Side::kInput); },
     .result = "NewNodes",
     .details = "Values are cast, not scaled: 255 as uint8 becomes 255.0. An input that has no type is only declared.",
 });
@@ -160,10 +168,10 @@ const Registration kSetInputType({
 const Registration kSetOutputType({
     .name = "setOutputType",
     .group = "Inputs and outputs",
-    .help = "Gives an output in another element type, through a Cast.",
-    .parameters = {Required("name", Kind::kValue, "The output."),
+    .help = "Gives outputs in another element type, through a Cast.",
+    .parameters = {AlsoNamed("name", Required("names", Kind::kValues, "The outputs.")),
                    Required("dtype", Kind::kElementType, "The type to give.")},
-    .run = [](Call& call) { SetPortType(call, Side::kOutput); },
+    .run = [](Call& call) { SetPortTypes(call, Side::kOutput); },
     .result = "NewNodes",
 });
 

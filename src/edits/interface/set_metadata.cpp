@@ -7,6 +7,7 @@
 #include "analysis/shapes.h"
 #include "edits/common/parameters.h"
 #include "graph/port_lists.h"
+#include "operation/alias.h"
 
 namespace onnxsmith {
 namespace {
@@ -160,7 +161,8 @@ const Registration kSetDocString({
     .name = "setDocString",
     .group = "Inputs and outputs",
     .help = "Sets the doc string of the model, a graph, a node or a value.",
-    .parameters = Concatenated({{Required("text", Kind::kString, "The text; empty removes it.")},
+    .parameters = Concatenated({{AlsoNamed("docString",
+                                           Required("text", Kind::kString, "The text; empty removes it."))},
                                 DescribedThingParameters()}),
     .run = RunSetDocString,
 });

@@ -13,6 +13,7 @@
 #include "edits/model/opset/conversion.h"
 #include "graph/schemas.h"
 #include "graph/sorting.h"
+#include "operation/alias.h"
 #include "operation/operation.h"
 #include "support/progress.h"
 
@@ -221,7 +222,8 @@ const Registration kConvertOpset({
     .name = "convertOpset",
     .group = "Model",
     .help = "Converts the model to a higher or lower opset.",
-    .parameters = {Required("version", Kind::kInteger, "The version of the default domain, from 7."),
+    .parameters = {AlsoNamed("opset",
+                             Required("version", Kind::kInteger, "The version of the default domain, from 7.")),
                    Optional("irVersion", Kind::kInteger, "The IR version; by default it follows the opset.")},
     .run = RunConvertOpset,
     .details = "Subgraphs and functions are converted too, and metadata and sparse data are kept. An operator that the "

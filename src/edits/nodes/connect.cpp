@@ -7,6 +7,7 @@
 #include "edits/common/wiring.h"
 #include "edits/nodes/number_operand.h"
 #include "graph/constants.h"
+#include "operation/alias.h"
 
 namespace onnxsmith {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 Value& SourceFor(const Call& call, const Graph& reader) {
   Value* source = nullptr;
   if (OneOf(call, {"from", "value"}) == "from") {
-    source = &OutputAt(call.GetNode("from"), call.Integer("fromOutput"));
+    source = &OutputAt(call.GetNode("from"), call.Integer("output"));
   } else {
     source = reader.Resolve(call.String("value"));
     if (source == nullptr) source = &call.GetValue("value");
@@ -25,8 +26,8 @@ Value& SourceFor(const Call& call, const Graph& reader) {
 
 // Gives what the slot held before.
 Value* Connect(Call& call, Node& reader, ShapesInCalls& shapes) {
-  CheckInputSlot(reader, call.Integer("toInput"));
-  const auto slot = static_cast<size_t>(call.Integer("toInput"));
+  CheckInputSlot(reader, call.Integer("input"));
+  const auto slot = static_cast<size_t>(call.Integer("input"));
   Value* old = reader.input(slot);
   if (OneOf(call, {"from", "value"}) == "value" && MeansNumbers(call, call.String("value"))) {
     FeedNumbers(call, reader, slot, call.String("value"), shapes);
@@ -113,7 +114,7 @@ void RunConnectOutput(Call& call) {
 std::vector<Parameter> SourceParameters() {
   return {
       Optional("from", Kind::kNode, "The node whose result is fed."),
-      Optional("fromOutput", Kind::kInteger, "Which of its outputs.", "0"),
+      AlsoNamed("fromOutput", Optional("output", Kind::kInteger, "Which of its outputs.", "0")),
       Optional("value", Kind::kValue, "The value to feed, in place of from."),
   };
 }
@@ -126,7 +127,7 @@ const Registration kConnect({
         SourceParameters(),
         {
             Required("to", Kind::kNode, "The node that reads it, or a selector of several."),
-            Optional("toInput", Kind::kInteger, "Which of its inputs.", "0"),
+            AlsoNamed("toInput", Optional("input", Kind::kInteger, "Which of its inputs.", "0")),
             PruneParameter(),
             ScopeParameter(),
         },

@@ -5,6 +5,7 @@
 #include "edits/common/staleness.h"
 #include "edits/common/wiring.h"
 #include "edits/nodes/node_description.h"
+#include "operation/alias.h"
 
 namespace onnxsmith {
 namespace {
@@ -108,7 +109,8 @@ const Registration kInsertNode({
         {
             Optional("after", Kind::kNode, "Insert after this node, for everything that reads its result."),
             Optional("before", Kind::kNode, "Insert before this node; with after or on, on that one branch."),
-            Optional("on", Kind::kValue, "Insert on this value, such as an input, for everything that reads it."),
+            AlsoNamed("value", Optional("on", Kind::kValue,
+                                        "Insert on this value, such as an input, for everything that reads it.")),
             Optional("index", Kind::kInteger, "Which output of after (the first) or input of before (its data)."),
         },
         NodeDescriptionParameters(),

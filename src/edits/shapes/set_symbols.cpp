@@ -8,6 +8,7 @@
 #include "edits/shapes/change_inputs.h"
 #include "edits/shapes/consistency.h"
 #include "edits/shapes/symbols.h"
+#include "operation/alias.h"
 
 namespace onnxsmith {
 namespace {
@@ -132,7 +133,8 @@ const Registration kSetSymbols({
     .name = "setSymbols",
     .group = "Shapes",
     .help = "Fixes or renames symbolic dimensions by name, in every scope.",
-    .parameters = {Required("values", Kind::kDimMap, "A size or a new name for each symbol: past_len=127 seq=1.")},
+    .parameters = {AlsoNamed("symbols", Required("values", Kind::kDimMap,
+                                                 "A size or a new name for each symbol: past_len=127 seq=1."))},
     .run = RunSetSymbols,
     .details =
         "Symbols that follow from the given ones are derived, and the report says what stays dynamic. Sizes at which a "

@@ -20,8 +20,8 @@ export function register(program: Command): void {
     const format = textFormatOf(output);
     if (!format && !/\.onnx$/i.test(output))
       command.error(`error: ${quoted(output)} must end in .onnx, .json, .onnxtxt or .txtpb`);
-    const { form = "single", dataFile } = saveOptionsOf(flags);
-    if (format && (form !== "single" || dataFile !== undefined))
+    const { form = "single", dataFile, maxDataSize } = saveOptionsOf(flags);
+    if (format && (form !== "single" || (dataFile ?? maxDataSize) !== undefined))
       command.error("error: only an .onnx file can have a data file");
     const files = await withModel(input, async (model) => {
       if (format && flags.dryRun) {

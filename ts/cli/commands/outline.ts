@@ -1,7 +1,6 @@
 import type { Command } from "commander";
 import { quoted } from "../../errors.js";
 import { stringifyJson } from "../../index.js";
-import { isSameFile, statOf } from "../../platform/node/files.js";
 import { declareAs } from "../declared.js";
 import { printJson, showProgress } from "../output.js";
 import { withModel } from "../reading.js";
@@ -14,9 +13,7 @@ export function register(program: Command): void {
     .argument("[out]", "The .json file to write; without it, the outline is printed.");
   const args = declareAs(command, "outline");
   command.action(async (path: string, output: string | undefined) => {
-    // An outline cannot be read back, so it must not take a model's place.
-    if (output !== undefined && (!/\.json$/i.test(output) || isSameFile(statOf(path), statOf(output))))
-      command.error(`error: ${quoted(output)} must end in .json and not be the model itself`);
+    if (output !== undefined && !/\.json$/i.test(output)) command.error(`error: ${quoted(output)} must end in .json`);
     const outline = await withModel(path, (model) => model.query("outline", args(), { onProgress: showProgress }));
     if (output === undefined) return printJson(outline);
     await writeFiles([{ path: output, bytes: Buffer.from(`${stringifyJson(outline, 2)}\n`) }]);

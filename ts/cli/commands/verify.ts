@@ -25,9 +25,10 @@ async function verifyChains(original: Model[], edited: Model[], flags: VerifyCom
   if (!report.ok) process.exitCode = 1;
 }
 
-function verifyFiles(originalPath: string, editedPaths: string[], flags: VerifyCommandFlags): Promise<void> {
-  return withModels(partPaths([originalPath]).paths, (original) =>
-    withModels(partPaths(editedPaths).paths, (edited) => verifyChains(original, edited, flags)),
+async function verifyFiles(originalPath: string, editedPaths: string[], flags: VerifyCommandFlags): Promise<void> {
+  const [first, second] = [await partPaths([originalPath]), await partPaths(editedPaths)];
+  return withModels(first.paths, (original) =>
+    withModels(second.paths, (edited) => verifyChains(original, edited, flags)),
   );
 }
 

@@ -9,7 +9,7 @@ import {
   type Stats,
   statSync,
 } from "node:fs";
-import { dirname, isAbsolute, join, relative, sep } from "node:path";
+import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { readJoined, type DataBinding, type Source } from "../../core/source.js";
 import { messageOf, OnnxsmithError, quoted } from "../../errors.js";
 
@@ -23,11 +23,12 @@ const reasons: Readonly<Record<string, string>> = {
   ENOSPC: "the disk is full",
   EDQUOT: "the disk quota is used up",
   EFBIG: "it would pass the largest file size allowed",
+  EMFILE: "too many files are open",
   EROFS: "the disk is read-only",
   ELOOP: "its symbolic links form a loop",
 };
 
-function systemCode(error: unknown): string {
+export function systemCode(error: unknown): string {
   return error instanceof Error && "code" in error ? String(error.code) : "";
 }
 
@@ -39,17 +40,48 @@ export function fileError(action: string, path: string, error: unknown): Onnxsmi
   return new OnnxsmithError(code === "ENOENT" ? "NOT_FOUND" : "IO", message, { cause: error });
 }
 
-const users = new Map<number, number>();
+export type FileSource = Source & { kind: "file" };
+
+// A process may be allowed only 1,024 descriptors, and a model may have a data file for each tensor.
+const mostOpenFiles = 600;
+const mostOpenDataFiles = 200;
+
+const users = new Map<FileSource, number>();
+const onceUnread = new Map<string, () => void>();
+let openFiles = 0;
+
+export function isHeld(source: FileSource): boolean {
+  return users.has(source);
+}
+
+function isReadByPath(identity: string): boolean {
+  return [...users.keys()].some((source) => source.descriptor === undefined && source.identity === identity);
+}
+
+/** A source with no descriptor would not outlive its file, so `remove` waits for its release. */
+export function removeOnceUnread(identity: string, remove: () => void): void {
+  if (isReadByPath(identity)) onceUnread.set(identity, remove);
+  else remove();
+}
+
+function close(source: FileSource): void {
+  users.delete(source);
+  if (source.descriptor !== undefined) {
+    openFiles--;
+    closeSync(source.descriptor);
+  }
+  const remove = onceUnread.get(source.identity);
+  onceUnread.delete(source.identity);
+  if (remove) removeOnceUnread(source.identity, remove);
+}
 
 function changeUsers(source: Source, change: 1 | -1): void {
   if (source.kind === "joined") {
     for (const part of new Set(source.ranges.map((range) => range.source))) changeUsers(part, change);
   } else if (source.kind === "file") {
-    const count = (users.get(source.descriptor) ?? 0) + change;
-    users.set(source.descriptor, count);
-    if (count > 0) return;
-    users.delete(source.descriptor);
-    closeSync(source.descriptor);
+    const count = (users.get(source) ?? 0) + change;
+    if (count > 0) users.set(source, count);
+    else close(source);
   }
 }
 
@@ -61,10 +93,24 @@ export function release(source: Source): void {
   changeUsers(source, -1);
 }
 
-/** Takes the descriptor over. */
-export function fileSource(descriptor: number, path: string): Source {
-  const { size, mtimeMs } = fstatSync(descriptor);
-  const source: Source = { kind: "file", descriptor, path, size, modified: mtimeMs };
+export function identityOf({ dev, ino }: BigIntStats): string {
+  return `${dev}:${ino}`;
+}
+
+/** Unlike an identity, it is not that of a later file which got the same inode. Nothing if there is no file. */
+export function stampOf(path: string): string | undefined {
+  const stats = statOf(path);
+  return stats && `${identityOf(stats)}:${stats.size}:${stats.mtimeNs}`;
+}
+
+/** Takes the descriptor over, and closes it at once if `mostOpen` files are open. */
+export function fileSource(descriptor: number, path: string, mostOpen = Infinity): FileSource {
+  const { size, mtimeMs: modified } = fstatSync(descriptor);
+  const identity = identityOf(fstatSync(descriptor, { bigint: true }));
+  const held = openFiles < mostOpen ? { descriptor, path } : { descriptor: undefined, path: resolve(path) };
+  if (held.descriptor === undefined) closeSync(descriptor);
+  else openFiles++;
+  const source: FileSource = { kind: "file", ...held, identity, size, modified };
   retain(source);
   return source;
 }
@@ -86,11 +132,11 @@ export function isSameFile(one: BigIntStats | undefined, other: BigIntStats | un
   return one !== undefined && one.dev === other?.dev && one.ino === other.ino;
 }
 
-export function openFile(path: string): Source {
+export function openFile(path: string, mostOpen = mostOpenFiles): FileSource {
   try {
     // Before opening, which would wait for ever on a pipe.
     requireRegularFile(statSync(path));
-    return fileSource(openSync(path, "r"), path);
+    return fileSource(openSync(path, "r"), path, mostOpen);
   } catch (error) {
     throw fileError("read", path, error);
   }
@@ -106,7 +152,8 @@ export function openDataFile(modelPath: string, location: string): DataBinding {
   try {
     const path = realpathSync(join(dirname(modelPath), location));
     const allowed = [realpathSync(dirname(modelPath)), dirname(realpathSync(modelPath))];
-    if (allowed.some((folder) => isWithin(folder, path))) return { location, source: openFile(path) };
+    if (allowed.some((folder) => isWithin(folder, path)))
+      return { location, source: openFile(path, mostOpenDataFiles) };
     return { location, problem: "is a link that leads out of the model's folder, so it is not read" };
   } catch (error) {
     return {
@@ -116,15 +163,35 @@ export function openDataFile(modelPath: string, location: string): DataBinding {
   }
 }
 
-function readFile(source: Source & { kind: "file" }, offset: number, target: Uint8Array): void {
+/** False if the file is not as it was. */
+function readUnchanged(descriptor: number, source: FileSource, offset: number, target: Uint8Array): boolean {
   let done = 0;
+  for (let count = -1; done < target.length && count !== 0; done += count) {
+    count = readSync(descriptor, target, done, Math.min(target.length - done, 1 << 30), offset + done);
+  }
+  // After the read, so that no changed byte can slip through.
+  const { size, mtimeMs } = fstatSync(descriptor);
+  return done === target.length && size === source.size && mtimeMs === source.modified;
+}
+
+function readByPath(source: FileSource, offset: number, target: Uint8Array): boolean {
+  if (!statOf(source.path)?.isFile()) return false;
+  const descriptor = openSync(source.path, "r");
   try {
-    for (let count = -1; done < target.length && count !== 0; done += count) {
-      count = readSync(source.descriptor, target, done, Math.min(target.length - done, 1 << 30), offset + done);
-    }
-    // After the read, so that no changed byte can slip through.
-    const { size, mtimeMs } = fstatSync(source.descriptor);
-    if (done === target.length && size === source.size && mtimeMs === source.modified) return;
+    const isSame = identityOf(fstatSync(descriptor, { bigint: true })) === source.identity;
+    return isSame && readUnchanged(descriptor, source, offset, target);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+function readFile(source: FileSource, offset: number, target: Uint8Array): void {
+  const { descriptor } = source;
+  try {
+    if (
+      descriptor === undefined ? readByPath(source, offset, target) : readUnchanged(descriptor, source, offset, target)
+    )
+      return;
   } catch (error) {
     throw fileError("read", source.path, error);
   }

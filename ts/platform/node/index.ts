@@ -5,9 +5,10 @@ import { OnnxsmithError } from "../../errors.js";
 import type { CallOptions, FileInput } from "../../types.js";
 import type { Platform } from "../platform.js";
 import { compiledCore, connect, startRuntime } from "./connect.js";
-import { openDataFile, openFile, piecesOf, read, release, retain } from "./files.js";
+import { openDataFile, piecesOf, read, release, retain } from "./files.js";
 import { filesUnder } from "./folders.js";
 import { freeze } from "./freeze.js";
+import { noteModel, openInput } from "./inputs.js";
 import { bytesBetweenPauses, pacer } from "./pacing.js";
 import { save } from "./save.js";
 import { writeAtomically } from "./writing.js";
@@ -21,7 +22,7 @@ function pathOf(input: string | URL, folder = ""): string {
 }
 
 async function openSource(input: FileInput, name: string, folder?: string): Promise<Source> {
-  if (typeof input === "string" || input instanceof URL) return openFile(pathOf(input, folder));
+  if (typeof input === "string" || input instanceof URL) return openInput(pathOf(input, folder));
   // Node reads a Blob only asynchronously, which the core cannot wait for.
   if (input instanceof Blob) return freeze(input.stream() as unknown as AsyncIterable<Uint8Array<ArrayBuffer>>, name);
   // A copy, since the caller may change its own.
@@ -58,6 +59,7 @@ export const platform: Platform = {
       ? openDataFile(pathOf(input), location)
       : { location, problem: "was not given in externalData" },
   filesUnder,
+  protect: noteModel,
   inFolder: pathOf,
   relativeName: (path, folder = "") => relative(resolve(folder), resolve(pathOf(path, folder))).replaceAll(sep, "/"),
   retain,
@@ -74,6 +76,6 @@ export const platform: Platform = {
     await forEachPiece(source, options, (piece) => hash.update(piece));
     return hash.digest("hex");
   },
-  writeFile: (path, fill, batch) => (batch ? batch.replace(path, fill) : writeAtomically(path, fill)),
+  writeFile: (path, fill, batch) => (batch ? batch.replace(path, fill, "model") : writeAtomically(path, fill, "model")),
   save,
 };
