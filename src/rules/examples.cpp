@@ -78,9 +78,9 @@ std::string TryExample(const Rule& rule, Model& model, ElementType type, Json& t
   const auto bytes = [&] { return EncodeBase64(ExportModel(model, WriteHeldTensor).SerializeAsString()); };
   if (std::string obstacle = SpellOutExample(rule, model.graph(), type); !obstacle.empty()) return obstacle;
   Shapes shapes(model);
-  Mismatch why;
-  const auto match = Find(rule, *model.graph().outputs()[0].value->producer(), shapes, &why);
-  if (!match) return why.reason;
+  Node& root = *model.graph().outputs()[0].value->producer();
+  const auto match = Find(rule, root, shapes);
+  if (Mismatch why; !match) return Find(rule, root, shapes, &why) ? "is screened out" : why.reason;
   trial["before"] = bytes();
   Replace(*match);
   trial["after"] = bytes();

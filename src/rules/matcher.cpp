@@ -8,6 +8,7 @@
 #include "graph/types.h"
 #include "rules/constants.h"
 #include "rules/rule.h"
+#include "rules/screening.h"
 #include "rules/writer.h"
 #include "support/text.h"
 #include "tensor/compare.h"
@@ -318,13 +319,6 @@ class Matcher {
     return Regroup(state);
   }
 
-  // Saves the search where no reason is wanted.
-  bool MayStandFor(size_t term, const Value& value) const {
-    const PatternNode* pattern = sides_->find.ProducerOf(term);
-    if (why_ != nullptr || pattern == nullptr) return true;
-    return value.producer() != nullptr && (pattern->group || value.producer()->op_type() == pattern->op_type);
-  }
-
   // Each operand is one of the group's parts, joins its number, or is a product or sum to look into.
   bool Regroup(Regrouping state) {
     if (++steps_ > kMostSteps) return false;
@@ -335,7 +329,7 @@ class Matcher {
     for (size_t index = 0; index < group.parts.size(); ++index) {
       const auto [term, inverse] = group.parts[index];
       if ((state.placed >> index & 1U) != 0 || inverse != operand.inverse || term == tried ||
-          !MayStandFor(term, *operand.value))
+          (why_ == nullptr && !MayStandFor(*sides_, term, operand.value)))
         continue;
       tried = term;
       const Goal goal{term, {operand.value}, operand.reader, "", state.goals};
@@ -510,6 +504,7 @@ std::optional<Match> Find(const Rule& rule, Node& root, Shapes& shapes, Mismatch
     if (why != nullptr) *why = {&root, Text("is of an opset before ", rule.since)};
     return std::nullopt;
   }
+  if (why == nullptr && !MayEndIn(SidesOf(rule), root)) return std::nullopt;
   return Matcher(rule, root, shapes, why).Run();
 }
 
