@@ -170,7 +170,6 @@ describe("pictures", () => {
     ["float[1,3,8,8]", { image: { std: 0 } }, "above 0"],
     ["float[1,3,8,8]", { samples: colours.subarray(0, 45) }, "PNG file cannot be read"],
     ["float[1,3,8,8]", { samples: jpegOfBlocks([[1, 200, 9]], 1).subarray(0, -6) }, "JPEG file cannot be read"],
-    ["float[1,3,8,8]", { samples: png({ width: 2e8, type: GREY, rows: [[0]] }) }, "100 million pixels"],
   ])("for %s are refused (%#)", async (type, options, words) => {
     await expect((await taking(type)).run({}, { samples: colours, ...options })).rejects.toThrow(words);
   });

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
 import { cappedCli, caps, cliPath, nodeAfter } from "../support/cli.js";
 import { field, fieldHead, modelBytes, writeSparseModel } from "../support/large.js";
+import { GREY, jpegOfBlocks, png, wav } from "../support/media.js";
 import { modelFrom, temporaryFolder } from "../support/models.js";
 
 let folder: string;
@@ -103,6 +104,25 @@ test("an input file past 2 GiB", () => {
   writeSparseModel(folder, 1, 4);
   write("in.npz", "PK", 2 ** 31);
   expectLimit("2048 MiB", cliPath, "run", "large.onnx", "--inputs", "in.npz");
+});
+
+test("samples that are too large", async () => {
+  const text = "g (float[1,3,H,W] picture, float[1,T] audio) => (float[1,T] y) { y = Neg(audio) }";
+  await (await modelFrom(text)).save(join(folder, "in.onnx"));
+  const photo = jpegOfBlocks([[0]], 1);
+  const frame = photo.indexOf(Buffer.of(0xff, 0xc0));
+  writeFileSync(join(folder, "wide.jpg"), photo.fill(0xf0, frame + 5, frame + 9));
+  writeFileSync(join(folder, "wide.png"), png({ width: 2e8, type: GREY, rows: [[0]] }));
+  writeFileSync(join(folder, "long.wav"), wav({ format: 1, bits: 8, rate: 1, data: new Uint8Array(9000) }));
+  write("large.npz", "PK", 2 ** 31);
+  const refusals = {
+    "wide.jpg": "million pixels",
+    "wide.png": "million pixels",
+    "long.wav": "frames",
+    "large.npz": "2 GiB",
+  };
+  for (const [file, words] of Object.entries(refusals))
+    expectLimit(words, cliPath, "run", "in.onnx", "--samples", file);
 });
 
 test("a constant too large to fold is left as it is", async () => {

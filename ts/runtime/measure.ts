@@ -88,7 +88,7 @@ function toJson({ byName }: Ranges): ValueRanges {
   );
 }
 
-export function measureRanges(model: EditableModel, options: MeasureOptions): Promise<ValueRanges> {
+function measureAt(optimize: boolean, model: EditableModel, options: MeasureOptions): Promise<ValueRanges> {
   return Engine.use(options, async (engine) => {
     const runner = await Runner.of(model, engine.options, engine.lifetime);
     const { ports } = runner;
@@ -100,7 +100,7 @@ export function measureRanges(model: EditableModel, options: MeasureOptions): Pr
       options,
       async run(feeds) {
         const ranges = new Ranges();
-        await runner.run(engine, feeds, { values: [], optimize: false, seedRandom: true, probe: ranges.probe });
+        await runner.run(engine, feeds, { values: [], optimize, seedRandom: true, probe: ranges.probe });
         return ranges;
       },
       isUseful: (ranges) => ranges.firstWithNaN() === undefined,
@@ -117,6 +117,16 @@ export function measureRanges(model: EditableModel, options: MeasureOptions): Pr
     for (const warning of [...engine.runtime.warnings, ...runner.notes]) options.onWarning?.(warning);
     return toJson(all);
   });
+}
+
+/** A probe leaves the runtime little to optimize, and loads sooner without. But a few models run only with. */
+export async function measureRanges(model: EditableModel, options: MeasureOptions): Promise<ValueRanges> {
+  try {
+    return await measureAt(false, model, options);
+  } catch (error) {
+    if (!(error instanceof OnnxsmithError) || error.code !== "RUNTIME") throw error;
+    return measureAt(true, model, options);
+  }
 }
 
 /** The recipe records the ranges and not the samples, so that a replay runs nothing. */

@@ -79,7 +79,8 @@ class RunnableProgram implements Program {
     const copy = await model.query<RunnableCopy>("runnableCopy", args, { ...options, write });
     this.#copy = { fetches: copy.fetches, probe: copy.probe };
     this.reusable = !copy.seeded;
-    return { model: copy.model, files: splitStream(pieces, copy.files), optimize };
+    const instrumented = request.round === true || copy.probe !== undefined;
+    return { model: copy.model, files: splitStream(pieces, copy.files), optimize, instrumented };
   }
 
   resultsFrom(outputs: Map<string, TensorData>, wanted: Wanted): Results {

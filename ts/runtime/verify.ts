@@ -51,7 +51,12 @@ async function compareAtBothLevels(chains: Both<Chain>, plan: Plan): Promise<Fin
       ...plan,
       checksSelf: isLast && !options.exact,
     });
-  if (options.optimize !== undefined || computesFloat16(chains)) return attempt(options.optimize ?? false, true);
+  if (options.optimize !== undefined) return attempt(options.optimize, true);
+  if (computesFloat16(chains)) {
+    // A model that is rounded runs without optimizations, and so does the other unless it needs them.
+    const plain = await attempt(false, true);
+    return plain.trials.length > 0 ? plain : attempt(true, true);
+  }
   const first = await attempt(true, false);
   if (!first.doubtful) return first;
   const second = await attempt(false, true);

@@ -10,7 +10,7 @@ type Tensors = Map<string, TensorData>;
 
 /** A model for the runtime. Its bytes are made on demand, since a large one is dropped to make room for the next. */
 export interface Program {
-  compile(engine: Engine): Promise<Pick<LoadRequest, "model" | "files" | "optimize">>;
+  compile(engine: Engine): Promise<Pick<LoadRequest, "model" | "files" | "optimize" | "instrumented">>;
   /** False if each run needs a fresh session. Known once it is compiled. */
   readonly reusable: boolean;
   /** Its session is kept this long at most. */

@@ -8,6 +8,8 @@ export interface LoadRequest {
   model: Uint8Array;
   files: { path: string; data: Uint8Array }[];
   optimize: boolean;
+  /** It has several nodes added for each of its own. */
+  instrumented: boolean;
 }
 
 export interface RunRequest {

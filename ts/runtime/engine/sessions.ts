@@ -44,9 +44,16 @@ export class Sessions {
     }
   }
 
-  async #load({ session, model, files, optimize }: LoadRequest): Promise<void> {
+  async #load({ session, model, files, optimize, instrumented }: LoadRequest): Promise<void> {
     const graphOptimizationLevel = optimize ? "all" : "disabled";
-    const options = { externalData: files, graphOptimizationLevel, logSeverityLevel: FATAL_ONLY } as const;
+    // The parallel mode plans no reuse of buffers, a search that takes the square of the number of nodes.
+    const executionMode = instrumented ? "parallel" : "sequential";
+    const options = {
+      externalData: files,
+      graphOptimizationLevel,
+      executionMode,
+      logSeverityLevel: FATAL_ONLY,
+    } as const;
     this.#sessions.set(session, await this.#ort.InferenceSession.create(model, { ...this.#options, ...options }));
   }
 

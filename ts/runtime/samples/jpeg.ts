@@ -1,6 +1,7 @@
+import { messageOf } from "../../errors.js";
 import { loadJpeg } from "./decoders.js";
 import { orientationOfJpeg } from "./exif.js";
-import { damaged, MOST_PIXELS, PIXEL } from "./picture.js";
+import { damaged, MOST_PIXELS, PIXEL, tooManyPixels } from "./picture.js";
 import type { Picture } from "./picture.js";
 
 const OPTIONS = { useTArray: true, maxResolutionInMP: MOST_PIXELS / 1e6, maxMemoryUsageInMB: 3072 } as const;
@@ -15,6 +16,7 @@ export async function readJpeg(bytes: Uint8Array): Promise<Picture> {
     };
     return { width, height, orientation, readRow };
   } catch (error) {
+    if (messageOf(error).startsWith("maxResolutionInMP")) throw tooManyPixels();
     throw damaged("JPEG", error);
   }
 }

@@ -19,12 +19,11 @@ export interface Size {
   height: number;
 }
 
+export const tooManyPixels = (): OnnxsmithError =>
+  new OnnxsmithError("LIMIT", `The picture has more than ${MOST_PIXELS / 1e6} million pixels.`);
+
 export function requireFewPixels({ width, height }: Size): void {
-  if (width * height <= MOST_PIXELS) return;
-  throw new OnnxsmithError(
-    "LIMIT",
-    `A picture of ${width} by ${height} has more than ${MOST_PIXELS / 1e6} million pixels.`,
-  );
+  if (width * height > MOST_PIXELS) throw tooManyPixels();
 }
 
 export function damaged(format: string, cause: unknown): OnnxsmithError {

@@ -11,7 +11,7 @@ export interface Tolerances {
   exact?: boolean;
   /** The error that any element may have. The default is 1e-6. */
   atol?: number;
-  /** The further error that a float may have, as a share of its size. The default is 1e-4, or 1e-2 for float16. */
+  /** The further error that a float may have, as a share of its size. The default is 1e-4, or 1e-2 for a float16 value. */
   rtol?: number;
 }
 

@@ -16,7 +16,8 @@ export interface VerifyOptions extends InputOptions, Omit<SampleOptions, "onWarn
   layers?: boolean;
   /**
    * Whether ONNX Runtime applies its own graph optimizations. By default it does, and if the models then differ they are
-   * compared again without, since it fuses a whole model otherwise than its parts.
+   * compared again without, since it fuses a whole model otherwise than its parts. A model that computes in float16
+   * always runs without them.
    */
   optimize?: boolean;
   /**
