@@ -105,12 +105,12 @@ onnx::ModelProto ModelOfNode(const Node& node, int64_t opset, ShapesInCalls& sha
   return model;
 }
 
-void ConvertFrom(Node& node, int64_t opset, ShapesInCalls& shapes) {
+void ConvertFrom(Call& call, Node& node, int64_t opset, ShapesInCalls& shapes) {
   if (node.HasAttributeReference() || !node.Subgraphs().empty())
     Refuse(Code::kUnsupported, "It has subgraphs or takes attributes from its function.");
   TensorMasks masks;
   const std::unique_ptr<Model> alone = ImportModel(ModelOfNode(node, opset, shapes, masks), masks.Reader());
-  ConvertOpset(*alone, node.graph().Opset());
+  for (const std::string& warning : ConvertOpset(*alone, node.graph().Opset())) call.Warn(warning);
   RemoveIfUnread(alone->graph().Initializers());
   const onnx::GraphProto graph = ExportGraph(alone->graph(), masks.Writer());
   onnx::FunctionProto body;
@@ -145,7 +145,7 @@ int64_t Adapt(Call& call, Node& node, ShapesInCalls& shapes) {
   if (!misplaced.empty()) return misplaced[0].is_attribute ? OperatorOf(node)->operands_since - 1 : LatestOpset();
   const int64_t opset = OpsetWrittenFor(node);
   if (opset == 0) return 0;
-  ConvertFrom(node, opset, shapes);
+  ConvertFrom(call, node, opset, shapes);
   call.Note("Converted ", name, " from opset ", opset, ".");
   return opset;
 }
