@@ -2,6 +2,7 @@ import { type CheckResult, type Model, openModel } from "onnxsmith";
 import { expect, test } from "vitest";
 import { floats, ort, runInOrt } from "../support/judges.js";
 import { closeAfterTest, modelFrom } from "../support/models.js";
+import { withIf } from "../support/surgery.js";
 
 const head = "g (float[2] x) => (float[2] y)";
 const branches = (first: string) =>
@@ -46,6 +47,8 @@ test.each([
   ["SHAPE_CONFLICT", `${head} <float[3] w = {1, 2, 3}> { y = Add(x, w) }`],
   ["OPSET_IMPORT", `${head} { y = other.Thing(x) }`],
   ["BAD_ATTRIBUTE", `${head} <float[1] s = {1}> { y = Resize<mode = "bilinear">(x, "", s) }`],
+  ["BAD_ATTRIBUTE", `${head} { y = LpNormalization<p = 3>(x) }`],
+  ["BAD_ATTRIBUTE", "g (float[1,1,2] x) => (float[1,1,4] y) { y = MaxPool<kernel_shape = [1], pads = [1, 1]>(x) }"],
   ["BAD_NODE", `${head} { y = Sum(x, "") }`],
   ["SHAPE_CONFLICT", `${head} { y, rest = Split(x) }`],
   ["BAD_NODE", local("b = Relu(a)").replace("l.F(x)", 'l.F("")')],
@@ -106,6 +109,23 @@ test.each([
   await model.apply({ version: 1, steps: [before.problems[0]!.repair!] });
   expect(codes(await model.check())).toEqual([]);
   expect((await run(model)).y?.dims).toEqual([2]);
+});
+
+test.each([
+  // Only ONNX's checker wants an axis of size 1 at the end of a real signal.
+  "g (float[2] x) => (float[1,?,?,2] y) <int64[2] s = {1, 2}, int64 n = {2}> { r = Reshape(x, s) y = STFT(r, n, , n) }",
+  `${head} { [c] a = Constant<value_float = 1.0>() [c] b = Constant<value_float = 2.0>() y = Sum(x, a, b) }`,
+  `${head} { a = Constant<value_float = 1.0>() a = Constant<value_float = 2.0>() y = Sum(x, a) }`,
+])("what ONNX Runtime runs is no error: %s", async (text) => {
+  const model = await modelFrom(text);
+  expect((await model.check()).ok).toBe(true);
+  expect((await run(model)).y).toBeDefined();
+});
+
+test("an edit in a branch that ONNX's checker would refuse is not saved", async () => {
+  const model = await modelFrom(withIf);
+  await model.insertNode({ before: "abs", opType: "Mul", inputs: [[1, 2]] });
+  await expect(model.toBytes()).rejects.toMatchObject({ code: "NEW_ERRORS" });
 });
 
 test("a data file that is missing or forbidden is named once", async () => {

@@ -141,10 +141,9 @@ class InputChecker {
     if (!conflict.empty() && activation.has_conflict && node.graph().is_function()) return;
     if (!conflict.empty()) {
       ReportMisfit(node, activation, {false, conflict}, reach);
-    } else if (KnownSchemaOf(node) != nullptr && node.Subgraphs().empty()) {
-      AskOnnx(node, activation, reach);
     } else if (KnownSchemaOf(node) != nullptr) {
-      ReportMisfit(node, activation, SubgraphMisfit(node, shapes), reach);
+      node.Subgraphs().empty() ? AskOnnx(node, activation, reach)
+                               : ReportMisfit(node, activation, SubgraphMisfit(node, shapes), reach);
     }
     if (function != nullptr) Enter(node, *function, activation, reach);
   }
@@ -156,17 +155,20 @@ class InputChecker {
     const Misfit misfit = OnnxMisfit(node, activation, true);
     if (misfit.reason.empty() || (reach == Reach::kNever && !misfit.of_types)) return;
     const bool needs_shapes = OnnxMisfit(node, activation, false).reason.empty();
-    if (needs_shapes && (++searches_ > kMostSearches || !OnnxKnowsShapes(node))) return;
+    const bool goes_unseen = needs_shapes && (++searches_ > kMostSearches || !OnnxKnowsShapes(node));
     // ONNX Runtime takes a real signal without the last axis of size 1.
-    if (node.Is("STFT") && activation.shapes->DimsOf(*node.input(0)).value_or(Dims()).size() == 2)
-      return problems_->Formality("SHAPE_CONFLICT", {.node = &node}, MessageOf(node, misfit));
-    ReportMisfit(node, activation, misfit, reach);
+    const bool is_flat_signal =
+        node.Is("STFT") && activation.shapes->DimsOf(*node.input(0)).value_or(Dims()).size() == 2;
+    if (!goes_unseen && !is_flat_signal) return ReportMisfit(node, activation, misfit, reach);
+    if (!warned_.insert(&node).second) return;
+    const std::string_view verdict = is_flat_signal ? " ONNX's checker refuses this, though ONNX Runtime does not."
+                                                    : " ONNX refuses this wherever it can tell the shapes.";
+    problems_->Warning("SHAPE_CONFLICT", CulpritOf(node), MessageOf(node, misfit), verdict).fails_checker = true;
   }
 
   void Report(std::string_view code, const Node& node, const Activation& activation, const std::string& message) {
     settled_.insert(&node);
-    problems_->Error(code, {.node = &node, .repair = OpsetWrittenFor(node) != 0 ? Step("adaptNodes") : Json()}, message,
-                     InCall(activation));
+    problems_->Error(code, CulpritOf(node), message, InCall(activation));
   }
 
   void ReportMisfit(const Node& node, const Activation& activation, const Misfit& misfit, Reach reach) {
@@ -178,6 +180,10 @@ class InputChecker {
     Problem& warning = problems_->Warning("SHAPE_CONFLICT", {.node = &node}, message, InCall(activation),
                                           " This is harmless if it never runs.");
     warning.fails_checker = activation.call != nullptr || node.graph().Root().is_main();
+  }
+
+  static Culprit CulpritOf(const Node& node) {
+    return {.node = &node, .repair = OpsetWrittenFor(node) != 0 ? Step("adaptNodes") : Json()};
   }
 
   static std::string MessageOf(const Node& node, const Misfit& misfit) {

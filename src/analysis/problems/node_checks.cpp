@@ -83,23 +83,43 @@ bool Declares(const onnx::FunctionProto& function, const std::string& name) {
          std::any_of(defaults.begin(), defaults.end(), [&name](const auto& one) { return one.name() == name; });
 }
 
+// A tree ensemble describes its nodes, and its leaves, in lists that run side by side.
+std::string UnevenLists(const Node& node) {
+  std::map<std::string_view, const Attribute*> first_of_group;
+  const auto length = [](const Attribute& list) {
+    return list.proto.ints_size() + list.proto.floats_size() + list.proto.strings_size();
+  };
+  for (const Attribute& list : node.attributes()) {
+    const size_t end = list.name().find('_');
+    const std::string_view group = std::string_view(list.name()).substr(0, end);
+    if (length(list) == 0 || (group != "nodes" && group != "class" && group != "target" && group != "leaf")) continue;
+    const Attribute& first = *first_of_group.emplace(group, &list).first->second;
+    if (length(first) != length(list))
+      return Text("needs as many items in ", Quoted(list.name()), " as in ", Quoted(first.name()));
+  }
+  return {};
+}
+
 // What ONNX's schemas let pass, and ONNX Runtime refuses as it loads the node.
 std::string AttributeFault(const Node& node) {
   if (node.HasAttributeReference()) return {};
-  if (HasTrait(node, trait::kRecurrent) && node.Int("hidden_size", 0) < 1) return "needs a positive 'hidden_size'";
-  if (OperatorName(node) == "LRN" && node.Int("size", 1) < 1) return "needs a positive 'size'";
-  if (OperatorName(node) == "Resize" || OperatorName(node) == "Upsample") {
+  const Operator* row = OperatorOf(node);
+  if (row == nullptr) return {};
+  if ((row->traits & trait::kRecurrent) != 0 && node.Int("hidden_size", 0) < 1) return "needs a positive 'hidden_size'";
+  if (row->name == "LRN" && node.Int("size", 1) < 1) return "needs a positive 'size'";
+  if (row->name.starts_with("ml:TreeEnsemble")) return UnevenLists(node);
+  if (row->name == "Resize" || row->name == "Upsample") {
     const std::vector<double> scales = Operands(node).Numbers("scales").value_or(std::vector<double>());
     if (std::any_of(scales.begin(), scales.end(), [](double scale) { return scale <= 0; }))
       return "needs positive scales";
   }
-  if (!HasTrait(node, trait::kSlides)) return {};
+  if ((row->traits & trait::kSlides) == 0) return {};
   for (const std::string_view name : {"kernel_shape", "strides", "dilations"}) {
     const std::vector<int64_t> sizes = node.Ints(name).value_or(Shape());
     if (std::any_of(sizes.begin(), sizes.end(), [](int64_t size) { return size < 1; }))
       return Text("needs positive numbers in ", Quoted(name));
   }
-  if (OperatorOf(node)->family != Family::kPooling) return {};
+  if (row->family != Family::kPooling) return {};
   const std::vector<int64_t> kernel = node.Ints("kernel_shape").value_or(Shape());
   const std::vector<int64_t> pads = node.Ints("pads").value_or(Shape());
   for (size_t index = 0; index < pads.size() && pads.size() == 2 * kernel.size(); ++index) {
@@ -207,6 +227,7 @@ class NodeChecker {
     if (const std::string objection = SchemaObjection(node, schema); !objection.empty())
       return Reject(AdviceOnBreach(node, schema), Text(Locate(node), " breaks ONNX's rules: ", Sentence(objection)));
     CheckFunctionOpset(node, schema);
+    if (node.Is("Constant")) CheckTypeOfConstant(node, schema);
     if (node.Is("Constant") && node.attributes().size() != 1 && !node.HasAttributeReference())
       return Reject({.node = &node}, Text(Locate(node), " needs exactly one attribute, such as 'value'."));
     for (size_t index = schema.inputs().size(); index <= node.inputs().size(); ++index) {
@@ -215,6 +236,17 @@ class NodeChecker {
         return Reject({.node = &node}, Text(Locate(node), " cannot leave its input ", index - 1, " empty."));
     }
     return Reject({.node = &node}, SubgraphPortFault(node));
+  }
+
+  // Old exporters do this throughout, so one node stands for all.
+  void CheckTypeOfConstant(const Node& node, const onnx::OpSchema& schema) {
+    const Attribute* value = node.attribute("value");
+    if (reported_constant_ || value == nullptr || value->tensors.empty()) return;
+    const ElementType type = value->tensors[0].type();
+    if (TraitsOf(type).kind == ElementClass::kUnknown || AllowsType(schema.outputs()[0], type)) return;
+    reported_constant_ = true;
+    problems_->Formality("TYPE_CONFLICT", {.node = &node, .needs = "A newer opset, through convertOpset."},
+                         Locate(node), " cannot be ", NameOf(type), " at opset ", node.graph().Opset(), ".");
   }
 
   void CheckFunctionOpset(const Node& node, const onnx::OpSchema& schema) {
@@ -228,6 +260,7 @@ class NodeChecker {
   const Model* model_;
   ProblemList* problems_;
   std::set<std::string_view> reported_operators_;
+  bool reported_constant_ = false;
 };
 
 }  // namespace

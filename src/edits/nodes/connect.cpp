@@ -61,6 +61,8 @@ Value* Disconnect(Call& call, Node& node) {
   if (const Graph* function = call.model().FunctionCalledBy(node)) {
     const std::string missing = MissingArgument(node, *function);
     if (!missing.empty()) Refuse(Code::kValueInUse, "Then ", missing, " Connect another value to it instead.");
+  } else if (schema == nullptr) {
+    call.Warn("ONNX has no schema for ", Describe(node), ", so it may need that input.");
   }
   MarkResultsStale(node);
   call.Note(Describe(node), " no longer reads ", Quoted(old.name()), " as its input ", slot, ".");
