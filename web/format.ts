@@ -1,11 +1,12 @@
 // Made on first use: loading the locale's data would delay the page's start.
 let compact: Intl.NumberFormat | undefined;
+let grouping: Intl.NumberFormat | undefined;
 
 /** 1.23M. */
 export const roughly = (count: number): string =>
   (compact ??= new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 })).format(count);
 
-export const exactly = (count: number): string => count.toLocaleString("en");
+export const exactly = (count: number): string => (grouping ??= new Intl.NumberFormat("en")).format(count);
 
 export const counted = (count: number, noun: string): string => `${exactly(count)} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -15,11 +16,13 @@ export function byteSize(bytes: number): string {
   return `${power > 0 && size < 100 ? size.toFixed(1) : Math.round(size)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
 
-/** Four significant digits, or a dash for no number. */
+/** A whole number in full, any other to four significant digits, and a dash for none. */
 export function measure(number: number | null | undefined): string {
   if (number === null || number === undefined) return "–";
-  const tiny = number !== 0 && Math.abs(number) < 1e-3;
-  return tiny || Math.abs(number) >= 1e6 ? number.toExponential(2) : String(Number(number.toPrecision(4)));
+  if (Number.isSafeInteger(number) || !Number.isFinite(number)) return String(number);
+  const size = Math.abs(number);
+  if (size < 1e-3 || size >= 1e9) return number.toExponential(3);
+  return size >= 1000 ? number.toFixed(1) : String(Number(number.toPrecision(4)));
 }
 
 export const shapeText = (shape: (number | string | null)[] | null): string =>
@@ -31,7 +34,33 @@ export function inWords(camelCase: string): string {
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
 
-/** A file's name without its folder and extension. */
-export const stemOf = (path: string): string => path.replace(/^.*\//, "").replace(/(?<=.)\.[^.]*$/, "");
+export const baseName = (path: string): string => path.replace(/^.*[/\\]/, "");
 
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+/** A file's name without its folder and extension. */
+export const stemOf = (path: string): string => baseName(path).replace(/(?<=.)\.[^.]*$/, "");
+
+/** "model-edited" for "model.onnx", and "model-edited-2" for that. */
+export function editedStem(name: string): string {
+  const [, stem, number = "1"] = /^(.*)-edited(?:-(\d+))?$/.exec(stemOf(name)) ?? [];
+  return stem === undefined ? `${stemOf(name)}-edited` : `${stem}-edited-${Number(number) + 1}`;
+}
+
+const NOT_FETCHED =
+  "This part of the page has not been fetched yet, and the server cannot be reached. Your edits are kept: connect, " +
+  "and try again or reload.";
+
+export function messageOf(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  // Each browser has its own words for an import() that failed.
+  return error instanceof TypeError && /imported module|module script/.test(error.message)
+    ? NOT_FETCHED
+    : error.message;
+}
+
+/** "a, b" or "[a, b]". */
+export const listIn = (text: string): string[] =>
+  text
+    .replace(/^\s*\[(.*)\]\s*$/s, "$1")
+    .split(",")
+    .map((item) => item.trim())
+    .filter(Boolean);

@@ -1,10 +1,14 @@
 // Lies inside the page's head, so that the worker, the core and a served model load beside the page's script.
 import type { HeadStart } from "onnxsmith";
 import { fetchFile } from "./files/fetch.js";
+import type { SourceFile } from "./files/source.js";
+
+/** A file of up to this size comes sooner whole than by ranges. */
+const LARGEST_FETCHED_BYTES = 16 << 20;
 
 export interface Served {
   name: string;
-  files: Promise<File[]>;
+  files: Promise<SourceFile[]>;
   cancel: () => void;
 }
 
@@ -12,16 +16,27 @@ declare global {
   var headStart: HeadStart & { served?: Served };
 }
 
-/** `onnxsmith edit MODEL` lists the names of the model and its data files above this script. */
+/** `onnxsmith edit MODEL` lists the model and its data files above this script. */
 function fetchServed(): Served | undefined {
   const tags = document.querySelectorAll<HTMLMetaElement>("meta[name=served-file]");
-  const names = [...tags].map(({ content }) => decodeURIComponent(content));
-  if (names[0] === undefined) return undefined;
+  const remotes = [...tags].map(({ content, dataset }) => ({
+    name: decodeURIComponent(content),
+    url: new URL(dataset.url ?? "", location.href).href,
+    size: Number(dataset.size),
+    lastModified: Number(dataset.modified),
+  }));
+  if (!remotes[0]) return undefined;
   const fetching = new AbortController();
-  const files = Promise.all(names.map((name, index) => fetchFile(`./served/${index}`, name, fetching.signal)));
+  const isSmall = (bytes: number) => bytes <= LARGEST_FETCHED_BYTES;
+  const allAreSmall = isSmall(remotes.reduce((sum, { size }) => sum + size, 0));
+  const files = Promise.all(
+    remotes.map(async (remote, index) =>
+      allAreSmall || (index === 0 && isSmall(remote.size)) ? fetchFile(remote.url, remote, fetching.signal) : remote,
+    ),
+  );
   // The page reports a failure, once it runs.
   files.catch(() => undefined);
-  return { name: names[0], files, cancel: () => fetching.abort() };
+  return { name: remotes[0].name, files, cancel: () => fetching.abort() };
 }
 
 const assets = document.currentScript?.dataset.assets;

@@ -3,7 +3,7 @@ import { createRoot } from "react-dom/client";
 import { warnOfUnsavedEdits } from "./actions/documents.js";
 import { openServedModel } from "./actions/open-model.js";
 import { App } from "./shell/App.js";
-import { runShortcut } from "./shell/commands.js";
+import { runShortcut } from "./shell/shortcuts.js";
 import { startTheme } from "./state/theme.js";
 
 /** Filling the offline cache waits, so that it does not compete with opening the first model. */
@@ -14,16 +14,21 @@ function keepForOfflineUse(): void {
   if ("serviceWorker" in navigator) navigator.serviceWorker.register("./offline.js").catch(() => undefined);
 }
 
-// Opening a model reports a core that cannot be loaded.
-const core = preload(headStart).catch(() => undefined);
-if (headStart.served) {
-  void openServedModel(headStart.served);
-  // The worker needs this thread until it has the model. Then the page is built while that is read.
-  await core;
-  await new Promise((resolve) => setTimeout(resolve));
+async function start(): Promise<void> {
+  // Opening a model reports a core that cannot be loaded.
+  const core = preload(headStart).catch(() => undefined);
+  if (headStart.served) {
+    void openServedModel(headStart.served);
+    // The worker needs this thread until it has the model. Then the page is built while that is read.
+    await core;
+    await new Promise((resolve) => setTimeout(resolve));
+  }
+  startTheme();
+  addEventListener("keydown", runShortcut);
+  addEventListener("beforeunload", warnOfUnsavedEdits);
+  createRoot(document.getElementById("root") as HTMLElement).render(<App />);
+  setTimeout(keepForOfflineUse, OFFLINE_DELAY_MILLISECONDS);
 }
-startTheme();
-addEventListener("keydown", runShortcut);
-addEventListener("beforeunload", warnOfUnsavedEdits);
-createRoot(document.getElementById("root") as HTMLElement).render(<App />);
-setTimeout(keepForOfflineUse, OFFLINE_DELAY_MILLISECONDS);
+
+// An await at the top level would make the bundler split the start into many files.
+void start();

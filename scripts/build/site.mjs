@@ -4,6 +4,7 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "nod
 import { basename, join } from "node:path";
 import { build } from "esbuild";
 import { openModel } from "onnxsmith";
+import { rolldown } from "rolldown";
 import { decoders } from "../lib/decoders.mjs";
 import { exampleModelText } from "../lib/example-model.mjs";
 import { root, step } from "../lib/shell.mjs";
@@ -16,6 +17,33 @@ async function bundle(options) {
   const common = { absWorkingDir: root, outdir: site, bundle: true, minify: true, target: "es2022", tsconfigRaw: {} };
   const { outputFiles } = await build({ ...common, ...options, write: false });
   return outputFiles.map(({ path, contents }) => ({ name: basename(path), contents }));
+}
+
+/** Unlike esbuild, this leaves all that the start needs in one file, and splits off only what is loaded on demand. */
+async function pageScripts() {
+  const bundler = await rolldown({
+    cwd: root,
+    input: { page: "web/main.tsx" },
+    platform: "browser",
+    tsconfig: false,
+    external: Object.values(decoders),
+    makeAbsoluteExternalsRelative: false,
+    preserveEntrySignatures: false,
+    transform: { target: "es2022", jsx: { runtime: "automatic", importSource: "preact/compat" } },
+    resolve: {
+      extensionAlias: { ".js": [".ts", ".tsx", ".js"] },
+      alias: {
+        // Preact has React's interface, and starts in a fifth of the time.
+        react: "preact/compat",
+        "react-dom": "preact/compat",
+        "onnxsmith/tensorflow": join(dist, "browser-tensorflow.js"),
+        onnxsmith: join(dist, "browser.js"),
+      },
+    },
+  });
+  const { output } = await bundler.generate({ format: "esm", minify: true });
+  await bundler.close();
+  return output.map((file) => ({ name: file.fileName, contents: "code" in file ? file.code : file.source }));
 }
 
 async function exampleModel() {
@@ -44,19 +72,7 @@ async function pageText() {
 }
 
 step("Building the site");
-const page = await bundle({
-  entryPoints: { page: "web/main.tsx", "browser-worker": "dist/browser-worker.js" },
-  format: "esm",
-  jsx: "automatic",
-  external: Object.values(decoders),
-  alias: {
-    // Preact has React's interface, and starts in a fifth of the time.
-    react: "preact/compat",
-    "react-dom": "preact/compat",
-    "onnxsmith/tensorflow": "./dist/browser-tensorflow.js",
-    onnxsmith: "./dist/browser.js",
-  },
-});
+const page = [...(await pageScripts()), ...(await bundle({ entryPoints: ["dist/browser-worker.js"], format: "esm" }))];
 // What the package loads by address, from beside its own script.
 const loaded = readdirSync(dist)
   .filter((name) => /\.wasm$|^(ort|ort-browser-worker|decoder-\w+)\.js$/.test(name))

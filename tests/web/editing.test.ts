@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { cliPath } from "../support/cli.js";
 import { expectSameResults, floats, ort, python, runInOrt } from "../support/judges.js";
+import { weight } from "../support/models.js";
 import { boxOf, useEditor, type Editor } from "./editor.js";
 import { BRANCHES, classifier, FORK, forkInput, images } from "./models.js";
 
@@ -74,7 +75,7 @@ test("a node is added from its schema's form, and its attribute and names are ed
   await expectResults(editor, { result: [-4, -2, -1, -3] });
 });
 
-test("leaving a field commits it, but a half-typed one does not reach a model that is opened meanwhile", async () => {
+test("leaving a field commits it, and typed text does not reach a model that is opened meanwhile", async () => {
   const editor = await openEditor();
   await editor.open(classifier());
   await editor.page.getByLabel("Axis 0 of x").fill("N");
@@ -83,6 +84,8 @@ test("leaving a field commits it, but a half-typed one does not reach a model th
   await editor.page.getByLabel("Axis 0 of x").fill("7");
   const bytes = await editor.open(classifier(), "second.onnx");
   expect((await editor.download()).bytes).toEqual(bytes);
+  await editor.button("model.onnx •").click();
+  await editor.edited(2);
 });
 
 test("a selected region is extracted", async () => {
@@ -112,10 +115,10 @@ test("the palette's forms run any operation, and show a refusal in place", async
   await editor.open(FORK);
   await editor.page.keyboard.press("Control+k");
   await editor.pick("rename value");
-  await editor.page.getByLabel("From", { exact: true }).fill("y");
-  await editor.type("To", "size");
+  await editor.page.getByLabel("Present name").fill("y");
+  await editor.type("New name", "size");
   await editor.page.getByRole("dialog").getByRole("alert").getByText("size").waitFor();
-  await editor.type("To", "sum");
+  await editor.type("New name", "sum");
   await editor.edited(1);
   await expectResults(editor, { sum: [-2, -1, 0, 0] });
 });
@@ -128,8 +131,7 @@ test("a .npy dropped on a constant replaces it, and the edits repeat as a recipe
   await editor.drop([join(editor.folder, "ones.npy")], await editor.pointOn("MatMul dense", 40));
   await editor.edited(1);
   await editor.find("scale");
-  await editor.page.getByRole("textbox", { name: "Values" }).fill("1e-1");
-  await editor.button("Apply").click();
+  await editor.type("Values", "1e-1");
   await editor.edited(2);
   const { bytes } = await editor.download();
   const [first, ...rest] = (await runInOrt(bytes, images())).y?.data as Float32Array;
@@ -139,8 +141,8 @@ test("a .npy dropped on a constant replaces it, and the edits repeat as a recipe
   await editor.button("Export the edits").click();
   const exported = async (form: string) => {
     await editor.showTab(form);
-    const file = await editor.download(() => editor.page.getByRole("dialog").getByText("Download").click());
-    return new TextDecoder().decode(file.bytes);
+    const files = await editor.downloadZip(() => editor.page.locator("dialog .primary").click());
+    return new TextDecoder().decode(Object.values(files)[0]);
   };
   const run = (program: string, ...args: string[]) => {
     editor.file("it's $model-edited.onnx", "");
@@ -208,6 +210,8 @@ test("a Verify that hangs can be cancelled, and the next one runs", async () => 
     [spin] y = Loop(trips, go, x) <body = step (int64 i, bool c, float[4] a) => (bool d, float[4] b) {
       d = Identity(c) b = Neg(a) }>
   }`);
+  await editor.button("Clean").click();
+  await editor.edited(1);
   await editor.button("Verify").click();
   await editor.button("Run both").click();
   await editor.page.getByRole("progressbar").waitFor();
@@ -215,6 +219,8 @@ test("a Verify that hangs can be cancelled, and the next one runs", async () => 
   await editor.page.getByText("Verifying: cancelled").waitFor();
   await editor.button("Close verify").click();
   await editor.open(FORK, "fork.onnx");
+  await editor.button("Clean").click();
+  await editor.edited(1);
   await editor.button("Verify").click();
   await editor.button("Run both").click();
   await editor.page.getByText("The results agree").waitFor();
@@ -233,4 +239,57 @@ test("branches keep their sides when one of them becomes the longest", async () 
     await editor.edited(steps);
     expect(await isAbsLeft()).toBe(before);
   }
+});
+
+test("an output that nothing reads is dragged onto a constant's row", async () => {
+  const editor = await openEditor();
+  await editor.open(
+    `g (float[4] x) => (float[4] y) <float[1] one = {1}> { [spare] unread = Abs(x) [shift] y = Add(x, one) }`,
+  );
+  await editor.drag(await editor.pointOn("Abs spare", -1), await editor.pointOn("Add shift", 44));
+  await editor.edited(1);
+  await expectResults(editor, { y: [0, 0, 2, 6] });
+});
+
+test("a node with a number for an operand is inserted on the branch of a fork that was clicked", async () => {
+  const editor = await openEditor();
+  await editor.open(FORK);
+  const { x, y, width } = await boxOf(editor.card("Abs abs"));
+  await editor.page.mouse.click(x + width / 2, y - 4);
+  await editor.page.keyboard.press("a");
+  await editor.pick("mul");
+  await editor.page.getByLabel("Input B").fill("10");
+  await editor.page.keyboard.press("Enter");
+  await editor.edited(1);
+  await expectResults(editor, { y: [-20, -10, -9, -27] });
+});
+
+test("one cell of a large constant is found and changed", async () => {
+  const editor = await openEditor();
+  const before = await editor.open(
+    `g (float[40,40] x) => (float[40,40] y) <${weight("table", [40, 40])}> { y = Add(x, table) }`,
+  );
+  await editor.find("table");
+  await editor.page.getByLabel("Go to element").fill("[31, 7]");
+  await editor.type("Element 31, 8", "50256");
+  await editor.edited(1);
+  await editor.page.getByText(/ to 50256$/).waitFor();
+  const zeros = { x: floats([40, 40], Array<number>(1600).fill(0)) };
+  const expected = ((await runInOrt(before, zeros)).y?.data as Float32Array).with(31 * 40 + 8, 50256);
+  expect((await runInOrt((await editor.download()).bytes, zeros)).y?.data).toEqual(expected);
+});
+
+test("Extract finds the rank at a cut by a trial run", async () => {
+  const editor = await openEditor();
+  await editor.open(`g (float[4] x) => (float[N] y) <int64[1] flat = {-1}> {
+    [where] places = NonZero(x)
+    [squeeze] squeezed = Squeeze(places)
+    [cast] numbers = Cast<to = 1>(squeezed)
+    [flatten] y = Reshape(numbers, flat)
+  }`);
+  await editor.clickCard("Cast cast");
+  await editor.page.keyboard.press("e");
+  await editor.page.getByText("trial run").waitFor();
+  const code = "onnx.checker.check_model(sys.stdin.buffer.read(), full_check=True); print('valid')";
+  expect(python(code, { input: (await editor.download()).bytes }).trim()).toBe("valid");
 });

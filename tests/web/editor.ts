@@ -8,7 +8,7 @@ import { modelFrom, temporaryFolder } from "../support/models.js";
 import { chromiumPath } from "../../scripts/lib/browsers.mjs";
 import { serveSite } from "./site-server.js";
 
-const PATIENCE_MILLISECONDS = 60_000;
+const PATIENCE_MILLISECONDS = Number(process.env.PATIENCE ?? 60_000);
 
 export async function centreOf(locator: Locator): Promise<[number, number]> {
   const { x, y, width, height } = await boxOf(locator);
@@ -27,6 +27,8 @@ export class Editor {
   readonly folder = temporaryFolder();
 
   readonly expectedFaults: string[] = [];
+
+  readonly patience = { timeout: PATIENCE_MILLISECONDS };
 
   constructor(readonly page: Page) {}
 
@@ -48,6 +50,12 @@ export class Editor {
       await session.send("Input.dispatchDragEvent", { type, x, y, data: { items: [], files, dragOperationsMask: 1 } });
     }
     await session.detach();
+  }
+
+  /** Clicks a button that asks for files, and gives it this one. */
+  async choose(button: Locator, path: string): Promise<void> {
+    const [chooser] = await Promise.all([this.page.waitForEvent("filechooser"), button.click()]);
+    await chooser.setFiles(path);
   }
 
   /** Drops a model that is written in ONNX's text syntax, and gives its bytes. */

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { openModel } from "onnxsmith";
 import { expect, test } from "vitest";
 import { cli } from "../support/cli.js";
-import { expectSameResults, floats, runInOrt } from "../support/judges.js";
+import { expectSameResults, floats, python, runInOrt } from "../support/judges.js";
 import { closeAfterTest, modelFrom, weight } from "../support/models.js";
 import { useEditor } from "./editor.js";
 import { classifier, FORK, images } from "./models.js";
@@ -128,21 +128,17 @@ test("a file that is no model gets its cause named, and the open model stays usa
   expect((await editor.download()).bytes).toEqual(bytes);
 });
 
-test("a frozen TensorFlow graph is converted", async () => {
+test("a frozen TensorFlow graph is converted, and one that cannot be is cut in a form", async () => {
   const editor = await openEditor();
   const field = (number: number, bytes: number[]) => [(number << 3) | 2, bytes.length, ...bytes];
   const text = (number: number, content: string) => field(number, [...Buffer.from(content)]);
   const attribute = (name: string, value: number[]) => field(5, [...text(1, name), ...field(2, value)]);
   const [float, fourLong] = [[0x30, 1], field(7, field(2, [0x08, 4]))];
-  const graph = [
-    ...field(1, [
-      ...text(1, "x"),
-      ...text(2, "Placeholder"),
-      ...attribute("dtype", float),
-      ...attribute("shape", fourLong),
-    ]),
-    ...field(1, [...text(1, "y"), ...text(2, "Relu"), ...text(3, "x"), ...attribute("T", float)]),
-  ];
+  const node = (name: string, op: string, input: string) =>
+    field(1, [...text(1, name), ...text(2, op), ...text(3, input), ...attribute("T", float)]);
+  const placeholder = (shape: number[]) =>
+    field(1, [...text(1, "x"), ...text(2, "Placeholder"), ...attribute("dtype", float), ...shape]);
+  const graph = [...placeholder(attribute("shape", fourLong)), ...node("y", "Relu", "x")];
   await editor.drop([editor.file("frozen.pb", Uint8Array.from(graph))]);
   await editor.drawn();
   const { name, bytes } = await editor.download();
@@ -150,6 +146,17 @@ test("a frozen TensorFlow graph is converted", async () => {
   expectSameResults(await runInOrt(bytes, { "x:0": floats([4], [-2, -1, 1, 3]) }), {
     "y:0": floats([4], [0, 0, 1, 3]),
   });
+
+  const odd = [...placeholder([]), ...node("y", "Relu", "x"), ...node("z", "NoSuchOperator", "y")];
+  await editor.drop([editor.file("odd.pb", Uint8Array.from(odd))]);
+  await editor.page.getByRole("dialog").getByRole("alert").waitFor();
+  await editor.page.getByLabel("Outputs", { exact: true }).last().fill("y");
+  await editor.type("x", "Nx2");
+  await editor.page.getByRole("heading", { name: "odd.onnx" }).waitFor();
+  const code = `model = onnx.load_from_string(sys.stdin.buffer.read())
+onnx.checker.check_model(model, full_check=True)
+print(onnx.helper.printable_value_info(model.graph.output[0]))`;
+  expect(python(code, { input: (await editor.download()).bytes }).trim()).toBe("%y:0[FLOAT, Nx2]");
 });
 
 test("JSON, text, SVG and PNG download, and the SVG is the command's", async () => {

@@ -46,3 +46,14 @@ export function blocks(count: number): string {
   const gains = Array.from({ length: count }, (_, at) => `float gain${at} = {${at}.5}`);
   return `blocks (float[4] x0, float[4] mask) => (float[4] x${count}) <${gains.join(", ")}> {${nodes.join("")}\n}`;
 }
+
+/** Residual blocks with no name scopes, whose weights are all prepared at the start of the file. */
+export function namelessBlocks(count: number): string {
+  const each = (line: (at: number) => string) => Array.from({ length: count }, (_, at) => line(at));
+  const weights = each((at) => `w${at} = DequantizeLinear(q${at}, step)`);
+  const nodes = each(
+    (at) => `m${at} = Mul(x${at}, w${at}) t${at} = Tanh(m${at}) n${at} = Neg(t${at}) x${at + 1} = Add(n${at}, x${at})`,
+  );
+  return `nameless (float[unk__123,4] x0) => (float[unk__124,4] x${count})
+    <float step = {0.5}, ${each((at) => `int8[1] q${at} = {${at}}`).join(", ")}> { ${[...weights, ...nodes].join("\n")} }`;
+}

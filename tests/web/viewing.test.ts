@@ -2,10 +2,11 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { get } from "node:http";
 import { join } from "node:path";
+import { openModel } from "onnxsmith";
 import { expect, onTestFinished, test } from "vitest";
 import { cliPath } from "../support/cli.js";
-import { expectSameResults, floats, runInOrt } from "../support/judges.js";
-import { modelFrom, temporaryFolder, weight } from "../support/models.js";
+import { expectSameResults, floats, python, runInOrt } from "../support/judges.js";
+import { closeAfterTest, modelFrom, temporaryFolder, weight } from "../support/models.js";
 import { boxOf, useEditor } from "./editor.js";
 import { blocks, BRANCHES, classifier, FORK, forkInput } from "./models.js";
 
@@ -13,16 +14,16 @@ const openEditor = useEditor();
 
 test("a large graph comes in groups that open in place, and search reaches into them", async () => {
   const editor = await openEditor();
-  await editor.open(blocks(120));
-  const closed = await boxOf(editor.card("group net/block.1"));
-  await editor.page.mouse.dblclick(...(await editor.pointOn("group net/block.1")));
+  await editor.open(blocks(18));
+  const closed = await boxOf(editor.card("group block.1"));
+  await editor.page.mouse.dblclick(...(await editor.pointOn("group block.1")));
   await editor.card("Tanh /net/block.1/Tanh").waitFor();
-  expect((await boxOf(editor.card("group net/block.1"))).y).toBeCloseTo(closed.y, -1);
+  expect((await boxOf(editor.card("group block.1"))).y).toBeCloseTo(closed.y, -1);
 
-  await editor.find("block.97 tanh");
-  await editor.page.locator("[aria-label='Tanh /net/block.97/Tanh'][aria-selected=true]").waitFor();
+  await editor.find("block.17 tanh");
+  await editor.page.locator("[aria-label='Tanh /net/block.17/Tanh'][aria-selected=true]").waitFor();
   await editor.page.getByRole("tree").press("ArrowDown");
-  await editor.page.locator("[aria-label='Add /net/block.97/Add_1'][aria-selected=true]").waitFor();
+  await editor.page.locator("[aria-label='Add /net/block.17/Add_1'][aria-selected=true]").waitFor();
   await editor.page.getByRole("img", { name: "Minimap" }).click({ position: { x: 56, y: 8 } });
   await editor.card("input mask").waitFor();
 });
@@ -93,7 +94,7 @@ test("names that hold HTML stay text, and the policy forbids injected scripts", 
   expect(await editor.page.locator("img[src=x]").count()).toBe(0);
   const svg = new TextDecoder().decode((await editor.downloadAs("SVG")).bytes);
   const parsed = await editor.page.evaluate((text) => {
-    const picture = new DOMParser().parseFromString(text.replace(/<style>.*<\/style>/s, ""), "image/svg+xml");
+    const picture = new DOMParser().parseFromString(text, "image/svg+xml");
     return [picture.querySelectorAll("img, parsererror").length, picture.querySelector(".node title")?.textContent];
   }, svg);
   expect(parsed).toEqual([0, `</title>${name}`]);
@@ -120,6 +121,16 @@ test("it warns before edits are lost, and works offline after one visit", async 
   expect(warnings).toEqual(["confirm", "beforeunload"]);
   await editor.button("Try an example").click();
   await editor.card("input image").waitFor();
+
+  editor.expectFault("ERR_");
+  await editor.button("Run").click();
+  await editor.button("Run the model").click();
+  const message = await page.getByRole("alert").textContent();
+  expect(message).toMatch(/Cannot load ONNX Runtime.*Check the connection/);
+  expect(message).not.toMatch(/died|crash/);
+  await page.context().setOffline(false);
+  await editor.button("Run the model").click();
+  await page.getByRole("figure", { name: "Top classes" }).waitFor();
 });
 
 test("when the file changes on disk, the page says so and replays the edits on the new one", async () => {
@@ -186,4 +197,42 @@ test("`onnxsmith edit` opens the model with its data, and serves nothing else", 
   }
   expect(await statusOf("/served/0")).toBe(200);
   expect(await statusOf("/served/0", { host: "elsewhere.test" })).toBe(403);
+});
+
+test("`onnxsmith edit` reads only the ranges of a large model that it needs, and notices when it changes", async () => {
+  const folder = temporaryFolder();
+  const write = (number: number) =>
+    python(
+      `from onnx import helper as h, numpy_helper as n
+w = np.arange(3000 * 3000, dtype=np.float32).reshape(3000, 3000) % 7 + ${number}
+io = [h.make_tensor_value_info(name, 1, [1, 3000]) for name in "xy"]
+graph = h.make_graph([h.make_node("MatMul", ["x", "w"], ["y"], "dense")], "g", io[:1], io[1:], [n.from_array(w, "w")])
+onnx.save(h.make_model(graph, ir_version=9, opset_imports=[h.make_opsetid("", 18)]), "large.onnx")`,
+      { cwd: folder },
+    );
+  write(0);
+  const server = spawn(process.execPath, [cliPath, "edit", "large.onnx", "--port", "0"], { cwd: folder });
+  onTestFinished(() => void server.kill());
+  const editor = await openEditor(String(await once(server.stdout, "data")).trim());
+  let sent = 0;
+  editor.page.context().on("response", (response) => {
+    if (response.url().includes("/served/")) sent += Number(response.headers()["content-length"]);
+  });
+  await editor.page.reload();
+  await editor.type("Axis 0 of x", "N");
+  await editor.edited(1);
+  expect(sent).toBeGreaterThan(0);
+  expect(sent).toBeLessThan(4 << 20);
+
+  const expected = closeAfterTest(await openModel(join(folder, "large.onnx")));
+  await expected.setDim({ axis: 0, dim: "N" });
+  expect(Buffer.compare((await editor.download()).bytes, await expected.toBytes())).toBe(0);
+  await editor.button("Compare").click();
+  await editor.page.getByRole("region", { name: "Interface and metadata" }).waitFor();
+  expect(await editor.page.getByRole("region", { name: "Weights" }).count()).toBe(0);
+
+  write(1);
+  editor.expectFault("409");
+  await editor.button("Download").click();
+  await editor.button("Choose again").waitFor();
 });

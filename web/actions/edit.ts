@@ -1,72 +1,113 @@
 // Every change to a model passes through here, so that the page's copy of its history stays true.
-import type { EditReport, Recipe } from "onnxsmith";
-import { inWords } from "../format.js";
-import { inform } from "../state/notices.js";
-import { activeDoc, getState, updateDoc, type Doc } from "../state/store.js";
-import { attempt, reported, track } from "../state/tasks.js";
+import { stringifyJson, type CallOptions, type EditReport, type Model, type SizeQuestions } from "onnxsmith";
+import { attach } from "../files/attachments.js";
+import { keepEdits } from "../state/kept-edits.js";
+import { inform, notify } from "../state/notices.js";
+import { isActive, isOpen, latest, updateDoc, type Attachment, type Doc } from "../state/store.js";
+import { about, hasCode, reported, Withdrawn } from "../state/tasks.js";
+import { attemptInTurn, inTurn } from "../state/turns.js";
+import { titleOf } from "../wording.js";
 
-/** Tells the page that the model has changed. */
-export async function refresh({ id, model }: Pick<Doc, "id" | "model">): Promise<void> {
-  const [history, recipe] = await Promise.all([model.history(), model.recipe()]);
-  const revision = (getState().docs.find((doc) => doc.id === id)?.revision ?? 0) + 1;
-  updateDoc({ id }, { history, recipe, revision });
+/** Finds further arguments once it is the edit's turn. */
+type LookUp = (options: CallOptions) => Promise<object>;
+
+type EditMethods = Record<string, (args: object, options: CallOptions) => Promise<EditReport>>;
+
+/** Tells the page that the model has changed. `attachments` are those of the entry that `doc` did not have yet. */
+export async function refresh(doc: Doc, attachments?: Attachment[]): Promise<void> {
+  const [history, recipe] = await Promise.all([doc.model.history(), doc.model.recipe()]);
+  const { position } = doc.history;
+  const isNew = attachments && history.position > position;
+  updateDoc(doc, {
+    history,
+    recipe,
+    revision: doc.revision + 1,
+    inquiry: undefined,
+    ...(isNew && { attachments: [...doc.attachments.slice(0, position), attachments] }),
+  });
+  if (isOpen(doc)) void keepEdits(latest(doc));
 }
 
-function announce(title: string, reports: EditReport[]): void {
+function announce(doc: Doc, title: string, reports: EditReport[]): void {
   const changes = reports.flatMap((report) => report.changes);
   const warnings = reports.flatMap((report) => report.warnings);
-  inform(title, warnings, changes.length > 0 ? changes : ["There was nothing to change."]);
+  inform(about(doc, title), warnings, changes.length > 0 ? changes : ["There was nothing to change."]);
 }
 
-async function apply(doc: Doc, title: string, recipe: Recipe | string, files: File[]): Promise<EditReport[]> {
-  const attachments = [...doc.attachments.filter(({ name }) => !files.some((file) => file.name === name)), ...files];
-  const reports = await track(title, (options) => doc.model.apply(recipe, { ...options, attachments }));
-  updateDoc(doc, { attachments });
-  await refresh(doc);
-  announce(title, reports);
-  return reports;
+/** Puts a copy in the place of each file that the step will name. Samples are only measured. */
+async function withCopies(args: object, options: CallOptions) {
+  const attachments: Attachment[] = [];
+  async function copy(argument: unknown): Promise<unknown> {
+    if (Array.isArray(argument) && argument[0] instanceof File) return Promise.all(argument.map(copy));
+    if (!(argument instanceof File)) return argument;
+    const attachment = await attach(argument, options);
+    attachments.push(attachment);
+    return attachment.file;
+  }
+  const entries = Object.entries(args).map(async ([name, argument]) => [
+    name,
+    name === "samples" ? argument : await copy(argument),
+  ]);
+  return { copied: Object.fromEntries(await Promise.all(entries)) as object, attachments };
 }
 
-/** Rejects if the edit is refused. */
-export async function applyEdit(op: string, args: object): Promise<EditReport> {
-  const files = Object.values(args)
-    .flat()
-    .filter((argument) => argument instanceof File);
-  const [report] = await apply(activeDoc(), inWords(op), { version: 1, steps: [{ op, ...args }] }, files);
-  return report as EditReport;
+/** The method may do more than the recipe's step: that of extract makes a trial run. */
+const callMethod = (model: Model, op: string, args: object, options: CallOptions) =>
+  ((model as unknown as EditMethods)[op] as EditMethods[string]).call(model, args, options);
+
+/** Rejects if the edit is refused. One that needs answers leaves its questions in the document. */
+export function applyEdit(doc: Doc, op: string, given: object, lookUp?: LookUp): Promise<EditReport> {
+  const title = titleOf(op);
+  const hasFiles = Object.values(given).some((argument) => [argument].flat()[0] instanceof File);
+  const request = hasFiles ? undefined : stringifyJson([op, given, lookUp && doc.selection]);
+
+  async function work(now: Doc, options: CallOptions): Promise<EditReport> {
+    const { copied: args, attachments } = await withCopies({ ...given, ...(await lookUp?.(options)) }, options);
+    const report = await callMethod(now.model, op, args, options).catch((error: unknown) => {
+      if (!hasCode(error, "NEEDS_ANSWER")) throw error;
+      const { questions } = error.details as SizeQuestions;
+      updateDoc(doc, { inquiry: { op, args, questions } });
+      if (!isActive(doc)) notify("warning", about(doc, title), ["It waits for your answers."]);
+      throw new Withdrawn();
+    });
+    // A method that measures gives the file that its step names.
+    const made = Object.values(report).filter((part) => part instanceof File);
+    await refresh(now, [...attachments, ...(await Promise.all(made.map((file) => attach(file, {}))))]);
+    announce(doc, title, [report]);
+    return report;
+  }
+  return inTurn(doc, title, work, request);
 }
 
 /** Shows a refusal to the user, and then gives undefined. */
-export const edit = (op: string, args: object) => reported(inWords(op), applyEdit(op, args));
+export const edit = (doc: Doc, op: string, args: object, lookUp?: LookUp) =>
+  reported(doc, titleOf(op), applyEdit(doc, op, args, lookUp));
 
 /** `files` are those that the recipe may refer to. */
 export async function replay(doc: Doc, recipe: File, files: File[]): Promise<void> {
   const title = `Replaying ${recipe.name}`;
-  await reported(
-    title,
-    recipe.text().then((text) => apply(doc, title, text, files)),
-  );
+  await attemptInTurn(doc, title, async (now, options) => {
+    const attachments = await Promise.all(files.map((file) => attach(file, options)));
+    const copies = attachments.map(({ file }) => file);
+    const reports = await now.model.apply(await recipe.text(), { ...options, attachments: copies });
+    await refresh(now, attachments);
+    announce(doc, title, reports);
+  });
 }
 
-let travelling: Promise<unknown> = Promise.resolve();
+/** Undoes or redoes up to a place in the history. */
+export const travelTo = (doc: Doc, place: (present: number) => number) =>
+  attemptInTurn(doc, "Moving through the history", async (now, { signal }) => {
+    const { position, entries } = now.history;
+    const target = Math.max(0, Math.min(entries.length, place(position)));
+    try {
+      for (let at = position; at > target && !signal?.aborted; at--) await now.model.undo();
+      for (let at = position; at < target && !signal?.aborted; at++) await now.model.redo();
+    } finally {
+      if (target !== position) await refresh(now);
+    }
+  });
 
-/** Undoes or redoes up to a place in the history. Requests queue, so that a held key skips no step. */
-export function travelTo(place: (present: number) => number): Promise<unknown> {
-  const doc = activeDoc();
-  const travel = () =>
-    attempt("Moving through the history", async ({ signal }) => {
-      const { position, entries } = await doc.model.history();
-      const target = Math.max(0, Math.min(entries.length, place(position)));
-      try {
-        for (let at = position; at > target && !signal?.aborted; at--) await doc.model.undo();
-        for (let at = position; at < target && !signal?.aborted; at++) await doc.model.redo();
-      } finally {
-        if (target !== position) await refresh(doc);
-      }
-    });
-  return (travelling = travelling.then(travel));
-}
+export const undo = (doc: Doc) => travelTo(doc, (present) => present - 1);
 
-export const undo = () => travelTo((present) => present - 1);
-
-export const redo = () => travelTo((present) => present + 1);
+export const redo = (doc: Doc) => travelTo(doc, (present) => present + 1);

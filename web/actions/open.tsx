@@ -1,65 +1,79 @@
 // What happens to files that are dropped or chosen.
 import { besideModel, chooseFiles } from "../files/choose.js";
-import { sortFiles } from "../files/sort-files.js";
-import { byteSize } from "../format.js";
+import { isFrozenGraph, isOtherText, sortFiles, type SortedFiles } from "../files/sort-files.js";
+import { baseName, byteSize } from "../format.js";
 import { notify } from "../state/notices.js";
-import { activeIn, getState, openDialog, type Doc } from "../state/store.js";
+import { openDialog, takesSamples, type Doc } from "../state/store.js";
 import { reported } from "../state/tasks.js";
 import { ListPicker } from "../widgets/Picker.js";
 import { replay } from "./edit.js";
 import { replaceConstantFromFile } from "./graph-edits.js";
 import { openFromFiles } from "./open-model.js";
-import { addDataFiles, replayOnNewFiles } from "./reopen.js";
+import { dataFilesAmong, giveDataFiles, replayOnNewFiles } from "./reopen.js";
 
-const openAmong = (model: File, files: File[]) => openFromFiles(besideModel(model, files));
+const WHAT_CAN_BE_DROPPED =
+  "Drop a model (.onnx, .onnxtxt, .json, or TensorFlow's .pb). An open model also takes its data files, a recipe, " +
+  "a .npy file for a constant, and a photo, a WAV sound or a .npz file to run on.";
 
-async function giveToOpenModel(doc: Doc, files: File[], array: File | undefined): Promise<unknown> {
-  if (array && files.length === 1) {
-    if (doc.selection?.kind === "value") return replaceConstantFromFile(doc.selection, array);
-    return notify("warning", `Nothing to do with ${array.name}`, ["Drop it on a constant, or select one first."]);
-  }
-  const { problems } = await doc.model.check();
-  const isMissed = ({ name }: File) =>
-    problems.some(({ code, message }) => code === "MISSING_DATA" && message.includes(name.replace(/^.*\//, "")));
-  return files.some(isMissed) ? addDataFiles(doc, files) : openAmong(files[0] as File, files);
+export async function openAmong(model: File, files: File[]): Promise<Doc | undefined> {
+  if (!(await isFrozenGraph(model))) return openFromFiles(besideModel(model, files));
+  return (await import("../dialogs/TensorFlowDialog.js")).openFrozenGraph(model);
 }
 
-export async function openFiles(files: File[]): Promise<unknown> {
-  if (files.length === 0) return;
-  const { models, recipe, array } = await sortFiles(files);
-  const doc = activeIn(getState());
+/** Models that the recipe names are its attachments, and any other is its subject. */
+async function replayDropped(doc: Doc | undefined, recipe: File, models: File[], files: File[]): Promise<void> {
+  const text = await recipe.text();
   const others = files.filter((file) => file !== recipe);
-  if (doc?.sourceChanged && files.some(({ name }) => name === doc.source.file.name))
-    return replayOnNewFiles(doc, files);
-  if (recipe) {
-    // Models that the recipe names are its attachments, and any other is its subject.
-    const text = await recipe.text();
-    const subject = models.find(({ name }) => !text.includes(JSON.stringify(name)));
-    const target = subject ? await openAmong(subject, others) : doc;
-    if (target)
-      return replay(
-        target,
-        recipe,
-        others.filter(({ name }) => text.includes(name)),
-      );
-    return subject ?? notify("warning", `${recipe.name} is a recipe`, ["Open a model first, or drop both together."]);
-  }
+  const subject = models.find(({ name }) => !text.includes(JSON.stringify(name)));
+  const target = subject ? await openAmong(subject, others) : doc;
+  const named = others.filter(({ name }) => text.includes(name));
+  if (target) await replay(target, recipe, named);
+  else if (!subject) notify("warning", `${recipe.name} is a recipe`, ["Open a model first, or drop both together."]);
+}
+
+async function openModels(models: File[], files: File[]): Promise<void> {
   if (models.length > 1 && models.some(({ name }) => name.includes("/"))) {
     const choices = models.map((model) => ({
       title: model.name,
       tag: byteSize(model.size),
-      choose: () => openAmong(model, files),
+      choose: () => reported(undefined, "Reading the files", openAmong(model, files)),
     }));
-    return openDialog(<ListPicker title="Which model of this folder?" choices={choices} />);
+    return openDialog(undefined, <ListPicker title="Which model of this folder?" choices={choices} />);
   }
   for (const model of models) await openAmong(model, files);
-  if (models.length > 0) return;
-  if (doc) return giveToOpenModel(doc, files, array);
-  // The core says best what a file is, if it is no model.
-  if (files.length === 1) return openAmong(files[0] as File, files);
-  notify("error", "No model among these files", ["A model's name ends in .onnx, .onnxtxt, .json or .pb."]);
 }
 
-export async function chooseAndOpen(settings = {}): Promise<void> {
-  await reported("Reading the files", chooseFiles({ multiple: true, ...settings }).then(openFiles));
+async function giveInputs(doc: Doc, { samples, arrays }: SortedFiles): Promise<unknown> {
+  const [array] = arrays;
+  const files = samples.length > 0 ? samples : arrays;
+  if (samples.length > 0 || arrays.length > 1 || takesSamples()) {
+    return (await import("../tools/run/running.js")).takeSamples(doc, files);
+  }
+  if (doc.selection?.kind === "value") return replaceConstantFromFile(doc, doc.selection, array as File);
+  notify("warning", `Nothing to do with ${array?.name}`, ["Drop it on a constant, or open Run to use it as an input."]);
+}
+
+/** `doc` is the model that was on the screen when the user gave the files. */
+export async function openFiles(doc: Doc | undefined, files: File[]): Promise<unknown> {
+  const [first] = files;
+  if (!first) return;
+  const sorted = await sortFiles(files);
+  const { models, recipe, samples, arrays } = sorted;
+  const isSource = ({ name }: File) => doc?.source.origin !== "made" && baseName(name) === doc?.source.file.name;
+  if (doc?.sourceChanged && files.some(isSource)) return replayOnNewFiles(doc, files);
+  if (recipe) return replayDropped(doc, recipe, models, files);
+  if (models.length > 0) return openModels(models, files);
+  if (doc && dataFilesAmong(doc, files).length > 0) return giveDataFiles(doc, files);
+  if (samples.length + arrays.length > 0) {
+    return doc ? giveInputs(doc, sorted) : notify("warning", `Open a model first, then drop ${baseName(first.name)}`);
+  }
+  // The core says best what a binary file is, and it may be a model under any name.
+  if (files.length === 1 && !(await isOtherText(first))) return openAmong(first, files);
+  const title = files.length === 1 ? `${first.name} is not a model` : "No model among these files";
+  notify("error", title, [WHAT_CAN_BE_DROPPED]);
+}
+
+export async function chooseAndOpen(doc: Doc | undefined, settings = {}): Promise<void> {
+  const files = await chooseFiles({ multiple: true, ...settings });
+  await reported(undefined, "Reading the files", openFiles(doc, files));
 }

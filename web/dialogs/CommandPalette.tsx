@@ -1,22 +1,22 @@
 import { operations } from "onnxsmith";
-import { inWords } from "../format.js";
-import { commands, keysText } from "../shell/commands.js";
+import { useDoc } from "../state/context.js";
 import { openDialog } from "../state/store.js";
 import { ListPicker, type Choice } from "../widgets/Picker.js";
+import { keywordsOf, titleOf } from "../wording.js";
 import { OperationDialog } from "./OperationDialog.js";
 
-export function CommandPalette() {
+/** Every operation of the registry, and then the page's own `commands`. */
+export function CommandPalette({ commands }: { commands: Choice[] }) {
+  const doc = useDoc();
   const registered = operations
     .filter(({ internal }) => !internal)
     .sort((a, b) => Number(b.kind === "edit") - Number(a.kind === "edit") || a.group.localeCompare(b.group))
     .map(({ name, help, group }) => ({
-      title: inWords(name),
+      title: titleOf(name),
+      keywords: keywordsOf(name),
       detail: help,
       tag: group,
-      choose: () => openDialog(<OperationDialog name={name} />),
+      choose: () => openDialog(doc, <OperationDialog name={name} />),
     }));
-  const ofThePage = Object.values(commands)
-    .filter((command) => command !== commands.palette)
-    .map(({ title, keys, run }): Choice => ({ title, tag: keysText(keys?.[0]), choose: run }));
-  return <ListPicker title="Run an operation" choices={[...registered, ...ofThePage]} />;
+  return <ListPicker title="Run an operation" choices={[...registered, ...commands]} />;
 }

@@ -1,14 +1,20 @@
 import { useState } from "react";
-import { copyText, download } from "../files/download.js";
-import { commandLine, nodeScript, recipeText } from "../files/edit-scripts.js";
+import { flatten } from "../files/attachments.js";
+import { copyText } from "../files/download.js";
+import { commandLine, downloadWithFiles, nodeScript, recipeText } from "../files/edit-scripts.js";
 import { stemOf } from "../format.js";
 import { useDoc } from "../state/context.js";
+import { editsInEffect } from "../state/edits.js";
+import { attempt } from "../state/tasks.js";
 import { Button } from "../widgets/Button.js";
 import { Modal } from "../widgets/Modal.js";
 import { Tabs } from "../widgets/Tabs.js";
 
 export function ExportEditsDialog() {
-  const { name, recipe, attachments } = useDoc();
+  const doc = useDoc();
+  const { name } = doc.source.file;
+  const { steps, files } = flatten(editsInEffect(doc));
+  const recipe = { ...doc.recipe, steps };
   const forms = {
     Recipe: { text: recipeText(recipe), ending: "recipe.json" },
     "Node script": { text: nodeScript(name, recipe), ending: "edit.mjs" },
@@ -17,6 +23,8 @@ export function ExportEditsDialog() {
   const [form, setForm] = useState<keyof typeof forms>("Recipe");
   const tabs = (Object.keys(forms) as (typeof form)[]).map((id) => ({ id, title: id }));
   const { text, ending } = forms[form];
+  const script = new File([text], `${stemOf(name)}.${ending}`);
+  const save = () => attempt(doc, "Downloading", (options) => downloadWithFiles(script, files, options));
   return (
     <Modal title="Export the edits">
       <div className="dialog-body stack">
@@ -24,15 +32,17 @@ export function ExportEditsDialog() {
         <pre className="export-text" tabIndex={0}>
           {text}
         </pre>
-        {attachments.length > 0 && (
-          <p className="muted wrap">Keep beside it: {attachments.map((file) => file.name).join(", ")}</p>
+        {files.length > 0 && (
+          <p className="muted wrap">
+            The download is a zip, with the files that it reads: {files.map((file) => file.name).join(", ")}
+          </p>
         )}
       </div>
       <footer className="row">
         <Button icon="copy" onClick={() => copyText(text)}>
           Copy
         </Button>
-        <Button look="primary" icon="download" onClick={() => download(new Blob([text]), `${stemOf(name)}.${ending}`)}>
+        <Button look="primary" icon="download" onClick={save}>
           Download
         </Button>
       </footer>

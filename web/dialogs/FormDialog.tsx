@@ -1,36 +1,56 @@
-import { useState, type ReactNode } from "react";
+import { useRef, useState, type ReactNode } from "react";
 import { messageOf } from "../format.js";
-import { Tasks } from "../shell/Messages.js";
-import { closeDialog } from "../state/store.js";
+import { closeDialog, docWithId, getState } from "../state/store.js";
+import { reportFailure, Withdrawn } from "../state/tasks.js";
+import { useTypedText } from "../state/typed-text.js";
 import { Button } from "../widgets/Button.js";
 import { Modal } from "../widgets/Modal.js";
+import { Tasks } from "../widgets/Tasks.js";
 
 interface FormDialogProps {
   title: string;
   action: string;
-  /** If it rejects, the form stays, with the reason. */
-  onSubmit: () => Promise<unknown>;
+  /** If it rejects, the form stays, with the reason. `close` closes this form, and never a later one. */
+  onSubmit: (close: () => void) => Promise<unknown>;
+  /** Why an earlier try failed. */
+  failure?: string;
   children: ReactNode;
 }
 
-export function FormDialog({ title, action, onSubmit, children }: FormDialogProps) {
+export function FormDialog({ title, action, onSubmit, failure, children }: FormDialogProps) {
+  const [own] = useState(getState().dialog);
   const [busy, setBusy] = useState(false);
-  const [error, setError] = useState<string>();
+  const [typed, setTyped] = useState(false);
+  const [error, setError] = useState(failure);
+  const sending = useRef<Promise<boolean>>(undefined);
+  const form = useRef<HTMLFormElement>(null);
+  const isShown = () => getState().dialog === own;
+  const close = () => void (isShown() && closeDialog());
 
-  async function submit() {
+  async function send(): Promise<boolean> {
     setBusy(true);
     setError(undefined);
     try {
-      await onSubmit();
-    } catch (failure) {
-      setError(messageOf(failure));
+      await onSubmit(close);
+      return true;
+    } catch (reason) {
+      if (reason instanceof Withdrawn) close();
+      else if (isShown()) setError(messageOf(reason));
+      else reportFailure(docWithId(getState(), own?.docId), title, reason);
+      return false;
+    } finally {
+      setBusy(false);
     }
-    setBusy(false);
   }
+
+  const submit = () => (sending.current ??= send().finally(() => (sending.current = undefined)));
+  useTypedText(typed, { label: title, apply: async () => Boolean(form.current?.reportValidity()) && submit() });
 
   return (
     <Modal title={title}>
       <form
+        ref={form}
+        onInput={() => setTyped(true)}
         onSubmit={(event) => {
           event.preventDefault();
           void submit();

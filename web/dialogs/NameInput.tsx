@@ -7,6 +7,7 @@ interface NameInputProps {
   among: "nodes" | "values";
   text: string;
   placeholder?: string;
+  required?: boolean;
   onChange: (text: string) => void;
   /** Called when a suggestion is taken from the list. */
   onPick?: (hit: ViewSearchHit) => void;
@@ -19,7 +20,7 @@ export function textOfHit(hit: ViewSearchHit): string {
 }
 
 /** A text field that suggests the model's nodes or values. */
-export function NameInput({ id, among, text, placeholder, onChange, onPick }: NameInputProps) {
+export function NameInput({ id, among, text, placeholder, required, onChange, onPick }: NameInputProps) {
   const listId = useId();
   const [focused, setFocused] = useState(false);
   const hits = useQuery("search", focused ? { text, among } : undefined).data?.hits ?? [];
@@ -38,6 +39,7 @@ export function NameInput({ id, among, text, placeholder, onChange, onPick }: Na
         list={listId}
         value={text}
         placeholder={placeholder}
+        required={required}
         autoComplete="off"
         onFocus={() => setFocused(true)}
         onChange={({ target, nativeEvent }) => change(target.value, nativeEvent)}

@@ -2,30 +2,19 @@ import { stringifyJson, type ParameterDeclaration, type ViewSearchHit } from "on
 import { useState } from "react";
 import { useQuery } from "../state/queries.js";
 import { Chips } from "../widgets/Chips.js";
+import { PairList, SizeFields, type Texts } from "./MapInput.js";
 import { NameInput, textOfHit } from "./NameInput.js";
 
 /** The core reads text as people type it, so most controls hold just that. */
-export type Entry = string | string[] | File | File[];
+export type Entry = string | string[] | File | File[] | Texts;
 
 interface ControlProps {
   id: string;
   parameter: ParameterDeclaration;
+  example: string | undefined;
   entry: Entry | undefined;
   onChange: (entry: Entry) => void;
 }
-
-const EXAMPLES: Partial<Record<ParameterDeclaration["kind"], string>> = {
-  integers: "0, 2, 3, 1",
-  strings: "[first, second]",
-  stringMap: "key=value",
-  elementType: "float32",
-  dim: "A size or a symbol",
-  dims: "1x3x224x224",
-  dimMap: "past=127, seq=1",
-  dimsMap: "input=Nx3x224x224",
-  elements: "[1, 2, 3]",
-  json: "JSON",
-};
 
 const textOf = (entry: Entry | undefined) => (typeof entry === "string" ? entry : "");
 
@@ -94,9 +83,26 @@ function NameList({ id, parameter, entry, onChange }: ControlProps) {
 
 /** The control for one kind of parameter. */
 export function ParameterInput(props: ControlProps) {
-  const { id, parameter, entry, onChange } = props;
+  const { id, parameter, example, entry, onChange } = props;
   const { kind, choices = [] } = parameter;
+  const texts = (entry ?? {}) as Texts;
+  if (parameter.name === "text" || parameter.name === "docString") {
+    return <textarea id={id} rows={3} value={textOf(entry)} onChange={({ target }) => onChange(target.value)} />;
+  }
   switch (kind) {
+    case "dimsMap":
+      return (
+        <SizeFields
+          id={id}
+          of={parameter.name === "outputs" ? "outputs" : "inputs"}
+          texts={texts}
+          onChange={onChange}
+        />
+      );
+    case "dimMap":
+      return <SizeFields id={id} of="symbols" texts={texts} onChange={onChange} />;
+    case "stringMap":
+      return <PairList id={id} onChange={onChange} />;
     case "boolean":
       return <Select {...props} options={Object.entries({ true: "Yes", false: "No" })} />;
     case "choice":
@@ -108,7 +114,14 @@ export function ParameterInput(props: ControlProps) {
     case "node":
     case "value":
       return (
-        <NameInput id={id} among={`${kind}s`} text={textOf(entry)} placeholder="Type to search" onChange={onChange} />
+        <NameInput
+          id={id}
+          among={`${kind}s`}
+          text={textOf(entry)}
+          required={parameter.required}
+          placeholder="Type to search"
+          onChange={onChange}
+        />
       );
     case "nodes":
     case "values":
@@ -131,7 +144,7 @@ export function ParameterInput(props: ControlProps) {
         <input
           id={id}
           value={textOf(entry)}
-          placeholder={defaultText(parameter) ?? EXAMPLES[kind]}
+          placeholder={[defaultText(parameter)?.concat(" by default"), example].filter(Boolean).join("; or ")}
           onChange={({ target }) => onChange(target.value)}
         />
       );

@@ -1,5 +1,4 @@
 import { Fragment } from "react";
-import { commands, keysText } from "../shell/commands.js";
 import { Modal } from "../widgets/Modal.js";
 
 const IN_THE_GRAPH = [
@@ -8,12 +7,13 @@ const IN_THE_GRAPH = [
   ["Pan", "Drag, or scroll"],
   ["Zoom", "+ and -, Ctrl+scroll, or pinch"],
   ["Fit the graph; go to its start", "F; Home"],
-  ["Select a region", "Shift+drag, or Shift+click"],
+  ["Select a region", "Shift+arrows, Shift+drag or Shift+click"],
+  ["Select the edge under a node, and the next", "Space"],
   ["Reconnect", "Drag the dot under a node"],
 ];
 
-export function ShortcutsDialog() {
-  const everywhere = Object.values(commands).flatMap(({ title, keys }) => (keys ? [[title, keys[0]]] : []));
+/** `everywhere` has the title and the keys of each command. */
+export function ShortcutsDialog({ everywhere }: { everywhere: (string | undefined)[][] }) {
   return (
     <Modal title="Keyboard shortcuts">
       <dl className="dialog-body shortcuts">
@@ -21,7 +21,7 @@ export function ShortcutsDialog() {
           <Fragment key={title}>
             <dt>{title}</dt>
             <dd>
-              <kbd>{keysText(keys)}</kbd>
+              <kbd>{keys}</kbd>
             </dd>
           </Fragment>
         ))}

@@ -38,6 +38,11 @@ export async function droppedFiles({ items }: DataTransfer): Promise<File[]> {
   return (await Promise.all(found)).flat();
 }
 
+/** The dropped file, if it is a single .npy. */
+export function droppedArray({ files }: DataTransfer): File | undefined {
+  return files.length === 1 && /\.npy$/i.test(files[0]?.name ?? "") ? files[0] : undefined;
+}
+
 /** The model under its own name, and the files in and below its folder under their paths from there. */
 export function besideModel(model: File, files: File[]): { file: File; dataFiles: File[] } {
   const folder = model.name.slice(0, model.name.lastIndexOf("/") + 1);

@@ -15,5 +15,5 @@ export async function copyText(text: string): Promise<void> {
     await navigator.clipboard.writeText(text);
     notify("good", "Copied");
   };
-  await reported("Copying", copy());
+  await reported(undefined, "Copying", copy());
 }

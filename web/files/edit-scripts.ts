@@ -1,8 +1,10 @@
 // A recipe in the forms that repeat it outside the page.
-import { stringifyJson, type Recipe } from "onnxsmith";
-import { stemOf } from "../format.js";
+import { stringifyJson, type CallOptions, type Recipe } from "onnxsmith";
+import { editedStem, stemOf } from "../format.js";
+import { download } from "./download.js";
+import { zip } from "./zip.js";
 
-const editedName = (name: string) => `${stemOf(name)}-edited.onnx`;
+const editedName = (name: string) => `${editedStem(name)}.onnx`;
 
 export const recipeText = ({ version, steps }: Recipe): string =>
   `{\n  "version": ${version},\n  "steps": [\n${steps.map((step) => `    ${stringifyJson(step)}`).join(",\n")}\n  ]\n}\n`;
@@ -37,4 +39,10 @@ export function commandLine(name: string, recipe: Recipe): string {
   const file = shellPath(`${stemOf(name)}.recipe.json`);
   const apply = `onnxsmith apply ${shellPath(name)} ${shellPath(editedName(name))} --recipe ${file}`;
   return `cat > ${file} <<'RECIPE'\n${recipeText(recipe)}RECIPE\n${apply}\n`;
+}
+
+/** A zip, if the edits read any files. */
+export async function downloadWithFiles(script: File, files: File[], options: CallOptions): Promise<void> {
+  if (files.length === 0) download(script, script.name);
+  else download(await zip([script, ...files], options), `${stemOf(script.name)}.zip`);
 }

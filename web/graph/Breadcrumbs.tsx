@@ -1,5 +1,6 @@
 import { Fragment, useCallback, useSyncExternalStore } from "react";
 import { showGraph, toggleGroup } from "../actions/navigation.js";
+import { useDoc } from "../state/context.js";
 import { Link } from "../widgets/Button.js";
 import type { Camera } from "./camera.js";
 import type { Item, Picture } from "./picture.js";
@@ -19,6 +20,7 @@ function useEnclosingGroups(camera: Camera, picture: Picture): Item[] {
 
 /** Where the view is: in which graph, and in which groups of it. */
 export function Breadcrumbs({ camera, picture }: { camera: Camera; picture: Picture }) {
+  const doc = useDoc();
   const groups = useEnclosingGroups(camera, picture);
   const { path } = picture.view;
   if (path.length < 2 && groups.length === 0) return null;
@@ -26,7 +28,7 @@ export function Breadcrumbs({ camera, picture }: { camera: Camera; picture: Pict
     <nav className="breadcrumbs floating row" aria-label="Place">
       {path.slice(0, -1).map(({ graph, title }) => (
         <Fragment key={graph}>
-          <Link text={title} onClick={() => showGraph(graph)} />
+          <Link text={title} onClick={() => showGraph(doc, graph)} />
           <span className="muted">›</span>
         </Fragment>
       ))}
@@ -34,7 +36,7 @@ export function Breadcrumbs({ camera, picture }: { camera: Camera; picture: Pict
       {groups.map((group) => (
         <Fragment key={group.key}>
           <span className="muted">/</span>
-          <button type="button" className="link clip" title="Close this group" onClick={() => toggleGroup(group)}>
+          <button type="button" className="link clip" title="Close this group" onClick={() => toggleGroup(doc, group)}>
             <bdi>{group.title}</bdi>
           </button>
         </Fragment>

@@ -11,7 +11,7 @@ export const outlineId = (item: Item): string => `card-${item.index}`;
 
 function spoken({ kind, title, name }: Item): string {
   if (kind === "node") return `${title} ${name}`.trim();
-  return `${kind.endsWith("Group") ? "group" : kind} ${name}`;
+  return kind.endsWith("Group") ? `group ${title}` : `${kind} ${name}`;
 }
 
 /** An unseen element over each card in view, since assistive software cannot read a canvas. */

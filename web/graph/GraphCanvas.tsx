@@ -1,16 +1,19 @@
-import { useLayoutEffect, useRef, type DragEvent, type KeyboardEvent } from "react";
-import { replaceConstantFromFile } from "../actions/graph-edits.js";
+import { useEffect, useLayoutEffect, useRef, useState, type DragEvent, type KeyboardEvent } from "react";
+import { replaceConstantOfCard } from "../actions/graph-edits.js";
+import { select } from "../actions/navigation.js";
+import { droppedArray } from "../files/choose.js";
 import { useDoc } from "../state/context.js";
-import { updateDoc } from "../state/store.js";
+import { takesSamples, updateDoc } from "../state/store.js";
 import { Breadcrumbs } from "./Breadcrumbs.js";
 import type { Camera } from "./camera.js";
 import { CardOutlines, outlineId } from "./CardOutlines.js";
 import { around, type Transform } from "./geometry.js";
 import { GraphControls } from "./GraphControls.js";
-import { enter, graphListener, selectItem } from "./interactions.js";
+import { chooseEdge, enter, graphListener, selectItem } from "./interactions.js";
+import { MatchBar } from "./MatchBar.js";
 import { Minimap } from "./Minimap.js";
 import { neighbour } from "./neighbours.js";
-import type { Picture } from "./picture.js";
+import type { Item, Picture } from "./picture.js";
 import type { Content } from "./stage.js";
 import { useStage } from "./use-stage.js";
 
@@ -33,7 +36,7 @@ function useSteadyCamera(camera: Camera | undefined, picture: Picture) {
     if (before === picture) return stop;
     if (before?.view.graph === picture.view.graph) camera.follow(before, picture, view.anchor);
     else if (last) camera.moveTo(last);
-    else camera.showStart(picture);
+    else camera.fit(picture);
     return stop;
   }, [camera, picture, id, view.anchor]);
 }
@@ -56,21 +59,42 @@ export function GraphCanvas({ content, current }: { content: Content; current: b
   const { picture } = content;
   const surface = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
-  const stage = useStage(surface, canvas, content, graphListener);
-  const [selected] = content.selectedItems;
+  const doc = useDoc();
+  const [listener] = useState(() => graphListener(doc));
+  const stage = useStage(surface, canvas, content, listener);
+  // Where the arrow keys last led, which in a region or on an edge the selection does not tell.
+  const cursor = useRef<string>(undefined);
+  const [selectedEdge] = content.selectedEdges;
+  const atCursor = picture.itemWithKey.get(cursor.current ?? "");
+  const selected = atCursor && content.selectedItems.has(atCursor) ? atCursor : [...content.selectedItems][0];
 
   useSteadyCamera(stage?.camera, picture);
   useFocus(stage?.camera, picture, current);
   useLayoutEffect(() => stage?.show(content), [stage, content]);
+  // The keys go to the graph at first, and again when an edit has taken away the control that had them.
+  useEffect(() => {
+    if (surface.current && document.activeElement === document.body) focusQuietly(surface.current);
+  }, [picture, doc.selection]);
+
+  function moveTo(next: Item, extending: boolean) {
+    cursor.current = next.key;
+    const region = extending && doc.selection?.kind === "nodes" ? doc.selection.ids : undefined;
+    if (region) select(doc, { kind: "nodes", ids: [...new Set([...region, ...picture.nodesOf([next])])] });
+    else selectItem(doc, next, false);
+    stage?.camera.bringIntoView(next);
+  }
 
   function onKeyDown(event: KeyboardEvent) {
     if (!stage || event.ctrlKey || event.metaKey || event.altKey) return;
     const { camera } = stage;
-    const next = event.key.startsWith("Arrow") && neighbour(picture, selected, event.key, camera.area);
-    if (next) {
-      selectItem(next, false);
-      camera.bringIntoView(next);
-    } else if (event.key === "Enter" && selected) enter(selected);
+    const from = selected ?? selectedEdge?.source;
+    const aboveEdge = event.key === "ArrowUp" && !selected && from;
+    const next = aboveEdge || (event.key.startsWith("Arrow") && neighbour(picture, from, event.key, camera.area));
+    const edges = from?.edgesOut ?? [];
+    const nextEdge = edges[(edges.findIndex((edge) => edge === selectedEdge) + 1) % edges.length];
+    if (next) moveTo(next, event.shiftKey);
+    else if (event.key === " " && nextEdge) chooseEdge(doc, nextEdge.name);
+    else if (event.key === "Enter" && selected) enter(doc, selected);
     else if (event.key === "+" || event.key === "=") camera.zoomBy(1.25);
     else if (event.key === "-") camera.zoomBy(0.8);
     else if (event.key === "f") camera.fit(picture);
@@ -80,10 +104,11 @@ export function GraphCanvas({ content, current }: { content: Content; current: b
   }
 
   function onDrop(event: DragEvent) {
-    const [hit, file] = [stage?.gestures?.hitAt(event.nativeEvent), event.dataTransfer.files[0]];
-    if (hit?.kind !== "item" || !hit.row?.constant || !file?.name.toLowerCase().endsWith(".npy")) return;
+    const [hit, file] = [stage?.gestures?.hitAt(event.nativeEvent), droppedArray(event.dataTransfer)];
+    const card = hit?.kind === "handle" ? hit.edge.source : hit?.kind === "wire" ? undefined : hit?.item;
+    if (!file || !card || (card.kind === "input" && takesSamples())) return;
     event.preventDefault();
-    void replaceConstantFromFile({ name: hit.row.constant, graph: picture.view.graph }, file);
+    void replaceConstantOfCard(doc, card, hit?.kind === "item" ? hit.row : undefined, file);
   }
 
   return (
@@ -99,6 +124,7 @@ export function GraphCanvas({ content, current }: { content: Content; current: b
         tabIndex={0}
         onKeyDown={onKeyDown}
         onPointerDown={({ currentTarget }) => focusQuietly(currentTarget)}
+        onDragOver={({ nativeEvent }) => stage?.gestures?.hover(nativeEvent)}
         onDrop={onDrop}
       >
         <canvas ref={canvas} aria-hidden />
@@ -107,6 +133,7 @@ export function GraphCanvas({ content, current }: { content: Content; current: b
       {stage && <Breadcrumbs camera={stage.camera} picture={picture} />}
       {stage && <Minimap camera={stage.camera} content={content} />}
       {stage && <GraphControls camera={stage.camera} picture={picture} />}
+      <MatchBar />
     </>
   );
 }

@@ -1,27 +1,29 @@
 import { changeView } from "../actions/navigation.js";
+import { useDoc } from "../state/context.js";
 import { IconButton } from "../widgets/Button.js";
 import type { Camera } from "./camera.js";
 import type { Picture } from "./picture.js";
 
 export function GraphControls({ camera, picture }: { camera: Camera; picture: Picture }) {
+  const doc = useDoc();
   const { hasGroups, grouped } = picture.view;
   return (
     <div className="graph-controls floating row" role="toolbar" aria-label="View">
-      <IconButton icon="add" label="Zoom in" onClick={() => camera.zoomBy(1.25)} />
-      <IconButton icon="minus" label="Zoom out" onClick={() => camera.zoomBy(0.8)} />
+      <IconButton repeats icon="add" label="Zoom in" onClick={() => camera.zoomBy(1.25)} />
+      <IconButton repeats icon="minus" label="Zoom out" onClick={() => camera.zoomBy(0.8)} />
       <IconButton icon="fit" label="Fit the graph" onClick={() => camera.fit(picture)} />
       {hasGroups && (
         <IconButton
           icon="groups"
-          label="Group by name scope"
+          label="Group into blocks"
           aria-pressed={grouped}
-          onClick={() => changeView({ grouped: !grouped, open: undefined })}
+          onClick={() => changeView(doc, { grouped: !grouped, open: undefined })}
         />
       )}
       {hasGroups && grouped && (
         <>
-          <IconButton icon="expand" label="Open all groups" onClick={() => changeView({ openAll: true })} />
-          <IconButton icon="collapse" label="Close all groups" onClick={() => changeView({ open: [] })} />
+          <IconButton icon="expand" label="Open all groups" onClick={() => changeView(doc, { openAll: true })} />
+          <IconButton icon="collapse" label="Close all groups" onClick={() => changeView(doc, { open: [] })} />
         </>
       )}
     </div>

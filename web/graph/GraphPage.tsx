@@ -1,7 +1,7 @@
 import { useCallback, useLayoutEffect, useMemo } from "react";
-import { useDoc } from "../state/context.js";
-import { useLoaded, type Loaded, type Loader } from "../state/queries.js";
-import { setState, useStore } from "../state/store.js";
+import { useDoc, type Loaded } from "../state/context.js";
+import { useLoaded, type Loader } from "../state/queries.js";
+import { updateDoc, useStore } from "../state/store.js";
 import { markedIn, selectedIn } from "./emphasis.js";
 import { paletteOf } from "./frame.js";
 import { GraphCanvas } from "./GraphCanvas.js";
@@ -12,7 +12,7 @@ import { SECOND_PANE_ID } from "./SecondGraph.js";
 const NO_LABELS = new Map<string, string>();
 
 function Drawing({ picture, current, painted }: { picture: Picture; current: boolean; painted: boolean }) {
-  const { selection } = useDoc();
+  const { id, selection } = useDoc();
   const marks = useStore((state) => state.marks);
   const palette = paletteOf(useStore((state) => state.theme));
   const load = useCallback<Loader<Map<string, string>>>(
@@ -25,10 +25,7 @@ function Drawing({ picture, current, painted }: { picture: Picture; current: boo
     () => ({ picture, labels, palette, ...marked, ...selectedIn(picture, selection) }),
     [picture, labels, palette, marked, selection],
   );
-  useLayoutEffect(() => {
-    setState({ picture });
-    return () => setState({ picture: undefined });
-  }, [picture]);
+  useLayoutEffect(() => updateDoc({ id }, { picture }), [id, picture]);
 
   return <GraphCanvas content={content} current={current} />;
 }

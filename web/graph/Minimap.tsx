@@ -1,6 +1,6 @@
 import { useEffect, useRef, type PointerEvent } from "react";
 import type { Camera } from "./camera.js";
-import type { Rectangle, Size } from "./geometry.js";
+import { encloses, type Rectangle, type Size } from "./geometry.js";
 import { paintBlocks } from "./paint-cards.js";
 import { prepareCanvas } from "./paint.js";
 import type { Content } from "./stage.js";
@@ -47,7 +47,9 @@ export function Minimap({ camera, content }: { camera: Camera; content: Content 
     let whole: HTMLCanvasElement | undefined;
     const repaint = () => {
       const { clientWidth, clientHeight } = canvas;
-      if (clientHeight === 0) return;
+      const isNeeded = !encloses(camera.area, { x: 0, y: 0, width: picture.view.width, height: picture.view.height });
+      canvas.style.visibility = isNeeded ? "" : "hidden";
+      if (clientHeight === 0 || !isNeeded) return;
       const context = prepareCanvas(canvas, clientWidth, clientHeight);
       if (whole?.height !== canvas.height) whole = paintWhole(canvas, { picture, palette, tints });
       context.clearRect(0, 0, clientWidth, clientHeight);

@@ -14,9 +14,9 @@ import {
 import type { Item, Picture } from "./picture.js";
 
 const MARGIN = 56;
+const FITTING_MARGIN = 24;
 const LARGEST_SCALE = 3;
 const SMALLEST_SCALE = 0.02;
-/** A graph opens whole if it can still be read at the scale that this needs. */
 const READABLE_SCALE = 0.72;
 const PIXELS_PER_LINE = 24;
 
@@ -99,7 +99,10 @@ export class Camera {
     this.#pin({ x, y: 0 }, { x: width / 2, y: MARGIN }, k);
   }
 
-  /** Keeps a card where it was on the screen: `preferred`, or else the survivor nearest the top of the view. */
+  /**
+   * Keeps a card where it was on the screen: `preferred`, or else the survivor nearest the top of the view. A group that
+   * is opened from afar comes near enough to read.
+   */
   follow(before: Picture, after: Picture, preferred: string | undefined): void {
     const { area } = this;
     const focus = { x: area.x + area.width / 2, y: area.y + area.height / 4 };
@@ -110,16 +113,21 @@ export class Camera {
       .filter(({ key }) => after.itemWithKey.has(key))
       .sort((a, b) => remoteness(a) - remoteness(b));
     const moved = anchor && after.itemWithKey.get(anchor.key);
-    if (!moved) return this.showStart(after);
+    if (!moved) return this.fit(after);
     const top = (item: Item) => ({ x: centreOf(item).x, y: item.y });
     const onScreen = toScreen(top(anchor), this.transform);
     // A group that was closed from inside had its top out of view.
     if (moved.kind === "closedGroup" && anchor.kind === "openGroup") onScreen.y = Math.max(MARGIN, onScreen.y);
-    this.#pin(top(moved), onScreen, this.transform.k);
+    const isOpened = anchor.key === preferred && moved.kind === "openGroup";
+    if (isOpened && this.transform.k < READABLE_SCALE) {
+      this.#pin(top(moved), { x: this.size.width / 2, y: Math.min(onScreen.y, this.size.height / 3) }, READABLE_SCALE);
+    } else {
+      this.#pin(top(moved), onScreen, this.transform.k);
+    }
   }
 
   #scaleToFit({ width, height }: Size): number {
-    return Math.min(1.15, (this.size.width - 2 * MARGIN) / width, (this.size.height - 2 * MARGIN) / height);
+    return Math.min(1.15, (this.size.width - 2 * MARGIN) / width, (this.size.height - 2 * FITTING_MARGIN) / height);
   }
 
   #pin(point: Point, onScreen: Point, k: number): void {

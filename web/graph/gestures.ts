@@ -43,7 +43,8 @@ export class Gestures {
     element.addEventListener(
       "click",
       (event) => {
-        if (!this.#dragged) listener.click(this.hitAt(event), event.shiftKey || event.ctrlKey || event.metaKey);
+        if (!this.#dragged && event.detail < 2)
+          listener.click(this.hitAt(event), event.shiftKey || event.ctrlKey || event.metaKey);
       },
       { signal },
     );
@@ -64,6 +65,11 @@ export class Gestures {
 
   hitAt(event: MouseEvent): Hit | undefined {
     return hitTest(this.picture(), this.#pointOf(event), this.camera.transform.k);
+  }
+
+  /** A file that is dragged over the page makes no pointer events. */
+  hover(event: MouseEvent): void {
+    this.listener.show(this.hitAt(event), undefined);
   }
 
   #pointOf({ clientX, clientY }: MouseEvent): Point {

@@ -7,7 +7,8 @@ export type Hit =
   | { kind: "item"; item: Item; row: Row | undefined }
   /** The sign that opens or closes a group. */
   | { kind: "toggle"; item: Item }
-  | { kind: "wire"; wire: Wire };
+  /** `isBranch` says that the edge has forked, and this wire leads to one node alone. */
+  | { kind: "wire"; wire: Wire; isBranch: boolean };
 
 const REACH_IN_PIXELS = 7;
 const TOGGLE_WIDTH = 26;
@@ -61,6 +62,10 @@ export function hitTest(picture: Picture, point: Point, scale: number): Hit | un
   const item = picture.itemsIn(around(point, 0)).at(-1);
   if (item && item.kind !== "openGroup") return hitOnItem(picture, item, point);
   const wire = nearestWire(picture, point, reach);
-  if (wire) return { kind: "wire", wire };
+  if (wire) {
+    const { wires } = wire.edge;
+    const isApart = (other: Wire) => other === wire || distanceToWire(other, point, reach) > reach;
+    return { kind: "wire", wire, isBranch: wires.length > 1 && wire.target?.kind === "node" && wires.every(isApart) };
+  }
   return item && point.y < item.y + picture.view.metrics.titleHeight ? hitOnItem(picture, item, point) : undefined;
 }

@@ -1,8 +1,8 @@
 // Asking a model for its picture. Shapes come second, so that the picture need not wait for them.
 import type { CallOptions, Model } from "onnxsmith";
 import { useCallback, useRef } from "react";
-import { useDoc } from "../state/context.js";
-import { ask, useLoaded, type Loaded, type Loader } from "../state/queries.js";
+import { useDoc, type Loaded } from "../state/context.js";
+import { ask, useLoaded, type Loader } from "../state/queries.js";
 import type { ViewRequest } from "../state/store.js";
 import { centreOf } from "./geometry.js";
 import { Picture } from "./picture.js";

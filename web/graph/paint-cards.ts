@@ -5,6 +5,8 @@ import type { Item } from "./picture.js";
 type Context = CanvasRenderingContext2D;
 
 const CORNER = 6;
+const DISTANT_FONT_PIXELS = 10;
+const MOST_DISTANT_TITLES = 120;
 /** Any further, and a ring would touch the shape under its card. */
 const RING_REACH = 4;
 
@@ -71,6 +73,23 @@ function paintTitles(context: Context, frame: Frame, items: Item[]): void {
   }
 }
 
+/** From afar, titles keep a legible size: on their cards where they fit, and else beside them where there is room. */
+function paintDistantTitles(context: Context, { palette, picture, transform }: Frame, items: Item[]): void {
+  const size = DISTANT_FONT_PIXELS / transform.k;
+  context.font = `600 ${size}px ${palette.font}`;
+  context.textAlign = "left";
+  for (const item of items) {
+    const { width } = context.measureText(item.title);
+    const fits = item.kind === "closedGroup" && width < item.width && size < item.height;
+    const outer = item.kind === "openGroup" ? item.x - width - size / 2 : item.x + item.width + size / 2;
+    const middle = item.y + (item.kind === "openGroup" ? size : item.height) / 2;
+    const box = { x: fits ? item.x + (item.width - width) / 2 : outer, y: middle - size / 2, width, height: size };
+    if (!fits && picture.itemsIn(box).some(({ kind }) => kind !== "openGroup")) continue;
+    context.fillStyle = item.kind === "openGroup" ? palette.muted : palette.text;
+    context.fillText(item.title, box.x, middle);
+  }
+}
+
 function paintRows(context: Context, { picture, palette, hover, selectedConstant }: Frame, items: Item[]): void {
   const { rowFont, rowHeight, rowsPadding, sidePadding, titleHeight } = picture.view.metrics;
   context.font = `${rowFont}px ${palette.font}`;
@@ -126,7 +145,9 @@ export function paintCards(context: Context, frame: Frame, items: Item[]): void 
   if (transform.k < SMALLEST_SCALE.outlines)
     paintBlocks(context, frame, items, { width: 1 / transform.k, height: 1 / transform.k });
   else for (const item of items) if (item.kind !== "openGroup") paintBody(context, frame, item);
-  if (transform.k >= SMALLEST_SCALE.titles) paintTitles(context, frame, items);
+  const isDistant = transform.k < SMALLEST_SCALE.rows && transform.k >= SMALLEST_SCALE.outlines;
+  if (isDistant && items.length <= MOST_DISTANT_TITLES) paintDistantTitles(context, frame, items);
+  else if (transform.k >= SMALLEST_SCALE.titles) paintTitles(context, frame, items);
   if (transform.k >= SMALLEST_SCALE.rows) paintRows(context, frame, items);
   for (const item of items) {
     const tint = tints.get(item);

@@ -1,12 +1,13 @@
 import type { ViewValue } from "onnxsmith";
 import { useState } from "react";
 import { scopeOf } from "../actions/graph-edits.js";
-import { byteSize, exactly, measure } from "../format.js";
+import { byteSize } from "../format.js";
 import { useQuery } from "../state/queries.js";
 import { Button } from "../widgets/Button.js";
-import { Fact, Section } from "../widgets/Section.js";
+import { Section } from "../widgets/Section.js";
 import { HeatMap } from "./HeatMap.js";
 import { Histogram } from "./Histogram.js";
+import { Summary } from "./Summary.js";
 
 /** A constant of up to this size is read without being asked. */
 const QUICK_TO_READ_BYTES = 32 << 20;
@@ -18,17 +19,7 @@ function Figures({ value }: { value: ViewValue }) {
   if (!data) return <p className="muted">{error}</p>;
   return (
     <>
-      <dl className="facts numbers">
-        <Fact name="Range">
-          {measure(data.min)} to {measure(data.max)}
-        </Fact>
-        <Fact name="Mean">
-          {measure(data.mean)} <span className="muted">± {measure(data.standardDeviation)}</span>
-        </Fact>
-        <Fact name="Zeros">{measure((100 * data.zeros) / data.elementCount)}%</Fact>
-        {data.nans > 0 && <Fact name="NaNs">{exactly(data.nans)}</Fact>}
-        {data.infinities > 0 && <Fact name="Infinities">{exactly(data.infinities)}</Fact>}
-      </dl>
+      <Summary figures={data} />
       <Histogram histogram={data.histogram} />
       {map && <HeatMap map={map} />}
     </>

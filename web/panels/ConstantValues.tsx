@@ -1,84 +1,57 @@
 import type { ViewValue } from "onnxsmith";
 import { useState } from "react";
-import { edit } from "../actions/edit.js";
 import { downloadConstant } from "../actions/downloads.js";
+import { edit } from "../actions/edit.js";
 import { replaceConstantFromFile, scopeOf } from "../actions/graph-edits.js";
 import { chooseFiles } from "../files/choose.js";
-import { exactly } from "../format.js";
+import { useDoc } from "../state/context.js";
 import { useQuery } from "../state/queries.js";
 import { Button } from "../widgets/Button.js";
+import { EditableText } from "../widgets/EditableText.js";
 import { Section } from "../widgets/Section.js";
+import { PAGE_LENGTH, Pager, placeOf } from "./Pager.js";
 
-const PAGE_LENGTH = 18;
-
-function ValuesEditor({ value, text }: { value: ViewValue; text: string }) {
-  const [draft, setDraft] = useState(text);
-  const apply = () => edit("setConstant", { name: value.name, values: draft, ...scopeOf(value) });
-  return (
-    <>
-      <textarea
-        aria-label="Values"
-        rows={Math.min(7, Math.max(text.split("\n").length, Math.ceil(text.length / 42)))}
-        value={draft}
-        onChange={({ target }) => setDraft(target.value)}
-        onKeyDown={({ key, ctrlKey, metaKey }) => key === "Enter" && (ctrlKey || metaKey) && void apply()}
-      />
-      {draft !== text && (
-        <div className="row">
-          <Button look="primary" onClick={apply}>
-            Apply
-          </Button>
-          <Button onClick={() => setDraft(text)}>Revert</Button>
-        </div>
-      )}
-    </>
-  );
-}
-
-function ValuesPager({ value: { name, graph }, length }: { value: ViewValue; length: number }) {
+function Cells({ value }: { value: ViewValue }) {
+  const doc = useDoc();
+  const { name, graph } = value;
+  const shape = value.shape as number[];
   const [first, setFirst] = useState(0);
   const { data } = useQuery("constantPage", { name, graph, first, count: PAGE_LENGTH });
-  const end = Math.min(length, first + PAGE_LENGTH);
+  const change = (at: number, text: string) =>
+    edit(doc, "setConstant", { name, at: [placeOf(at, shape)], values: text, ...scopeOf(value) });
   return (
-    <>
-      <ol className="elements" aria-label="Values">
-        {data?.elements.map((element, index) => (
-          <li key={index} className="clip" title={`[${first + index}] ${element}`}>
-            {element}
-          </li>
-        ))}
-      </ol>
-      <div className="row spread muted small">
-        <Button look="quiet" disabled={first === 0} onClick={() => setFirst(first - PAGE_LENGTH)}>
-          Previous
-        </Button>
-        {exactly(first + 1)}–{exactly(end)} of {exactly(length)}
-        <Button look="quiet" disabled={end === length} onClick={() => setFirst(end)}>
-          Next
-        </Button>
-      </div>
-    </>
+    <Pager shape={shape} first={first} shown={data} onMove={setFirst}>
+      {(at, text) => (
+        <EditableText
+          label={`Element ${placeOf(at, shape).join(", ")}`}
+          value={text}
+          onCommit={(typed) => change(at, typed)}
+        />
+      )}
+    </Pager>
   );
 }
 
 export function ConstantValues({ value, constant }: { value: ViewValue; constant: ViewValue["constant"] & {} }) {
-  const { text, defect, elementCount } = constant;
+  const doc = useDoc();
+  const { text, defect } = constant;
+  const change = (values: string) => edit(doc, "setConstant", { name: value.name, values, ...scopeOf(value) });
 
   async function replace() {
     const [file] = await chooseFiles({ accept: ".npy" });
-    if (file) await replaceConstantFromFile(value, file);
+    if (file) await replaceConstantFromFile(doc, value, file);
   }
 
   return (
     <Section title="Values">
       {defect && <p className="error wrap">{defect}</p>}
-      {text !== undefined && <ValuesEditor key={text} value={value} text={text} />}
-      {text === undefined && !defect && <ValuesPager key={elementCount} value={value} length={elementCount} />}
+      {text !== undefined && <EditableText multiline className="code" label="Values" value={text} onCommit={change} />}
+      {text === undefined && !defect && <Cells key={String(value.shape)} value={value} />}
       <div className="row flowing">
         <Button icon="file" title="Or drop a .npy file on the page" onClick={replace}>
           Replace from .npy
         </Button>
-        <Button icon="download" disabled={defect !== undefined} onClick={() => downloadConstant(value)}>
+        <Button icon="download" disabled={defect !== undefined} onClick={() => downloadConstant(doc, value)}>
           Save .npy
         </Button>
       </div>

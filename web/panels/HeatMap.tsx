@@ -31,7 +31,10 @@ export function HeatMap({ map }: { map: ViewHeatMap }) {
         aria-label="Heat map"
         width={width}
         height={height}
-        style={{ height: rows === 1 ? 24 : Math.max(96, Math.min(200, (320 * rows) / columns)) }}
+        style={{
+          height: rows === 1 ? 24 : Math.max(96, Math.min(200, (320 * rows) / columns)),
+          maxWidth: Math.max(200, (200 * columns) / rows),
+        }}
       />
       <figcaption className="muted small">
         {exactly(rows)} × {exactly(columns)}; blue is negative

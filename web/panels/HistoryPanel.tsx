@@ -1,20 +1,22 @@
 import { travelTo } from "../actions/edit.js";
 import { chooseAndOpen } from "../actions/open.js";
 import { ExportEditsDialog } from "../dialogs/ExportEditsDialog.js";
-import { counted, inWords } from "../format.js";
+import { counted } from "../format.js";
 import { useDoc } from "../state/context.js";
 import { openDialog } from "../state/store.js";
 import { Button } from "../widgets/Button.js";
 import { Section } from "../widgets/Section.js";
+import { titleOf } from "../wording.js";
 
 const MOST_CHANGES = 3;
 
 export function HistoryPanel() {
-  const { name, history, recipe } = useDoc();
+  const doc = useDoc();
+  const { name, history, recipe } = doc;
   const states = [
     { title: "Opened", changes: [name] },
     ...history.entries.map(({ steps, changes }) => ({
-      title: steps.length === 1 && steps[0] ? inWords(steps[0].op) : `A recipe of ${counted(steps.length, "step")}`,
+      title: steps.length === 1 && steps[0] ? titleOf(steps[0].op) : `A recipe of ${counted(steps.length, "step")}`,
       changes,
     })),
   ];
@@ -25,11 +27,11 @@ export function HistoryPanel() {
           <Button
             icon="download"
             disabled={recipe.steps.length === 0}
-            onClick={() => openDialog(<ExportEditsDialog />)}
+            onClick={() => openDialog(doc, <ExportEditsDialog />)}
           >
             Export the edits
           </Button>
-          <Button icon="file" title="Or drop one on the page" onClick={() => chooseAndOpen()}>
+          <Button icon="file" title="Or drop one on the page" onClick={() => chooseAndOpen(doc)}>
             Replay a recipe
           </Button>
         </div>
@@ -42,7 +44,7 @@ export function HistoryPanel() {
                 type="button"
                 className={`step row ${position > history.position ? "undone" : ""}`}
                 aria-current={position === history.position}
-                onClick={() => void travelTo(() => position)}
+                onClick={() => void travelTo(doc, () => position)}
               >
                 <span className="muted numbers">{position}</span>
                 <span className="grow wrap">

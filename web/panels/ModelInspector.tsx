@@ -10,16 +10,18 @@ import { IconButton, Link } from "../widgets/Button.js";
 import { EditableText } from "../widgets/EditableText.js";
 import { Fact, Section } from "../widgets/Section.js";
 import { DimsEditor } from "./DimsEditor.js";
+import { SourceFiles } from "./SourceFiles.js";
 
 const MOST_PORTS = 40;
 
 function Ports({ side, rows }: { side: "inputs" | "outputs"; rows: ValueRow[] }) {
+  const doc = useDoc();
   return (
     <Section title={side === "inputs" ? "Inputs" : "Outputs"}>
       {rows.slice(0, MOST_PORTS).map(({ name, dtype, type, shape }, index) => (
-        <div key={index} className="field">
+        <div key={`${index} ${name}`} className="field">
           <div className="row spread">
-            <Link text={name} onClick={() => revealValue(name)} />
+            <Link text={name} onClick={() => revealValue(doc, name)} />
             <span className="muted">{dtype ?? type}</span>
           </div>
           {dtype && <DimsEditor side={side} name={name} shape={shape} />}
@@ -31,23 +33,26 @@ function Ports({ side, rows }: { side: "inputs" | "outputs"; rows: ValueRow[] })
 }
 
 function Metadata({ info }: { info: ModelInfo }) {
-  const add = () => openDialog(<OperationDialog name="setMetadata" />);
+  const doc = useDoc();
+  const add = () => openDialog(doc, <OperationDialog name="setMetadata" />);
   return (
     <Section title="Metadata" action={<IconButton icon="add" label="Add metadata" onClick={add} />}>
       <dl className="facts">
         <Fact name="Description">
           <EditableText
+            multiline
             label="Description"
             value={info.docString}
-            onCommit={(text) => edit("setDocString", { text })}
+            onCommit={(text) => edit(doc, "setDocString", { text })}
           />
         </Fact>
         {info.metadata.map(({ key, value }, index) => (
-          <Fact key={index} name={key}>
+          <Fact key={`${index} ${key}`} name={key}>
             <EditableText
+              multiline
               label={key}
               value={value}
-              onCommit={(text) => edit("setMetadata", { entries: { [key]: text } })}
+              onCommit={(text) => edit(doc, "setMetadata", { entries: { [key]: text } })}
             />
           </Fact>
         ))}
@@ -57,9 +62,10 @@ function Metadata({ info }: { info: ModelInfo }) {
 }
 
 export function ModelInspector() {
-  const { name } = useDoc();
+  const doc = useDoc();
   const { data: info, error } = useInfo();
   if (!info) return <p className="section error">{error}</p>;
+  const symbols = info.symbols.filter(({ uses }) => uses.length > 0);
   const inner = [
     info.subgraphCount > 0 && counted(info.subgraphCount, "subgraph"),
     info.functions.length > 0 && counted(info.functions.length, "function"),
@@ -67,7 +73,7 @@ export function ModelInspector() {
   return (
     <>
       <Section>
-        <h2 className="wrap">{name}</h2>
+        <h2 className="wrap">{doc.title}</h2>
         <dl className="facts">
           <Fact name="Producer">{`${info.producerName} ${info.producerVersion}`.trim() || "unknown"}</Fact>
           <Fact name="Opsets">
@@ -80,23 +86,24 @@ export function ModelInspector() {
           </Fact>
           {inner.length > 0 && (
             <Fact name="Holds">
-              <Link text={inner.join(", ")} onClick={() => openDialog(<ScopePicker />)} />
+              <Link text={inner.join(", ")} onClick={() => openDialog(doc, <ScopePicker />)} />
             </Fact>
           )}
         </dl>
       </Section>
+      <SourceFiles />
       <Ports side="inputs" rows={info.inputs} />
       <Ports side="outputs" rows={info.outputs} />
-      {info.symbols.length > 0 && (
+      {symbols.length > 0 && (
         <Section title="Symbols">
           <dl className="facts">
-            {info.symbols.slice(0, MOST_PORTS).map(({ name: symbol }) => (
+            {symbols.slice(0, MOST_PORTS).map(({ name: symbol }) => (
               <Fact key={symbol} name={symbol}>
                 <EditableText
                   label={`Symbol ${symbol}`}
                   value=""
                   placeholder="A size, or a new name"
-                  onCommit={(dim) => edit("setSymbols", { values: { [symbol]: dim } })}
+                  onCommit={(dim) => edit(doc, "setSymbols", { values: { [symbol]: dim } })}
                 />
               </Fact>
             ))}

@@ -5,6 +5,7 @@ import { revealValue, showGraph } from "../actions/navigation.js";
 import { OperatorPicker } from "../dialogs/AddNodeDialog.js";
 import { SearchPicker } from "../dialogs/SearchPicker.js";
 import { counted } from "../format.js";
+import { useDoc } from "../state/context.js";
 import { useQuery } from "../state/queries.js";
 import { openDialog } from "../state/store.js";
 import { Button, IconButton, Link } from "../widgets/Button.js";
@@ -15,13 +16,16 @@ import { OperationDialog } from "../dialogs/OperationDialog.js";
 const MOST_SLOTS = 100;
 
 function GraphLink({ graph, nodeCount }: ViewGraphLink) {
-  return <Link text={`${counted(nodeCount, "node")} ›`} onClick={() => showGraph(graph)} />;
+  const doc = useDoc();
+  return <Link text={`${counted(nodeCount, "node")} ›`} onClick={() => showGraph(doc, graph)} />;
 }
 
 function Slots({ node, side }: { node: ViewNode; side: "inputs" | "outputs" }) {
+  const doc = useDoc();
   const reconnect = ({ slot }: ViewSlot, toInput: number) => {
-    const connect = (value: string) => edit("connect", { value, to: node.reference, toInput });
+    const connect = (value: string) => edit(doc, "connect", { value, to: node.reference, toInput });
     openDialog(
+      doc,
       <SearchPicker title={`The value to feed to ${slot}`} among="values" onPick={({ name }) => connect(name)} />,
     );
   };
@@ -35,7 +39,7 @@ function Slots({ node, side }: { node: ViewNode; side: "inputs" | "outputs" }) {
               {value === undefined ? (
                 <span className="muted">none</span>
               ) : (
-                <Link text={value} onClick={() => revealValue(value, node.graph)} />
+                <Link text={value} onClick={() => revealValue(doc, value, node.graph)} />
               )}
               {side === "inputs" && (
                 <IconButton icon="edit" label={`Reconnect ${slot.slot}`} onClick={() => reconnect(slot, index)} />
@@ -53,21 +57,22 @@ function Slots({ node, side }: { node: ViewNode; side: "inputs" | "outputs" }) {
 }
 
 function Attributes({ node }: { node: ViewNode }) {
+  const doc = useDoc();
   const field = (name: string, text: string, placeholder?: string) => (
     <EditableText
       label={`Attribute ${name}`}
       value={text}
       placeholder={placeholder}
-      onCommit={(value) => edit("setAttribute", { node: node.reference, name, value })}
+      onCommit={(value) => edit(doc, "setAttribute", { node: node.reference, name, value })}
     />
   );
-  const remove = (name: string) => edit("removeAttribute", { node: node.reference, name });
-  const add = () => openDialog(<OperationDialog name="setAttribute" />);
+  const remove = (name: string) => edit(doc, "removeAttribute", { node: node.reference, name });
+  const add = () => openDialog(doc, <OperationDialog name="setAttribute" />);
   return (
     <Section title="Attributes" action={<IconButton icon="add" label="Add an attribute" onClick={add} />}>
       <dl className="facts">
         {node.attributes.map(({ name, text, editable, graphs }, index) => (
-          <Fact key={index} name={name}>
+          <Fact key={`${index} ${name}`} name={name}>
             <div className="row spread">
               {graphs.map((graph) => (
                 <GraphLink key={graph.graph} {...graph} />
@@ -88,6 +93,7 @@ function Attributes({ node }: { node: ViewNode }) {
 }
 
 export function NodeInspector({ id }: { id: number }) {
+  const doc = useDoc();
   const { data: node, error } = useQuery("describeNode", { id });
   if (!node) return <p className="section muted">{error}</p>;
   const notes = [...(node.docString ? [{ key: "Description", value: node.docString }] : []), ...node.metadata];
@@ -107,7 +113,7 @@ export function NodeInspector({ id }: { id: number }) {
           label="Node name"
           value={node.name}
           placeholder="No name"
-          onCommit={(to) => edit("renameNode", { node: node.reference, to })}
+          onCommit={(to) => edit(doc, "renameNode", { node: node.reference, to })}
         />
         {node.function && (
           <p>
@@ -115,13 +121,13 @@ export function NodeInspector({ id }: { id: number }) {
           </p>
         )}
         <div className="row flowing">
-          <Button icon="bypass" title="Remove it and join its edges (B)" onClick={bypassSelection}>
+          <Button icon="bypass" title="Remove it and join its edges (B)" onClick={() => bypassSelection(doc)}>
             Bypass
           </Button>
-          <Button icon="trash" title="Remove it and leave its edges open (Delete)" onClick={deleteSelection}>
+          <Button icon="trash" title="Remove it and leave its edges open (Delete)" onClick={() => deleteSelection(doc)}>
             Delete
           </Button>
-          <Button icon="add" title="Insert a node after it (A)" onClick={() => openDialog(<OperatorPicker />)}>
+          <Button icon="add" title="Insert a node after it (A)" onClick={() => openDialog(doc, <OperatorPicker />)}>
             Insert after
           </Button>
         </div>

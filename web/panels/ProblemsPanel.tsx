@@ -1,7 +1,7 @@
-import type { Problem } from "onnxsmith";
+import type { Problem, RecipeStep } from "onnxsmith";
 import { edit } from "../actions/edit.js";
 import { bringIntoView } from "../actions/navigation.js";
-import { addDataFiles } from "../actions/reopen.js";
+import { giveDataFiles } from "../actions/reopen.js";
 import { chooseFiles } from "../files/choose.js";
 import { exactly, inWords } from "../format.js";
 import { useDoc, useInfo } from "../state/context.js";
@@ -9,6 +9,7 @@ import { updateDoc, type Selection } from "../state/store.js";
 import { Button } from "../widgets/Button.js";
 import { Icon } from "../widgets/Icon.js";
 import { Section } from "../widgets/Section.js";
+import { titleOf } from "../wording.js";
 
 const MOST_PROBLEMS = 200;
 
@@ -19,12 +20,14 @@ function culpritOf({ nodeId, value, graphId }: Problem): Selection | undefined {
 
 function ProblemEntry({ problem }: { problem: Problem }) {
   const doc = useDoc();
-  const { op, ...args } = problem.repair ?? { op: undefined };
+  const { repair, choices = [], needs, caution, code, message } = problem;
+  const apply = ({ op, ...args }: RecipeStep) => edit(doc, op, args);
+  const [location] = doc.model.dataFiles.filter((each) => message.includes(`'${each}'`));
   const culprit = culpritOf(problem);
 
   function show(selection: Selection) {
     updateDoc(doc, { selection });
-    return bringIntoView(selection);
+    return bringIntoView(doc, selection);
   }
 
   return (
@@ -33,11 +36,20 @@ function ProblemEntry({ problem }: { problem: Problem }) {
         <Icon name="alert" />
         {inWords(problem.severity)}
       </b>
-      <p className="wrap">{problem.message}</p>
+      <p className="wrap">{message}</p>
+      {caution && <p className="warning wrap">{caution}</p>}
+      {needs && <p className="muted wrap">{needs}</p>}
       <div className="row flowing">
-        {op && <Button onClick={() => edit(op, args)}>{`Repair: ${inWords(op).toLowerCase()}`}</Button>}
-        {problem.code === "MISSING_DATA" && (
-          <Button onClick={async () => addDataFiles(doc, await chooseFiles({ multiple: true }))}>Add the file</Button>
+        {repair && <Button onClick={() => apply(repair)}>{`Repair: ${titleOf(repair.op).toLowerCase()}`}</Button>}
+        {choices.map(({ label, step }) => (
+          <Button key={label} className="wordy" onClick={() => apply(step)}>
+            {label}
+          </Button>
+        ))}
+        {(code === "MISSING_DATA" || location !== undefined) && (
+          <Button onClick={async () => giveDataFiles(doc, await chooseFiles({ multiple: true }), location)}>
+            Choose the file
+          </Button>
         )}
         {culprit && (
           <Button look="quiet" onClick={() => show(culprit)}>
@@ -50,6 +62,7 @@ function ProblemEntry({ problem }: { problem: Problem }) {
 }
 
 export function ProblemsPanel() {
+  const doc = useDoc();
   const { data: info, error } = useInfo();
   if (!info) return <p className="section error">{error}</p>;
   const { problems } = info;
@@ -59,6 +72,15 @@ export function ProblemsPanel() {
         <p className="row good">
           <Icon name="check" /> No problems found.
         </p>
+      )}
+      {problems.some(({ repair }) => repair) && (
+        <Button
+          look="primary"
+          title="Applies every repair that keeps the results"
+          onClick={() => edit(doc, "repair", {})}
+        >
+          Repair all that is safe
+        </Button>
       )}
       <ul className="stack" aria-label="Problems">
         {problems.slice(0, MOST_PROBLEMS).map((problem, index) => (

@@ -1,11 +1,8 @@
 import { useDoc, useInfo } from "../state/context.js";
 import { showPanel, useStore, type Panel } from "../state/store.js";
-import { ComparePanel } from "../tools/ComparePanel.js";
-import { MergePanel } from "../tools/MergePanel.js";
-import { SplitPanel } from "../tools/SplitPanel.js";
-import { VerifyPanel } from "../tools/VerifyPanel.js";
 import { inWords } from "../format.js";
 import { IconButton } from "../widgets/Button.js";
+import { onDemand } from "../widgets/on-demand.js";
 import { Tabs, type Tab } from "../widgets/Tabs.js";
 import { HistoryPanel } from "./HistoryPanel.js";
 import { Inspector } from "./Inspector.js";
@@ -15,21 +12,37 @@ const PANELS = {
   inspector: Inspector,
   problems: ProblemsPanel,
   history: HistoryPanel,
-  split: SplitPanel,
-  merge: MergePanel,
-  verify: VerifyPanel,
-  compare: ComparePanel,
+  split: onDemand(async () => (await import("../tools/SplitPanel.js")).SplitPanel),
+  merge: onDemand(async () => (await import("../tools/MergePanel.js")).MergePanel),
+  run: onDemand(async () => (await import("../tools/run/RunPanel.js")).RunPanel),
+  quantize: onDemand(async () => (await import("../tools/quantize/QuantizePanel.js")).QuantizePanel),
+  verify: onDemand(async () => (await import("../tools/VerifyPanel.js")).VerifyPanel),
+  compare: onDemand(async () => (await import("../tools/ComparePanel.js")).ComparePanel),
 } satisfies Record<Panel, unknown>;
+
+const InquiryPanel = onDemand(async () => (await import("./InquiryPanel.js")).InquiryPanel);
 
 export function SidePanel() {
   const panel = useStore((state) => state.panel);
-  const { recipe } = useDoc();
+  const { recipe, inquiry } = useDoc();
   const problems = useInfo().data?.problems ?? [];
   const tabs: Tab<Panel>[] = [
     { id: "inspector", title: "Inspector" },
     { id: "problems", title: "Problems", count: problems.length, tone: problems[0]?.severity },
     { id: "history", title: "History", count: recipe.steps.length },
   ];
+  if (inquiry) {
+    return (
+      <aside className="side-panel" aria-label="Questions">
+        <header className="row">
+          <h2>Questions about the new size</h2>
+        </header>
+        <div className="panel-body">
+          <InquiryPanel key={inquiry.questions.map(({ id }) => id).join()} inquiry={inquiry} />
+        </div>
+      </aside>
+    );
+  }
   const Body = PANELS[panel];
   return (
     <aside className="side-panel" aria-label={inWords(panel)}>

@@ -3,9 +3,11 @@ import { edit } from "../actions/edit.js";
 import { deleteSelection, exposeSelection, scopeOf } from "../actions/graph-edits.js";
 import { revealNode, select } from "../actions/navigation.js";
 import { OperatorPicker } from "../dialogs/AddNodeDialog.js";
+import { feedSelection } from "../dialogs/SearchPicker.js";
 import { exactly, shapeText } from "../format.js";
+import { useDoc } from "../state/context.js";
 import { useQuery } from "../state/queries.js";
-import { openDialog } from "../state/store.js";
+import { latest, openDialog } from "../state/store.js";
 import { toggleCut } from "../tools/cuts.js";
 import { Button, Link } from "../widgets/Button.js";
 import { EditableText } from "../widgets/EditableText.js";
@@ -15,11 +17,12 @@ import { ConstantValues } from "./ConstantValues.js";
 import { DimsEditor } from "./DimsEditor.js";
 
 function NodeLink({ id, name, opType, color }: ViewNodeLink) {
+  const doc = useDoc();
   return (
     <div className="row">
       <Swatch color={color} />
       <span>{opType}</span>
-      <Link text={name || "unnamed"} onClick={() => revealNode(id)} />
+      <Link text={name || "unnamed"} onClick={() => revealNode(doc, id)} />
     </div>
   );
 }
@@ -31,15 +34,17 @@ function roleOf({ constant, isInput, isOutput }: ViewValue): string {
 }
 
 function ValueActions({ value }: { value: ViewValue }) {
+  const doc = useDoc();
   const { isInput, isOutput, inMainGraph, name } = value;
   const inner = !isInput && !isOutput;
   return (
     <div className="row flowing">
-      {inner && <Button onClick={exposeSelection}>Make output</Button>}
-      {isOutput && <Button onClick={deleteSelection}>Remove from outputs</Button>}
-      <Button icon="add" onClick={() => openDialog(<OperatorPicker />)}>
+      {inner && <Button onClick={() => exposeSelection(doc)}>Make output</Button>}
+      {isOutput && <Button onClick={() => deleteSelection(doc)}>Remove from outputs</Button>}
+      <Button icon="add" onClick={() => openDialog(doc, <OperatorPicker />)}>
         Insert
       </Button>
+      <Button onClick={() => feedSelection(doc)}>Feed to…</Button>
       {inner && inMainGraph && (
         <Button icon="split" onClick={() => toggleCut(name)}>
           Split here
@@ -50,14 +55,18 @@ function ValueActions({ value }: { value: ViewValue }) {
 }
 
 export function ValueInspector({ name, graph }: { name: string; graph: number | undefined }) {
+  const doc = useDoc();
   const { data: value, error } = useQuery("describeValue", { name, graph });
   if (!value) return <p className="section muted">{error}</p>;
   const { constant, consumers, consumerCount, dtype, shape, type } = value;
   const side = value.inMainGraph && !constant && ((value.isInput && "inputs") || (value.isOutput && "outputs"));
 
   async function rename(to: string) {
-    const renamed = await edit("renameValue", { from: name, to, ...(value && scopeOf(value)) });
-    if (renamed) select({ kind: "value", name: to, graph });
+    const renamed = await edit(doc, "renameValue", { from: name, to, ...(value && scopeOf(value)) });
+    const { selection } = latest(doc);
+    // The user may have ended the typing by selecting something else.
+    if (renamed && selection?.kind === "value" && selection.name === name)
+      select(doc, { kind: "value", name: to, graph });
     return renamed;
   }
 

@@ -1,7 +1,18 @@
 import { useLayoutEffect, useState } from "react";
+import { replaceConstantFromFile } from "../actions/graph-edits.js";
 import { openFiles } from "../actions/open.js";
-import { droppedFiles } from "../files/choose.js";
+import { droppedArray, droppedFiles } from "../files/choose.js";
+import { activeIn, getState } from "../state/store.js";
 import { reported } from "../state/tasks.js";
+
+/** A .npy file that lands on a table's row goes to that row's constant. */
+async function take({ target }: DragEvent, data: DataTransfer): Promise<unknown> {
+  const [doc, array] = [activeIn(getState()), droppedArray(data)];
+  const row = target instanceof Element ? target.closest(".table [role=row]") : null;
+  const name = row?.querySelector<HTMLElement>("[data-value]")?.dataset.value;
+  if (doc && array && name !== undefined) return replaceConstantFromFile(doc, { name }, array);
+  return openFiles(doc, await droppedFiles(data));
+}
 
 /** Takes the files that are dropped anywhere on the page, unless something more specific took them. */
 export function DropTarget() {
@@ -26,7 +37,7 @@ export function DropTarget() {
     listen("dragleave", () => setHovering(false));
     listen("drop", (event, data) => {
       setHovering(false);
-      if (!event.defaultPrevented) void reported("Reading the files", droppedFiles(data).then(openFiles));
+      if (!event.defaultPrevented) void reported(undefined, "Reading the files", take(event, data));
       event.preventDefault();
     });
     return () => stop.abort();

@@ -1,26 +1,16 @@
 import { replayOnNewFiles } from "../actions/reopen.js";
 import { chooseFiles } from "../files/choose.js";
+import { useAfterPaint } from "../state/after-paint.js";
 import { dismiss } from "../state/notices.js";
-import { activeIn, useStore, type Notice } from "../state/store.js";
+import { activeIn, useStore, type Doc, type Notice } from "../state/store.js";
 import { Button, IconButton } from "../widgets/Button.js";
 import { Icon } from "../widgets/Icon.js";
+import { onDemand } from "../widgets/on-demand.js";
+import { Tasks } from "../widgets/Tasks.js";
 
 const MOST_LINES = 4;
 
-/** The oldest task, since the others wait for it. */
-export function Tasks() {
-  const task = useStore((state) => state.tasks[0]);
-  if (!task) return null;
-  return (
-    <div className="message row">
-      <div className="grow">
-        <p className="clip">{task.title}</p>
-        <progress aria-label={task.title} value={task.fraction} />
-      </div>
-      <Button onClick={task.cancel}>Cancel</Button>
-    </div>
-  );
-}
+const KeptOffer = onDemand(async () => (await import("./KeptOffers.js")).KeptOffer);
 
 function NoticeCard({ notice: { id, tone, title, lines } }: { notice: Notice }) {
   const text = (some: readonly string[]) => <p className="muted wrap">{some.join("\n")}</p>;
@@ -42,30 +32,42 @@ function NoticeCard({ notice: { id, tone, title, lines } }: { notice: Notice }) 
   );
 }
 
-function SourceChanged() {
-  const doc = useStore(activeIn);
-  if (!doc?.sourceChanged) return null;
+function SourceChanged({ doc }: { doc: Doc }) {
+  const isMade = doc.source.origin === "made";
   return (
     <div className="message row" role="alert">
       <Icon name="alert" className="warning" />
-      <p className="grow wrap">
-        <b>{doc.name} has changed on disk.</b> Choose it again, with any data files, and your edits are replayed on it.
-      </p>
-      <Button look="primary" onClick={async () => replayOnNewFiles(doc, await chooseFiles({ multiple: true }))}>
-        Choose again
-      </Button>
+      {isMade ? (
+        <p className="grow wrap">
+          <b>A file that {doc.title} was made from has changed on disk.</b> Make it again from the new file. History
+          exports the edits that came after.
+        </p>
+      ) : (
+        <>
+          <p className="grow wrap">
+            <b>{doc.title} has changed on disk, or can no longer be read.</b> Choose it again, with any data files, and
+            it gets the edits that it lacks.
+          </p>
+          <Button look="primary" onClick={async () => replayOnNewFiles(doc, await chooseFiles({ multiple: true }))}>
+            Choose again
+          </Button>
+        </>
+      )}
     </div>
   );
 }
 
 export function Messages() {
   const notices = useStore((state) => state.notices);
+  const doc = useStore(activeIn);
+  const painted = useAfterPaint(doc?.picture !== undefined);
   return (
     <div className="messages stack">
       {notices.map((notice) => (
         <NoticeCard key={notice.id} notice={notice} />
       ))}
-      <SourceChanged />
+      {painted && doc?.history.entries.length === 0 && <KeptOffer key={doc.id} doc={doc} />}
+      {doc?.sourceChanged && <SourceChanged doc={doc} />}
       <Tasks />
     </div>
   );

@@ -1,9 +1,10 @@
+import { useDoc } from "../state/context.js";
 import { setState, showPanel, useStore, type Page } from "../state/store.js";
 import { Button } from "../widgets/Button.js";
 import type { IconName } from "../widgets/Icon.js";
 import { Tabs, type Tab } from "../widgets/Tabs.js";
-import { commands } from "./commands.js";
-import { hintOf } from "./TopBar.js";
+import { commands, type CommandName } from "./commands.js";
+import { hintOf } from "./keys.js";
 
 const PAGES: Tab<Page>[] = [
   { id: "graph", title: "Graph" },
@@ -11,18 +12,21 @@ const PAGES: Tab<Page>[] = [
   { id: "overview", title: "Overview" },
 ];
 
-const TOOLS: { name: keyof typeof commands; label: string; icon: IconName; hasPanel?: boolean }[] = [
+const TOOLS: { name: CommandName; label: string; icon: IconName; hasPanel?: boolean }[] = [
   { name: "addNode", label: "Add node", icon: "add" },
   { name: "clean", label: "Clean", icon: "clean" },
   { name: "simplify", label: "Simplify", icon: "simplify" },
+  { name: "quantize", label: "Quantize", icon: "quantize", hasPanel: true },
   { name: "split", label: "Split", icon: "split", hasPanel: true },
   { name: "merge", label: "Merge", icon: "merge", hasPanel: true },
+  { name: "run", label: "Run", icon: "run", hasPanel: true },
   { name: "verify", label: "Verify", icon: "verify", hasPanel: true },
   { name: "compare", label: "Compare", icon: "compare", hasPanel: true },
   { name: "palette", label: "More…", icon: "command" },
 ];
 
 export function ToolBar() {
+  const doc = useDoc();
   const page = useStore((state) => state.page);
   const panel = useStore((state) => state.panel);
   return (
@@ -37,7 +41,7 @@ export function ToolBar() {
           title={hintOf(commands[name])}
           aria-label={label}
           aria-pressed={hasPanel && panel === name}
-          onClick={panel === name ? () => showPanel("inspector") : commands[name].run}
+          onClick={() => (panel === name ? showPanel("inspector") : commands[name].run(doc))}
         >
           {label}
         </Button>

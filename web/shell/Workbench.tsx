@@ -1,16 +1,15 @@
-import type { ModelInfo } from "onnxsmith";
 import { GraphPage } from "../graph/GraphPage.js";
 import { usePicture } from "../graph/load.js";
-import { OverviewPage } from "../overview/OverviewPage.js";
 import { SidePanel } from "../panels/SidePanel.js";
 import { useAfterPaint } from "../state/after-paint.js";
 import { InfoContext } from "../state/context.js";
-import { useLoaded, type Loader } from "../state/queries.js";
+import { loadInfo, useLoaded } from "../state/queries.js";
 import { useStore } from "../state/store.js";
-import { TablesPage } from "../tables/TablesPage.js";
+import { onDemand } from "../widgets/on-demand.js";
 import { ToolBar } from "./ToolBar.js";
 
-const loadInfo: Loader<ModelInfo> = (model, options) => model.info({ statistics: false, costs: false }, options);
+const TablesPage = onDemand(async () => (await import("../tables/TablesPage.js")).TablesPage);
+const OverviewPage = onDemand(async () => (await import("../overview/OverviewPage.js")).OverviewPage);
 
 /** Everything around one open model. */
 export function Workbench() {

@@ -1,7 +1,13 @@
 import type { ModelInfo } from "onnxsmith";
 import { createContext, useContext } from "react";
-import type { Loaded } from "./queries.js";
 import type { Doc } from "./store.js";
+
+/** While `loading`, `data` is the last answer, so that nothing flickers. */
+export interface Loaded<T> {
+  data?: T;
+  error?: string;
+  loading: boolean;
+}
 
 export const DocContext = createContext<Doc | undefined>(undefined);
 

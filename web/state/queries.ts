@@ -1,7 +1,15 @@
-import type { CallOptions, ConstantStatistics, Model, OperatorList, OperatorSchema, ViewQueries } from "onnxsmith";
-import { useLayoutEffect, useMemo, useState } from "react";
+import type {
+  CallOptions,
+  ConstantStatistics,
+  Model,
+  ModelInfo,
+  OperatorList,
+  OperatorSchema,
+  ViewQueries,
+} from "onnxsmith";
+import { useLayoutEffect, useMemo, useRef, useState } from "react";
 import { messageOf } from "../format.js";
-import { useDoc } from "./context.js";
+import { useDoc, type Loaded } from "./context.js";
 import { track } from "./tasks.js";
 
 interface Queries extends ViewQueries {
@@ -12,26 +20,25 @@ interface Queries extends ViewQueries {
 
 export type Loader<T> = (model: Model, options: CallOptions) => Promise<T>;
 
-/** While `loading`, `data` is the last answer, so that nothing flickers. */
-export interface Loaded<T> {
-  data?: T;
-  error?: string;
-  loading: boolean;
-}
-
 export function ask<Name extends keyof Queries>(model: Model, name: Name, args: object, options: CallOptions) {
   return model.query(name, args, options) as Promise<Queries[Name]>;
 }
 
+/** The model's tables and problems, without what needs its weights. */
+export const loadInfo: Loader<ModelInfo> = (model, options) => model.info({ statistics: false, costs: false }, options);
+
 /** Asks the open model, and again after each edit. `load` must keep its identity between renders. */
 export function useLoaded<T>(title: string, load: Loader<T> | undefined): Loaded<T> {
-  const { model, revision } = useDoc();
+  const doc = useDoc();
+  const { model, revision } = doc;
+  const owner = useRef(doc);
+  owner.current = doc;
   const [settled, setSettled] = useState<{ load: Loader<T>; revision: number; data?: T; error?: string }>();
   // A plain effect would wait for the next frame.
   useLayoutEffect(() => {
     if (!load) return;
     let wanted = true;
-    track(title, (options) => load(model, options)).then(
+    track(owner.current, title, (options) => load(model, options)).then(
       (data) => wanted && setSettled({ load, revision, data }),
       (error: unknown) => wanted && setSettled({ load, revision, error: messageOf(error) }),
     );

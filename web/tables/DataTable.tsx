@@ -2,7 +2,7 @@ import { useVirtualizer } from "@tanstack/react-virtual";
 import { useMemo, useRef, useState, type ReactNode } from "react";
 import { copyText } from "../files/download.js";
 import { Button } from "../widgets/Button.js";
-import { toMarkdown, visibleRows, type Column, type Sorting } from "./columns.js";
+import { toMarkdown, trackOf, visibleRows, type Column, type Sorting } from "./columns.js";
 
 const ROW_HEIGHT = 32;
 
@@ -19,6 +19,8 @@ export function DataTable<Row>({ title, columns, rows, children }: DataTableProp
   const [filter, setFilter] = useState("");
   const [sorting, setSorting] = useState<Sorting>();
   const shown = useMemo(() => visibleRows(columns, rows, filter, sorting), [columns, rows, filter, sorting]);
+  // A field that is being typed in stays with its row when the order changes.
+  const places = useMemo(() => new Map(rows.map((row, index) => [row, index])), [rows]);
   const scroller = useRef<HTMLDivElement>(null);
   const window = useVirtualizer({
     count: shown.length,
@@ -26,7 +28,7 @@ export function DataTable<Row>({ title, columns, rows, children }: DataTableProp
     estimateSize: () => ROW_HEIGHT,
     overscan: 8,
   });
-  const gridTemplateColumns = columns.map(({ share = 1 }) => `minmax(0, ${share}fr)`).join(" ");
+  const gridTemplateColumns = useMemo(() => columns.map((column) => trackOf(column, rows)).join(" "), [columns, rows]);
   const alignment = (column: Column<Row>) => (column.number ? "right" : undefined);
 
   // Ascending, descending, then the file's order again.
@@ -66,7 +68,12 @@ export function DataTable<Row>({ title, columns, rows, children }: DataTableProp
         </div>
         <div role="rowgroup" style={{ height: window.getTotalSize() }}>
           {window.getVirtualItems().map(({ index, start }) => (
-            <div key={index} role="row" aria-rowindex={index + 2} style={{ gridTemplateColumns, top: start }}>
+            <div
+              key={places.get(shown[index] as Row)}
+              role="row"
+              aria-rowindex={index + 2}
+              style={{ gridTemplateColumns, top: start }}
+            >
               {columns.map((column) => (
                 <div key={column.title} role="cell" className={alignment(column)}>
                   {(column.render ?? column.text)(shown[index] as Row)}

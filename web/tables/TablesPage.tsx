@@ -1,5 +1,6 @@
 import type { ModelInfo } from "onnxsmith";
 import { useMemo, useState } from "react";
+import { CostBasis, useCosts } from "../overview/costs.js";
 import { useInfo } from "../state/context.js";
 import { useLoaded, type Loader } from "../state/queries.js";
 import { Button } from "../widgets/Button.js";
@@ -11,8 +12,6 @@ import * as columns from "./table-columns.js";
 const QUICK_TO_READ_BYTES = 64 << 20;
 
 const loadStatistics: Loader<ModelInfo> = (model, options) => model.info({ statistics: true, costs: false }, options);
-const loadCosts: Loader<ModelInfo> = (model, options) =>
-  model.info({ statistics: false, costs: true, perNode: true }, options);
 
 function InitializerTable({ info }: { info: ModelInfo }) {
   const [asked, setAsked] = useState(false);
@@ -28,11 +27,18 @@ function InitializerTable({ info }: { info: ModelInfo }) {
 }
 
 function CostTable({ title }: { title: "Nodes" | "Operators" }) {
-  const { data, error } = useLoaded("Counting costs", loadCosts);
-  if (!data) return <p className="section error">{error}</p>;
-  if (title === "Operators")
-    return <DataTable title={title} columns={columns.OPERATOR_COLUMNS} rows={data.operators} />;
-  return <DataTable title={title} columns={columns.NODE_COLUMNS} rows={data.costs?.nodes ?? []} />;
+  const { data, error } = useCosts(true);
+  if (!data?.costs) return <p className="section error">{error}</p>;
+  return (
+    <>
+      <CostBasis costs={data.costs} />
+      {title === "Operators" ? (
+        <DataTable title={title} columns={columns.OPERATOR_COLUMNS} rows={data.operators} />
+      ) : (
+        <DataTable title={title} columns={columns.NODE_COLUMNS} rows={data.costs.nodes ?? []} />
+      )}
+    </>
+  );
 }
 
 export function TablesPage() {

@@ -1,5 +1,5 @@
 import { diff, type CallOptions, type ChangeKind, type DiffResult, type Model, type NodeChange } from "onnxsmith";
-import { useCallback, useEffect, useMemo, useState, type ReactNode } from "react";
+import { useCallback, useEffect, useMemo, useRef, useState, type ReactNode } from "react";
 import { bringIntoView } from "../actions/navigation.js";
 import { withCounterpart } from "../actions/reopen.js";
 import { exactly, measure } from "../format.js";
@@ -7,8 +7,9 @@ import { loadLabels, loadPicture } from "../graph/load.js";
 import { SecondGraph } from "../graph/SecondGraph.js";
 import { useDoc } from "../state/context.js";
 import { ask, useLoaded, type Loader } from "../state/queries.js";
-import { getState, type Doc, type Marks } from "../state/store.js";
+import { latest, type Doc, type Marks } from "../state/store.js";
 import { Link } from "../widgets/Button.js";
+import { Checkbox } from "../widgets/Field.js";
 import { Section, Swatch } from "../widgets/Section.js";
 import { useOtherModel } from "./OtherModel.js";
 import { useMarks } from "./use-marks.js";
@@ -48,8 +49,22 @@ function Changes({ title, changes }: { title: string; changes: Change[] }) {
   );
 }
 
+const isStructural = ({ change }: { change: ChangeKind }) => change !== "renamed";
+
+/** The two documents as of the last render, for work that should not start again whenever they change a little. */
+function usePair(other: Doc | undefined) {
+  const doc = useDoc();
+  const pair = useRef({ doc, other });
+  pair.current = { doc, other };
+  return pair;
+}
+
 function marksOf({ nodes }: DiffResult, side: "a" | "b"): Marks {
-  return { nodes: new Map(nodes.flatMap((node) => (node[side] ? [[node[side].id, COLORS[node.change]]] : []))) };
+  return {
+    nodes: new Map(
+      nodes.filter(isStructural).flatMap((node) => (node[side] ? [[node[side].id, COLORS[node.change]]] : [])),
+    ),
+  };
 }
 
 interface DifferencesProps {
@@ -59,34 +74,36 @@ interface DifferencesProps {
 
 /** The model that is compared with, drawn around one of its nodes. Only there can a removed node be seen. */
 function Counterpart({ result, other, focus }: DifferencesProps & { focus: number }) {
-  const { source } = useDoc();
+  const pair = usePair(other);
   const otherModel = other?.model;
   const load = useCallback(
     (_: Model, options: CallOptions) =>
-      withCounterpart(source, otherModel, options, async (model) => {
+      withCounterpart(pair.current.doc, pair.current.other, options, async (model) => {
         const { graph, node = focus } = await ask(model, "locate", { ids: [focus] }, options);
-        const shown = getState().picture;
+        const shown = latest(pair.current.doc).picture;
         const request = { graph, grouped: shown?.view.grouped, open: shown?.view.open, reveal: [node] };
         const picture = await loadPicture(model, request, otherModel ? undefined : shown, options);
         return { picture, labels: await loadLabels(model, picture, options), focus: node };
       }),
-    [source, otherModel, focus],
+    [pair, otherModel, focus],
   );
   const { data, error } = useLoaded("Drawing the other model", load);
   const marks = useMemo(() => marksOf(result, "a"), [result]);
   if (error) return <p className="section error wrap">{error}</p>;
-  return data && <SecondGraph title={other?.name ?? "Before the edits"} marks={marks} {...data} />;
+  return data && <SecondGraph title={other?.title ?? "Before the edits"} marks={marks} {...data} />;
 }
 
 /** With `leads`, the graph goes to the first change without being asked. */
 function Differences({ result, other, leads }: DifferencesProps & { leads: boolean }) {
   useMarks(useMemo(() => marksOf(result, "b"), [result]));
-  const [chosen, choose] = useState<NodeChange | undefined>(leads ? result.nodes[0] : undefined);
+  const doc = useDoc();
+  const structural = result.nodes.filter(isStructural);
+  const [chosen, choose] = useState<NodeChange | undefined>(leads ? structural[0] : undefined);
+  const pair = usePair(other);
   useEffect(() => {
-    if (chosen?.b) void bringIntoView({ kind: "nodes", ids: [chosen.b.id] });
-  }, [chosen]);
-  if (result.equal) return <p className="section good">The models are the same.</p>;
-  const focus = chosen?.a ?? result.nodes.find(({ a }) => a)?.a;
+    if (chosen?.b) void bringIntoView(pair.current.doc, { kind: "nodes", ids: [chosen.b.id] });
+  }, [chosen, pair]);
+  const focus = chosen?.a ?? structural.find(({ a }) => a)?.a;
   const nodes = result.nodes.map((node) => {
     const { change, a, b, details } = node;
     const subject = <Link text={`${(b ?? a)?.opType} ${(b ?? a)?.name}`} onClick={() => choose({ ...node })} />;
@@ -94,7 +111,7 @@ function Differences({ result, other, leads }: DifferencesProps & { leads: boole
   });
   const weights = result.weights.map(({ change, a, b, summary, largestDifference }) => ({
     change,
-    subject: b ? <Link text={b} onClick={() => bringIntoView({ kind: "value", name: b })} /> : a,
+    subject: b ? <Link text={b} onClick={() => bringIntoView(doc, { kind: "value", name: b })} /> : a,
     details: [summary ?? (largestDifference ? `by at most ${measure(largestDifference)}` : undefined)],
   }));
   const fields = [...result.interface, ...result.metadata].map(({ change, field, a, b }) => ({
@@ -102,33 +119,56 @@ function Differences({ result, other, leads }: DifferencesProps & { leads: boole
     subject: field,
     details: [[a, b].filter((side) => side !== undefined).join(" → ")],
   }));
+  const renamed = [...fields, ...nodes, ...weights].filter((each) => !isStructural(each));
   return (
     <>
+      {result.onlyNames && (
+        <p className="section good">The structure and the weights are the same. Only names differ.</p>
+      )}
       {focus && <Counterpart result={result} other={other} focus={focus.id} />}
-      <Changes title="Nodes" changes={nodes} />
-      <Changes title="Weights" changes={weights} />
-      <Changes title="Interface and metadata" changes={fields} />
+      <Changes title="Nodes" changes={nodes.filter(isStructural)} />
+      <Changes title="Weights" changes={weights.filter(isStructural)} />
+      <Changes title="Interface and metadata" changes={fields.filter(isStructural)} />
+      {renamed.length > 0 && (
+        <details>
+          <summary className="section muted">{exactly(renamed.length)} only renamed</summary>
+          <Changes title="Renamed" changes={renamed} />
+        </details>
+      )}
     </>
   );
 }
 
 export function ComparePanel() {
-  const { source, revision } = useDoc();
+  const { revision } = useDoc();
   const [firstRevision] = useState(revision);
-  const { other, field } = useOtherModel("Compare with", true);
+  const [ignoreNames, setIgnoreNames] = useState(false);
+  const { other, isChosen, field } = useOtherModel("Compare with", true);
+  const pair = usePair(other);
   const otherModel = other?.model;
   const load = useCallback<Loader<DiffResult>>(
-    (model, options) => withCounterpart(source, otherModel, options, (before) => diff(before, model, options)),
-    [source, otherModel],
+    (model, options) =>
+      withCounterpart(pair.current.doc, otherModel && pair.current.other, options, (before) =>
+        diff(before, model, { ...options, ignoreNames }),
+      ),
+    [pair, otherModel, ignoreNames],
   );
-  const { data, error, loading } = useLoaded("Comparing", load);
+  const { data, error, loading } = useLoaded("Comparing", isChosen ? load : undefined);
   return (
     <>
       <Section>
         {field}
-        {error && <p className="error wrap">{error}</p>}
+        <Checkbox label="Ignore names" checked={ignoreNames} onChange={setIgnoreNames} />
+        {isChosen && error && <p className="error wrap">{error}</p>}
       </Section>
-      {data && !loading && <Differences result={data} other={other} leads={revision === firstRevision} />}
+      {isChosen &&
+        data &&
+        !loading &&
+        (data.equal ? (
+          <p className="section good">The models are the same{ignoreNames && ", names aside"}.</p>
+        ) : (
+          <Differences result={data} other={other} leads={revision === firstRevision} />
+        ))}
     </>
   );
 }

@@ -2,7 +2,7 @@ import type { ModelInfo, ValueRow } from "onnxsmith";
 import { useCallback, useState } from "react";
 import { mergeDocs } from "../actions/compose.js";
 import { useDoc } from "../state/context.js";
-import { useLoaded, type Loader } from "../state/queries.js";
+import { loadInfo, useLoaded, type Loader } from "../state/queries.js";
 import type { Doc } from "../state/store.js";
 import { Button } from "../widgets/Button.js";
 import { Field } from "../widgets/Field.js";
@@ -17,12 +17,10 @@ function likelySource(input: ValueRow, first: ModelInfo, second: ModelInfo): str
 }
 
 function Pairing({ first, second }: { first: Doc; second: Doc }) {
+  const doc = useDoc();
   const [firstModel, secondModel] = [first.model, second.model];
   const load = useCallback<Loader<[ModelInfo, ModelInfo]>>(
-    (_, options) => {
-      const brief = { statistics: false, costs: false };
-      return Promise.all([firstModel.info(brief, options), secondModel.info(brief, options)]);
-    },
+    (_, options) => Promise.all([loadInfo(firstModel, options), loadInfo(secondModel, options)]),
     [firstModel, secondModel],
   );
   const { data, error } = useLoaded("Reading the models", load);
@@ -51,7 +49,7 @@ function Pairing({ first, second }: { first: Doc; second: Doc }) {
           )}
         </Field>
       ))}
-      <Button look="primary" icon="merge" onClick={() => mergeDocs(first, second, pairs)}>
+      <Button look="primary" icon="merge" onClick={() => mergeDocs(doc, [first, second], pairs)}>
         {pairs.length > 0 ? "Merge in series" : "Merge side by side"}
       </Button>
     </Section>
@@ -70,7 +68,7 @@ export function MergePanel() {
         {first && second && (
           <div className="row">
             <span className="grow wrap">
-              {first.name} <span className="muted">runs before</span> {second.name}
+              {first.title} <span className="muted">runs before</span> {second.title}
             </span>
             <Button onClick={() => setOtherFirst(!otherFirst)}>Swap</Button>
           </div>

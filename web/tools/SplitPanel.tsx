@@ -3,6 +3,7 @@ import { useMemo, useState } from "react";
 import { downloadParts, openParts } from "../actions/compose.js";
 import { SearchPicker } from "../dialogs/SearchPicker.js";
 import { byteSize, counted } from "../format.js";
+import { useDoc } from "../state/context.js";
 import { useLoaded, type Loader } from "../state/queries.js";
 import { openDialog, setState, useStore } from "../state/store.js";
 import { Button } from "../widgets/Button.js";
@@ -38,6 +39,7 @@ function Part({ part, color }: { part: SplitPreview["parts"][number]; color: str
 }
 
 export function SplitPanel() {
+  const doc = useDoc();
   const cuts = useStore((state) => state.cuts);
   const [count, setCount] = useState("");
   const how = useMemo(() => {
@@ -57,7 +59,10 @@ export function SplitPanel() {
     }, [parts, cuts]),
   );
   const find = () =>
-    openDialog(<SearchPicker title="The value to split at" among="values" onPick={({ name }) => toggleCut(name)} />);
+    openDialog(
+      doc,
+      <SearchPicker title="The value to split at" among="values" onPick={({ name }) => toggleCut(name)} />,
+    );
 
   return (
     <>
@@ -79,10 +84,10 @@ export function SplitPanel() {
       {parts && (
         <Section title="Parts">
           <div className="row flowing">
-            <Button look="primary" icon="download" disabled={loading} onClick={() => downloadParts(how)}>
+            <Button look="primary" icon="download" disabled={loading} onClick={() => downloadParts(doc, how)}>
               Download parts
             </Button>
-            <Button disabled={loading} onClick={() => openParts(how)}>
+            <Button disabled={loading} onClick={() => openParts(doc, how)}>
               Open parts
             </Button>
           </div>

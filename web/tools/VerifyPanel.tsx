@@ -1,16 +1,19 @@
-import { verify, type ValueComparison, type VerifyReport } from "onnxsmith";
-import { useMemo, useState } from "react";
-import { bringIntoView } from "../actions/navigation.js";
-import { withCounterpart } from "../actions/reopen.js";
-import { counted, measure } from "../format.js";
+import type { ValueComparison, VerifyReport } from "onnxsmith";
+import { useMemo } from "react";
+import { bringIntoView, revealValue } from "../actions/navigation.js";
+import { counted, measure, shapeText } from "../format.js";
 import { useDoc } from "../state/context.js";
-import { attempt } from "../state/tasks.js";
+import type { Column } from "../tables/columns.js";
+import { DataTable } from "../tables/DataTable.js";
+import { numbers } from "../tables/table-columns.js";
 import { Button, Link } from "../widgets/Button.js";
-import { Field } from "../widgets/Field.js";
+import { Checkbox, TextField } from "../widgets/Field.js";
 import { Icon } from "../widgets/Icon.js";
 import { Fact, Section } from "../widgets/Section.js";
 import { useOtherModel } from "./OtherModel.js";
+import { InputFields } from "./run/InputFields.js";
 import { useMarks } from "./use-marks.js";
+import { chosenLimits, lastVerdict, verdictOn, verifyDoc } from "./verification.js";
 
 const VERDICTS = {
   same: { tone: "good", text: "The results agree" },
@@ -18,103 +21,151 @@ const VERDICTS = {
   unverified: { tone: "warning", text: "Could not verify" },
 };
 
-const show = (name: string) => bringIntoView({ kind: "value", name });
+function ValueLink({ name }: { name: string }) {
+  const doc = useDoc();
+  return <Link text={name} onClick={() => revealValue(doc, name)} />;
+}
+
+function Compared({ value }: { value: ValueComparison }) {
+  const tone = value.movedFrom ? "muted" : value.ok ? "good" : "error";
+  return (
+    <div
+      className="row"
+      title={value.movedFrom ? `This is what the original calls ${value.movedFrom}.` : value.problem}
+    >
+      <Icon name={value.ok ? "check" : "alert"} className={tone} />
+      <ValueLink name={value.editedName} />
+    </div>
+  );
+}
+
+const LAYER_COLUMNS: Column<ValueComparison>[] = [
+  { title: "Value", share: 2.4, text: ({ editedName }) => editedName, render: (value) => <Compared value={value} /> },
+  numbers("Error", ({ maxAbsoluteError }) => maxAbsoluteError, measure),
+  numbers(
+    "dB",
+    ({ signalToNoise }) => signalToNoise,
+    (ratio) => ratio.toFixed(1),
+  ),
+  { title: "Operator", share: 2, text: ({ opType = "" }) => opType },
+  { title: "Verdict", share: 3, text: ({ ok, problem }) => problem ?? (ok ? "agrees" : "differs") },
+];
 
 function OutputEntry({ output }: { output: ValueComparison }) {
+  const { problem, shortfall, signalToNoise, topAgreement } = output;
   return (
     <li className="entry stack">
-      <div className="row">
-        <Icon name={output.ok ? "check" : "alert"} className={output.ok ? "good" : "error"} />
-        <Link text={output.editedName} onClick={() => show(output.editedName)} />
-      </div>
-      {output.problem && <p className="error wrap">{output.problem}</p>}
+      <Compared value={output} />
+      {(problem ?? shortfall) && <p className="error wrap">{problem ?? shortfall}</p>}
       <dl className="facts small numbers">
         <Fact name="Absolute error">{measure(output.maxAbsoluteError)}</Fact>
         <Fact name="Relative error">{measure(output.maxRelativeError)}</Fact>
-        <Fact name="Cosine similarity">{measure(output.cosineSimilarity)}</Fact>
+        <Fact name="Cosine similarity">{output.cosineSimilarity?.toFixed(6) ?? "–"}</Fact>
+        {signalToNoise !== null && <Fact name="Signal to noise">{signalToNoise.toFixed(1)} dB</Fact>}
+        {topAgreement !== undefined && <Fact name="Same top class">{measure(100 * topAgreement)}%</Fact>}
       </dl>
     </li>
   );
 }
 
 function Outcome({ report }: { report: VerifyReport }) {
+  const doc = useDoc();
   const { tone, text } = VERDICTS[report.verdict];
-  const first = report.firstDifferenceInEdited;
+  const { firstDifferenceInEdited: first, firstOverflow, trials, layers } = report;
   useMarks(useMemo(() => (first === null ? undefined : { values: [first] }), [first]));
+  const place = (label: string, name: string | null) =>
+    name && (
+      <Fact name={label}>
+        <Link text={name} onClick={() => bringIntoView(doc, { kind: "value", name })} />
+      </Fact>
+    );
   return (
-    <Section>
-      <h2 className={tone} role="status">
-        {text}
-      </h2>
-      <p className="wrap">{report.reason ?? `Compared in ${counted(report.trials.length, "trial")}.`}</p>
-      {first !== null && (
+    <>
+      <Section>
+        <h2 className={tone} role="status">
+          {text}
+        </h2>
+        <p className="wrap">{report.reason ?? `Compared in ${counted(trials.length, "trial")}.`}</p>
         <dl className="facts">
-          <Fact name="First difference">
-            <Link text={first} onClick={() => show(first)} />
-          </Fact>
+          {place("First difference", first)}
+          {place("First overflow", firstOverflow)}
         </dl>
-      )}
-      <ul className="stack">
-        {report.outputs.map((output) => (
-          <OutputEntry key={output.name} output={output} />
+        <ul className="stack">
+          {report.outputs.map((output) => (
+            <OutputEntry key={output.name} output={output} />
+          ))}
+        </ul>
+        {report.notes.map((note) => (
+          <p key={note} className="muted small wrap">
+            {note}
+          </p>
         ))}
-      </ul>
-      {report.notes.map((note) => (
-        <p key={note} className="muted small wrap">
-          {note}
-        </p>
-      ))}
-    </Section>
+        {trials.length > 0 && (
+          <details className="muted small">
+            <summary>What it ran on</summary>
+            {trials.map(({ shapes, sample }, index) => (
+              <p key={index} className="wrap">
+                {sample && `${sample}: `}
+                {Object.entries(shapes)
+                  .map(([name, shape]) => `${name} ${shapeText(shape)}`)
+                  .join(", ")}
+              </p>
+            ))}
+          </details>
+        )}
+      </Section>
+      {layers && (
+        <div className="layers">
+          <DataTable title="Layers" columns={LAYER_COLUMNS} rows={layers} />
+        </div>
+      )}
+    </>
   );
 }
 
 export function VerifyPanel() {
   const doc = useDoc();
-  const { other, field } = useOtherModel("Verify against", true);
-  const [tolerances, setTolerances] = useState({ atol: "", rtol: "" });
-  const [last, setLast] = useState<{ subject: string; report: VerifyReport }>();
-  // A verdict is shown only while it is true of what is on the screen.
-  const subject = JSON.stringify([doc.revision, other?.id, other?.revision, tolerances]);
-
-  async function run() {
-    const given = Object.entries(tolerances).filter(([, text]) => text.trim() !== "");
-    const limits = Object.fromEntries(given.map(([name, text]) => [name, Number(text)]));
-    const report = await attempt("Verifying", (options) =>
-      withCounterpart(doc.source, other?.model, options, (original) =>
-        verify(original, doc.model, { ...limits, batch: "edited", ...options }),
-      ),
-    );
-    setLast(report && { subject, report });
-    if (report?.firstDifferenceInEdited) await show(report.firstDifferenceInEdited);
-  }
-
-  const tolerance = (name: keyof typeof tolerances, label: string) => (
-    <Field label={label}>
-      {(id) => (
-        <input
-          id={id}
-          placeholder="default"
-          value={tolerances[name]}
-          onChange={({ target }) => setTolerances({ ...tolerances, [name]: target.value })}
-        />
-      )}
-    </Field>
+  const { other, isChosen, field } = useOtherModel("Verify against", true);
+  const limits = chosenLimits.of(doc);
+  const report = isChosen ? verdictOn(doc, other) : undefined;
+  const limit = (name: "atol" | "rtol" | "minSnr" | "trials", label: string, example: string) => (
+    <TextField
+      label={label}
+      example={example}
+      text={limits[name]}
+      onChange={(text) => chosenLimits.update(doc, { [name]: text })}
+    />
   );
-
   return (
     <>
-      <Section>
-        <p className="muted">Runs both models here, in ONNX Runtime, on the same random inputs.</p>
+      <form
+        className="section stack"
+        onSubmit={(event) => {
+          event.preventDefault();
+          if (isChosen) void verifyDoc(doc, other);
+        }}
+      >
         {field}
-        <div className="row">
-          {tolerance("atol", "Absolute tolerance")}
-          {tolerance("rtol", "Relative tolerance")}
-        </div>
-        <Button look="primary" icon="verify" onClick={run}>
+        <InputFields purpose="verify" />
+        <details>
+          <summary className="muted">Tolerances</summary>
+          <div className="pairs">
+            {limit("atol", "Absolute tolerance", "Such as 1e-4")}
+            {limit("rtol", "Relative tolerance", "Such as 1e-3")}
+            {limit("minSnr", "Or signal to noise", "In dB, such as 40")}
+            {limit("trials", "Trials", "3")}
+          </div>
+        </details>
+        <Checkbox
+          label="Compare every layer"
+          checked={limits.layers}
+          onChange={(layers) => chosenLimits.update(doc, { layers })}
+        />
+        <Button type="submit" look="primary" icon="verify" disabled={!isChosen || lastVerdict.of(doc).busy}>
           Run both
         </Button>
-      </Section>
-      {last?.subject === subject && <Outcome report={last.report} />}
+      </form>
+      {report && <Outcome report={report} />}
     </>
   );
 }

@@ -1,3 +1,4 @@
+import { once } from "./Button.js";
 import { Icon } from "./Icon.js";
 
 interface ChipsProps<T> {
@@ -17,7 +18,7 @@ export function Chips<T>({ items, label, onChange }: ChipsProps<T>) {
           <button
             type="button"
             aria-label={`Remove ${label(item)}`}
-            onClick={() => onChange(items.filter((_, other) => other !== index))}
+            onClick={once(() => onChange(items.filter((_, other) => other !== index)))}
           >
             <Icon name="close" />
           </button>

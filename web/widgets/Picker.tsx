@@ -1,5 +1,6 @@
 import { useEffect, useId, useLayoutEffect, useState, type KeyboardEvent } from "react";
 import { closeDialog } from "../state/store.js";
+import { once } from "./Button.js";
 import { Icon } from "./Icon.js";
 import { Modal } from "./Modal.js";
 import { Swatch } from "./Section.js";
@@ -7,6 +8,8 @@ import { Swatch } from "./Section.js";
 export interface Choice {
   title: string;
   detail?: string;
+  /** Further words to find it by. */
+  keywords?: string;
   tag?: string;
   color?: string;
   choose: () => unknown;
@@ -79,12 +82,12 @@ export function Picker({ title, choices, text, onType, stale, note }: PickerProp
             role="option"
             aria-selected={index === active}
             onMouseMove={() => setActive(index)}
-            onClick={() => pick(choice)}
+            onClick={once(() => pick(choice))}
           >
             {choice.color && <Swatch color={choice.color} />}
             <b className="clip">{choice.title}</b>
             <span className="muted grow clip">{choice.detail}</span>
-            {choice.tag && <span className="muted small">{choice.tag}</span>}
+            {choice.tag && <span className="muted small clip">{choice.tag}</span>}
           </li>
         ))}
         {choices.length === 0 && !stale && <li className="muted">Nothing matches.</li>}
@@ -93,18 +96,20 @@ export function Picker({ title, choices, text, onType, stale, note }: PickerProp
   );
 }
 
-/** Every word must occur; the closest titles come first. */
+/** Every word must occur; the closest titles come first, then the choices that have the words early among their keywords. */
 function narrow(choices: Choice[], text: string): Choice[] {
   const wanted = text.trim().toLowerCase();
   const words = wanted.split(/\s+/);
   const rank = (choice: Choice) => {
     const title = choice.title.toLowerCase();
-    return [title === wanted, title.startsWith(wanted), words.every((word) => title.includes(word)), true].indexOf(
-      true,
-    );
+    const closeness = [title === wanted, title.startsWith(wanted), words.every((word) => title.includes(word))];
+    if (closeness.includes(true)) return closeness.indexOf(true);
+    const known = (choice.keywords ?? "").toLowerCase().split(" ");
+    const places = words.map((word) => known.findIndex((each) => each.startsWith(word)));
+    return places.includes(-1) ? Number.MAX_VALUE : closeness.length + Math.min(...places);
   };
-  const matches = ({ title, detail = "", tag = "" }: Choice) => {
-    const all = `${title} ${title.replaceAll(" ", "")} ${detail} ${tag}`.toLowerCase();
+  const matches = ({ title, detail = "", tag = "", keywords = "" }: Choice) => {
+    const all = `${title} ${`${title}/${keywords}`.replaceAll(" ", "")} ${detail} ${tag} ${keywords}`.toLowerCase();
     return words.every((word) => all.includes(word));
   };
   return choices.filter(matches).sort((a, b) => rank(a) - rank(b));

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "graph/model.h"
+#include "report/layout/cards.h"
 #include "support/text.h"
 
 namespace onnxsmith {
@@ -169,7 +170,7 @@ class Folder {
 
   static Part RunOf(std::span<Part> parts, size_t period) {
     const size_t count = parts.size() / period;
-    const std::string title = Text(count, " like blocks");
+    const std::string title = Text(count, " similar blocks");
     if (period == 1) return Gathered(parts, RangeTitle(parts, title));
     if (period < kSmallestBlock) return Gathered(parts, title);
     Parts blocks;
@@ -229,6 +230,40 @@ class Folder {
   std::vector<int> part_of_node_;
 };
 
+// What only prepares weights, as DequantizeLinear does, often comes first in the file. Here it comes just before its
+// first reader, so that it joins that reader's block.
+std::vector<Node*> WithWeightsAtTheirReaders(const std::vector<Node*>& nodes) {
+  std::vector<bool> waits(nodes[0]->model().node_id_limit());
+  std::vector<bool> is_weight = waits;
+  const auto is_ready = [&](const Value* value) {
+    return IsDrawnInsideReader(*value) || (value->producer() != nullptr && is_weight[value->producer()->id()]);
+  };
+  std::vector<Node*> order;
+  const auto place = [&](Node* reader) {
+    for (std::vector<std::pair<Node*, bool>> stack = {{reader, false}}; !stack.empty();) {
+      const auto [node, is_prepared] = stack.back();
+      stack.pop_back();
+      if (is_prepared) order.push_back(node);
+      if (is_prepared || !waits[node->id()]) continue;
+      waits[node->id()] = false;
+      stack.emplace_back(node, true);
+      for (const Value* value : node->Reads()) {
+        if (value->producer() != nullptr) stack.emplace_back(value->producer(), false);
+      }
+    }
+  };
+  for (Node* node : nodes) {
+    const auto reads = node->Reads();
+    waits[node->id()] = true;
+    is_weight[node->id()] = std::all_of(reads.begin(), reads.end(), is_ready);
+    if (!is_weight[node->id()]) place(node);
+  }
+  for (Node* node : nodes) {
+    if (waits[node->id()]) place(node);
+  }
+  return order;
+}
+
 size_t AddGroup(Part& whole, size_t parent, int depth, std::vector<Group>& groups) {
   const size_t index = groups.size();
   Group& group = groups.emplace_back();
@@ -247,8 +282,8 @@ size_t AddGroup(Part& whole, size_t parent, int depth, std::vector<Group>& group
 }  // namespace
 
 std::vector<Group> GroupIntoBlocks(const std::vector<Node*>& nodes) {
-  const std::vector<Group> scopes = GroupByNameScope(nodes);
   if (nodes.empty()) return Ungrouped(nodes);
+  const std::vector<Group> scopes = GroupByNameScope(WithWeightsAtTheirReaders(nodes));
   Part whole = PartOf(scopes, scopes[0]);
   Folder(nodes).Fold(whole, true);
   std::vector<Group> groups;

@@ -1,5 +1,6 @@
 // Finds nodes and values by any words of their names, in every scope; and finds where to look for one.
 #include <algorithm>
+#include <map>
 
 #include "operation/selection.h"
 #include "report/layout/cards.h"
@@ -106,6 +107,20 @@ void Locate(Call& call) {
   if (node != nullptr) call.result()["node"] = node->id();
 }
 
+void Makers(Call& call) {
+  std::map<std::string_view, Id> makers;
+  for (const Node* node : call.model().AllNodes()) {
+    for (const Value* output : node->outputs()) {
+      if (output != nullptr) makers.emplace(output->name(), node->id());
+    }
+  }
+  Json& ids = call.result()["ids"] = Json::array();
+  for (const std::string& name : call.Strings("names")) {
+    const auto found = makers.find(name);
+    ids.push_back(found != makers.end() ? Json(found->second) : Json());
+  }
+}
+
 void ViewGraphs(Call& call) {
   for (const Graph* graph : call.model().AllGraphs()) {
     call.result()["graphs"].push_back(Json::object({{"graph", graph->id()},
@@ -114,6 +129,9 @@ void ViewGraphs(Call& call) {
                                                     {"nodeCount", graph->node_count()}}));
   }
 }
+
+const Registration kMakers(ViewQuery("makers", "The ids of the nodes that make some values.",
+                                     {Required("names", Kind::kStrings, "The values.")}, Makers));
 
 const Registration kViewGraphs(ViewQuery("viewGraphs", "Every graph of the model, with its id.", {}, ViewGraphs));
 

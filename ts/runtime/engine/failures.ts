@@ -1,3 +1,4 @@
+import { moduleUnavailable } from "../../core/modules.js";
 import { OnnxsmithError, printable } from "../../errors.js";
 
 /** ONNX Runtime refuses the model. */
@@ -59,6 +60,9 @@ export function runtimeError(
   { message, crashed }: { message: string; crashed: boolean },
   native: boolean,
 ): OnnxsmithError {
+  if (/script could not be loaded|no available backend/.test(message)) {
+    return moduleUnavailable("ort", essence(message), "ONNX Runtime");
+  }
   if (/bad_alloc|out of memory|failed to allocate|allocation failed|\bOOM\b/i.test(message)) {
     const memory = native ? "memory" : "its 4 GiB of memory";
     return new OnnxsmithError("LIMIT", `The model is too large to run: ONNX Runtime ran out of ${memory}.`);

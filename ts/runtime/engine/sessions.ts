@@ -39,7 +39,11 @@ export class Sessions {
       );
       return [{ ok: true, outputs }, buffers];
     } catch (error) {
-      const crashed = error instanceof WebAssembly.RuntimeError || !(error instanceof Error);
+      // A runtime that could not fetch its wasm never tries again, so its worker is as good as dead.
+      const crashed =
+        error instanceof WebAssembly.RuntimeError ||
+        !(error instanceof Error) ||
+        error.message.includes("no available backend");
       return [{ ok: false, message: error instanceof Error ? error.message : "an uncaught exception", crashed }, []];
     }
   }

@@ -1,0 +1,3 @@
+import { testKeepingWork } from "./keeping-work.js";
+
+testKeepingWork("chromium");
