@@ -1,0 +1,100 @@
+// Before: a transformer as its exporter spelled it out. After: attention, rotary embeddings, normalizations and Gelu as
+// single operators. The model is simplified on the way. Refused: a model with nothing to fuse.
+#include <algorithm>
+
+#include "edits/common/unused.h"
+#include "edits/fuse/fusion.h"
+#include "edits/model/convert_opset.h"
+#include "edits/model/inline_functions.h"
+#include "edits/simplify/simplify.h"
+#include "graph/sorting.h"
+#include "operation/operation.h"
+
+namespace onnxsmith {
+namespace {
+
+// The first with Attention, and the first with Gelu.
+constexpr int64_t kStandardOpset = 23;
+constexpr int64_t kRuntimeOpset = 20;
+
+size_t CountOf(const Model& model, std::string_view op_type) {
+  return static_cast<size_t>(std::ranges::count_if(model.AllNodes(), [op_type](const Node* node) { return node->Is(op_type); }));
+}
+
+size_t OperatorCount(const Model& model) { return model.AllNodes().size() - CountOf(model, "Constant"); }
+
+// The subgraphs of other domains have interfaces that their operators dictate.
+void FuseIn(const Graph& graph, Fusion& fusion, void (*fuse)(Fusion&, Node&)) {
+  for (Node* node : graph.Nodes()) {
+    if (node->removed() || !IsDefaultDomain(node->domain()) || node->output() == nullptr) continue;
+    for (const Graph* subgraph : node->Subgraphs()) FuseIn(*subgraph, fusion, fuse);
+    fuse(fusion, *node);
+  }
+}
+
+void ReportUnfused(Call& call, const std::vector<UnfusedBlock>& unfused) {
+  Json rows = Json::array();
+  for (const UnfusedBlock& block : unfused)
+    rows.push_back(Json::object({{"name", block.name}, {"output", block.output}, {"reason", block.reason}}));
+  call.result()["unfused"] = std::move(rows);
+  constexpr size_t kMostNamed = 3;
+  for (size_t i = 0; i < std::min(unfused.size(), kMostNamed); ++i)
+    call.Warn("The attention at ", unfused[i].description, " stays, as ", unfused[i].reason, ".");
+  if (unfused.size() > kMostNamed) call.Note(Counted(unfused.size(), "attention block"), " stay unfused.");
+}
+
+void RunFuse(Call& call) {
+  Model& model = call.model();
+  RefuseTrainingModel(model);
+  const bool for_runtime = call.String("operators") == "ort";
+  const size_t before = OperatorCount(model);
+  std::map<std::string, size_t> by_simplifier = {{"Gelu", 0}, {"LayerNormalization", 0}};
+  if (!model.functions().empty()) call.Note("Inlined ", Counted(InlineFunctions(model), "call"), " of local functions.");
+  for (auto& [op_type, count] : by_simplifier) count = CountOf(model, op_type);
+  if (const int64_t needed = for_runtime ? kRuntimeOpset : kStandardOpset; model.graph().Opset() < needed) {
+    call.Note("Raised the opset from ", model.graph().Opset(), " to ", needed, ".");
+    for (const std::string& warning : ConvertOpset(model, needed)) call.Warn(warning);
+  }
+  Simplify(model);
+  Fusion fusion(model, for_runtime);
+  for (const auto& [op_type, count] : by_simplifier) {
+    if (CountOf(model, op_type) > count) fusion.counts[op_type] = CountOf(model, op_type) - count;
+  }
+  for (const auto fuse : {FuseNormalization, FuseSwish, FuseRotary, FuseAttention, FuseSkipConnection}) {
+    for (Graph* graph : model.AllGraphs()) SortNodes(*graph);
+    FuseIn(model.graph(), fusion, fuse);
+  }
+  if (fusion.counts.empty()) {
+    Refuse(Code::kUnsupported, "There is nothing to fuse",
+           fusion.unfused.empty() ? ": no attention, rotary embedding, normalization or Gelu is spelled out."
+                                  : Text(". The attention at ", fusion.unfused[0].description, " stays, as ", fusion.unfused[0].reason, "."));
+  }
+  Simplify(model);
+  std::vector<std::string> made;
+  for (const auto& [op_type, count] : fusion.counts) {
+    call.result()["fused"][op_type] = count;
+    made.push_back(Text(count, ' ', op_type));
+  }
+  call.result()["operators"] = Json::object({{"before", before}, {"after", OperatorCount(model)}});
+  call.Note("Fused ", Join(made), ". The model went from ", Counted(before, "operator"), " to ", OperatorCount(model), ".");
+  for (const std::string& warning : fusion.warnings) call.Warn(warning);
+  ReportUnfused(call, fusion.unfused);
+}
+
+const Registration kFuse({
+    .name = "fuse",
+    .group = "Model",
+    .help = "Turns a transformer's attention, rotary embeddings, normalizations and Gelu into single operators.",
+    .parameters = {{.name = "operators",
+                    .kind = Kind::kChoice,
+                    .help = "ONNX's own, which need opset 23, or ONNX Runtime's.",
+                    .fallback = "\"onnx\"",
+                    .choices = {"onnx", "ort"}}},
+    .run = RunFuse,
+    .result = "FuseResult",
+    .details = "It also inlines local functions, raises the opset and simplifies. A block that cannot be shown to give the "
+               "same results stays, and a warning says why.",
+});
+
+}  // namespace
+}  // namespace onnxsmith

@@ -1,0 +1,32 @@
+#include "edits/fuse/fusion.h"
+
+#include "operators/traits.h"
+
+namespace onnxsmith {
+
+Node& Fusion::Add(NodeBuilder& add, std::string_view name, std::vector<Value*> inputs, std::vector<Attribute> attributes) {
+  const bool is_runtimes = name.starts_with("ms:");
+  if (is_runtimes) name.remove_prefix(3);
+  ++counts[std::string(name)];
+  return *(is_runtimes ? add.AddForRuntime(name, std::move(inputs), std::move(attributes))
+                       : add.Add(name, std::move(inputs), std::move(attributes)))
+              .producer();
+}
+
+Value& Fusion::SizeOf(NodeBuilder& add, Value& value, int64_t axis) {
+  const Dim size = DimAt(shapes.DimsOf(value), axis).value();
+  if (const auto number = size.constant()) return add.Constant("size", Tensor::Int64List(Shape{*number}));
+  auto& known = sizes_[&add.graph()];
+  // Blocks are fused in running order, so a size that is known was made earlier.
+  for (const auto& [other, list] : known) {
+    if (other == size && list->is_defined()) return *list;
+  }
+  return *known.emplace_back(size, &add.Add("Shape", {&value}, {IntAttribute("start", axis), IntAttribute("end", axis + 1)})).second;
+}
+
+Node* MadeBy(const Value* value, std::string_view name) {
+  Node* maker = value != nullptr ? value->producer() : nullptr;
+  return maker != nullptr && OperatorName(*maker) == name && !maker->HasAttributeReference() ? maker : nullptr;
+}
+
+}  // namespace onnxsmith

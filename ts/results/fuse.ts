@@ -1,0 +1,10 @@
+import type { BeforeAndAfter } from "./simplify.js";
+
+export interface FuseResult {
+  /** How many blocks became each operator. A normalization that then took in its skip connection counts twice. */
+  fused: Record<string, number>;
+  /** Without Constant nodes. */
+  operators: BeforeAndAfter;
+  /** The Softmax of each attention block that stays. */
+  unfused: { name: string; output: string; reason: string }[];
+}
