@@ -12,6 +12,7 @@ const layers = [
   ["rules"],
   ["edits/model"],
   ["edits/*"],
+  ["edits/fuse", "edits/lower"],
   ["compose", "report", "tensorflow"],
   ["editor"],
 ];

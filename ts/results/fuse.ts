@@ -1,7 +1,7 @@
 import type { BeforeAndAfter } from "./simplify.js";
 
 export interface FuseResult {
-  /** How many blocks became each operator. A normalization that then took in its skip connection counts twice. */
+  /** How many blocks became each operator. */
   fused: Record<string, number>;
   /** Without Constant nodes. */
   operators: BeforeAndAfter;

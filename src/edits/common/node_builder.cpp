@@ -28,6 +28,18 @@ Value& NodeBuilder::Add(std::string_view op_type, std::vector<Value*> inputs, st
   return *nodes_.back()->output();
 }
 
+Value& NodeBuilder::AddForRuntime(std::string_view op_type, std::vector<Value*> inputs,
+                                  std::vector<Attribute> attributes) {
+  constexpr std::string_view kDomain = "com.microsoft";
+  while (inputs.back() == nullptr) inputs.pop_back();
+  Value& result = Add(op_type, std::move(inputs), std::move(attributes));
+  onnx::NodeProto header = result.producer()->header();
+  header.set_domain(std::string(kDomain));
+  result.producer()->SetHeader(std::move(header));
+  if (graph_->Opset(kDomain) == 0) graph_->model().SetOpset(kDomain, 1);
+  return result;
+}
+
 Value& NodeBuilder::Constant(std::string_view role, Tensor tensor) {
   if (graph_->Root().is_function() && graph_->Opset() > 0) ImportDomain(*graph_, "", graph_->Opset());
   return AddConstant(*graph_, Text(stem_, '/', role), std::move(tensor));

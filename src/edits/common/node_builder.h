@@ -22,6 +22,8 @@ class NodeBuilder {
   const std::vector<Node*>& nodes() const { return nodes_; }
 
   Value& Add(std::string_view op_type, std::vector<Value*> inputs, std::vector<Attribute> attributes = {});
+  // An operator of ONNX Runtime's domain, which is imported if need be. Empty slots at the end are left out.
+  Value& AddForRuntime(std::string_view op_type, std::vector<Value*> inputs, std::vector<Attribute> attributes);
   Value& Constant(std::string_view role, Tensor tensor);
   // Add or Mul, with `right` broadcast to `left`.
   Value& Arithmetic(std::string_view op_type, Value& left, Value& right);

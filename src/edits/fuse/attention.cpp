@@ -16,7 +16,8 @@ namespace {
 
 // The earliest layout that is [batch, heads, position, features].
 std::optional<HeadLayout> EarliestByHead(const std::vector<HeadLayout>& layouts) {
-  const auto found = std::find_if(layouts.rbegin(), layouts.rend(), [](const HeadLayout& each) { return each.IsByHead(); });
+  const auto found =
+      std::find_if(layouts.rbegin(), layouts.rend(), [](const HeadLayout& each) { return each.IsByHead(); });
   return found != layouts.rend() ? std::optional(*found) : std::nullopt;
 }
 
@@ -28,7 +29,8 @@ Node* CacheBehind(const std::vector<HeadLayout>& layouts, const Graph& graph, Sh
     return nullptr;
   }
   const Dims added = shapes.DimsOf(*join->input(1)).value_or(Dims());
-  return added.size() == 4 && added[1].constant() && added[3].constant() && shapes.DimsOf(*join->input(0)) ? join : nullptr;
+  return added.size() == 4 && added[1].constant() && added[3].constant() && shapes.DimsOf(*join->input(0)) ? join
+                                                                                                           : nullptr;
 }
 
 // Where the fused operator takes its operands from.
@@ -103,7 +105,7 @@ class AttentionWriter {
     const bool is_causal = bias != nullptr && block_->zeroes_dead_rows &&
                            IsProvablyCausal(*bias, scores_[scores_.size() - 2], scores_.back(), fusion_->shapes);
     if (bias != nullptr) bias = &Revived(Stretched(*bias));
-    Node& fused = !fusion_->for_runtime      ? AddStandard(bias)
+    Node& fused = !fusion_->for_runtime    ? AddStandard(bias)
                   : sources_->is_grouped() ? AddGroupQueries(bias, is_causal)
                                            : AddMultiHead(bias);
     fused.SetAttribute(FloatAttribute("scale", static_cast<float>(sources_->scale)));
@@ -132,7 +134,8 @@ class AttentionWriter {
   Value& SumOfMasks() {
     Value& scores = *block_->scores->output();
     const Node& first = *scores.uses().begin()->node;
-    if (!block_->needs_full_scores && scores.SoleConsumer() != nullptr && first.Is("Add") && first.output() == block_->softmax->input(0))
+    if (!block_->needs_full_scores && scores.SoleConsumer() != nullptr && first.Is("Add") &&
+        first.output() == block_->softmax->input(0))
       return *first.input(first.input(0) == &scores ? 1 : 0);
     Value* zeros = &Number(0);
     if (block_->needs_full_scores) {
@@ -144,7 +147,7 @@ class AttentionWriter {
     // Copies are made, since what is known of the old values' shapes no longer holds.
     std::map<const Value*, Value*> copies = {{&scores, zeros}};
     Value& sum = CopyOf(*block_->softmax->input(0), copies);
-    return full_shape_ != nullptr && fusion_->shapes.DimsOf(*block_->softmax->input(0)) != scores_
+    return block_->reshapes_scores && fusion_->shapes.DimsOf(*block_->softmax->input(0)) != scores_
                ? add_.Add("Reshape", {&sum, full_shape_})
                : sum;
   }
@@ -153,11 +156,13 @@ class AttentionWriter {
   Value& CopyOf(Value& value, std::map<const Value*, Value*>& copies) {
     if (copies.contains(&value)) return *copies[&value];
     const Node* maker = value.producer();
-    if (maker == nullptr || &maker->graph() != &add_.graph() || !block_->scores->IsBefore(*maker) || maker->outputs().size() != 1)
+    if (maker == nullptr || &maker->graph() != &add_.graph() || !block_->scores->IsBefore(*maker) ||
+        maker->outputs().size() != 1 || !IsDefaultDomain(maker->domain()) || !maker->Subgraphs().empty())
       return value;
     std::vector<Value*> inputs;
     for (Value* input : maker->inputs()) inputs.push_back(input != nullptr ? &CopyOf(*input, copies) : nullptr);
-    return *(copies[&value] = inputs == maker->inputs() ? &value : &add_.Add(maker->op_type(), inputs, maker->attributes()));
+    return *(copies[&value] =
+                 inputs == maker->inputs() ? &value : &add_.Add(maker->op_type(), inputs, maker->attributes()));
   }
 
   // Runtimes want four axes, and broadcast only the first two.
@@ -167,7 +172,8 @@ class AttentionWriter {
     const bool has_queries = DimAt(dims, -2) == scores_[scores_.size() - 2];
     const bool has_keys = DimAt(dims, -1).value_or(1) != 1 || scores_.back() == 1;
     if (!has_queries || !has_keys || dims->size() != scores_.size()) {
-      std::vector<Value*> sizes = {&List(Shape(scores_.size() - 2, 1)), &QueryCount(), has_keys ? &List({1}) : &KeyCount()};
+      std::vector<Value*> sizes = {&List(Shape(scores_.size() - 2, 1)), &QueryCount(),
+                                   has_keys ? &List({1}) : &KeyCount()};
       result = &add_.Add("Expand", {result, &add_.Concat(sizes, 0)});
     }
     return scores_.size() == 4 ? *result : add_.Unsqueeze(*result, {1});
@@ -178,7 +184,8 @@ class AttentionWriter {
     if (!fusion_->for_runtime) {
       // ONNX's operator zeroes rows of minus infinity, but ONNX Runtime's kernel those of the lowest float too.
       const double lowest = -LargestFinite(type_);
-      return add_.Add("Where", {&add_.Add("Equal", {&bias, &Number(lowest)}), &Number(lowest * (type_ == kFloat32 ? 0.5 : 0.999)), &bias});
+      return add_.Add("Where", {&add_.Add("Equal", {&bias, &Number(lowest)}),
+                                &Number(lowest * (type_ == kFloat32 ? 0.5 : 0.999)), &bias});
     }
     if (!block_->zeroes_dead_rows) return bias;
     alive_ = &add_.Add("Greater", {&add_.Add("ReduceMax", {&bias, &List({-1})}), &Number(-INFINITY)});
@@ -193,14 +200,17 @@ class AttentionWriter {
   Node& AddStandard(Value* bias) {
     std::vector<Attribute> heads;
     if (!sources_->query_by_head)
-      heads = {IntAttribute("q_num_heads", sources_->query.heads()), IntAttribute("kv_num_heads", sources_->key.heads())};
-    return AddTrimmed("Attention", {query_, key_, value_, bias, PastOf(sources_->key_cache), PastOf(sources_->value_cache)}, heads);
+      heads = {IntAttribute("q_num_heads", sources_->query.heads()),
+               IntAttribute("kv_num_heads", sources_->key.heads())};
+    return AddTrimmed("Attention",
+                      {query_, key_, value_, bias, PastOf(sources_->key_cache), PastOf(sources_->value_cache)}, heads);
   }
 
   Node& AddMultiHead(Value* bias) {
-    return AddTrimmed("ms:MultiHeadAttention",
-                      {query_, key_, value_, nullptr, nullptr, bias, PastOf(sources_->key_cache), PastOf(sources_->value_cache)},
-                      {IntAttribute("num_heads", sources_->query.heads())});
+    return AddTrimmed(
+        "ms:MultiHeadAttention",
+        {query_, key_, value_, nullptr, nullptr, bias, PastOf(sources_->key_cache), PastOf(sources_->value_cache)},
+        {IntAttribute("num_heads", sources_->query.heads())});
   }
 
   // It takes lengths, which know nothing of padding on the left. So every sequence is given in full, with the bias.
@@ -208,18 +218,22 @@ class AttentionWriter {
     Value& total = add_.Cast(KeyCount(), kInt32);
     Value& last = add_.Add("Sub", {&total, &add_.Constant("one", Tensor::Scalar(kInt32, 1))});
     Value& lasts = add_.Add("Expand", {&last, &fusion_->SizeOf(add_, *query_, 0)});
-    Node& fused = AddTrimmed("ms:GroupQueryAttention",
-                             {query_, key_, value_, PastOf(sources_->key_cache), PastOf(sources_->value_cache), &lasts, &total,
-                              nullptr, nullptr, nullptr, bias},
-                             {IntAttribute("num_heads", sources_->query.heads()), IntAttribute("kv_num_heads", sources_->key.heads())});
+    Node& fused = AddTrimmed(
+        "ms:GroupQueryAttention",
+        {query_, key_, value_, PastOf(sources_->key_cache), PastOf(sources_->value_cache), &lasts, &total, nullptr,
+         nullptr, nullptr, bias},
+        {IntAttribute("num_heads", sources_->query.heads()), IntAttribute("kv_num_heads", sources_->key.heads())});
     for (size_t index = 1; index <= 2 && sources_->key_cache == nullptr; ++index)
       fused.SetOutput(index, &add_.graph().NewValue(fused.name() + "_present"));
     if (!is_causal) fused.SetAttribute(IntAttribute("causal", 0));
     if (fusion_->counts["GroupQueryAttention"] > 1) return fused;
-    if (!is_causal) fusion_->warnings.push_back(Describe(fused) + " needs ONNX Runtime 1.31 or later, as its mask is not plainly causal.");
+    if (!is_causal)
+      fusion_->warnings.push_back(Describe(fused) +
+                                  " needs ONNX Runtime 1.31 or later, as its mask is not plainly causal.");
     if (sources_->key_cache != nullptr && scores_.front() != 1) {
       fusion_->warnings.push_back("ONNX Runtime refuses to run " + Describe(fused) +
-                                  " on a batch of several that adds several tokens to a filled cache. Fuse to ONNX's own operators if you need that.");
+                                  " on a batch of several that adds several tokens to a filled cache. Fuse to ONNX's "
+                                  "own operators if you need that.");
     }
     return fused;
   }

@@ -48,7 +48,8 @@ std::pair<Node*, bool> OnlyDataReader(const Value& value) {
 // Whether a mask is cut from a constant whose first column is true, as a causal one is.
 bool KeepsFirstKey(const Value* mask, Shapes& shapes) {
   for (int step = 0; step < kLongestChain && mask != nullptr; ++step) {
-    if (const std::optional<Tensor> table = ConstantOf(mask); table && table->rank() > 0 && table->element_count() > 0) {
+    if (const std::optional<Tensor> table = ConstantOf(mask);
+        table && table->rank() > 0 && table->element_count() > 0) {
       for (uint64_t at = 0; at < table->element_count(); at += static_cast<uint64_t>(table->shape().back())) {
         if (table->Doubles(at, 1).front() != 1) return false;
       }
@@ -73,7 +74,8 @@ Obstacle ReadChain(const std::vector<std::pair<Node*, size_t>>& chain, Attention
   for (const auto& [node, index] : chain) {
     const auto [reader, has_shape_readers] = OnlyDataReader(*node->output());
     if (reader == nullptr) return "its scores are read elsewhere too";
-    block.needs_full_scores = block.needs_full_scores || has_shape_readers || HasTrait(*node, trait::kReshapes);
+    block.reshapes_scores = block.reshapes_scores || HasTrait(*node, trait::kReshapes);
+    block.needs_full_scores = block.needs_full_scores || has_shape_readers || block.reshapes_scores;
     const std::string_view name = OperatorName(*node);
     const std::optional<double> fill = name == "Where" && index > 0 ? ScalarOf(node->input(3 - index)) : std::nullopt;
     if (const auto scaling = ScalingOf(*node, shapes)) {
@@ -89,7 +91,8 @@ Obstacle ReadChain(const std::vector<std::pair<Node*, size_t>>& chain, Attention
       return Text("its scores pass through ", Describe(*node));
     }
   }
-  if (has_weak_mask && biases > 1) return "its two masks give other weights than a bias would where a whole row is masked";
+  if (has_weak_mask && biases > 1)
+    return "its two masks give other weights than a bias would where a whole row is masked";
   block.has_bias = biases > 0;
   return "";
 }
@@ -101,8 +104,8 @@ Obstacle FindMixing(AttentionBlock& block) {
     const std::vector<Node*> readers = weights->Consumers();
     const auto guard = std::ranges::find_if(readers, [weights](const Node* node) {
       const Node* test = node->Is("Where") ? MadeBy(node->input(0), "IsNaN") : nullptr;
-      return test != nullptr && test->input(0) == weights && node->input(2) == weights && ScalarOf(node->input(1)) == 0 &&
-             test->output()->SoleConsumer() != nullptr;
+      return test != nullptr && test->input(0) == weights && node->input(2) == weights &&
+             ScalarOf(node->input(1)) == 0 && test->output()->SoleConsumer() != nullptr;
     });
     const bool is_guarded = guard != readers.end();
     if (readers.size() != (is_guarded ? 2U : 1U) || weights->is_output()) return "its weights are read elsewhere too";
@@ -128,10 +131,11 @@ Obstacle CheckShapes(const AttentionBlock& block, Shapes& shapes) {
   // A bias can only match the scores or be smaller, unless they have an axis of 1 for it to stretch.
   const Dims weights = shapes.DimsOf(*block.mixing->input(0)).value_or(Dims());
   const auto stays = [&block](const Dim& before, const Dim& after) {
-    return before == after || (!block.needs_full_scores && before != 1 && !after.constant());
+    return before == after || (!block.reshapes_scores && before != 1 && !after.constant());
   };
   if (!std::ranges::equal(*scores, weights, stays) || !stays(scores->back(), normalized->back()) ||
-      (MadeBy(block.mixing->input(0), "Softmax") == nullptr && weights.size() != normalized->size() && weights.back() != normalized->back())) {
+      (MadeBy(block.mixing->input(0), "Softmax") == nullptr && weights.size() != normalized->size() &&
+       weights.back() != normalized->back())) {
     return "its scores change their shape on the way";
   }
   const ElementType type = shapes.ElementTypeOf(*block.scores->output());
@@ -142,10 +146,12 @@ Obstacle CheckShapes(const AttentionBlock& block, Shapes& shapes) {
   for (const Dims* operand : {&queries, &keys, &values}) {
     if (operand->size() != scores->size() || (operand->front() == 1) != (scores->front() == 1))
       return "its queries, keys and values are broadcast against each other";
-    if (!(*operand)[operand->size() - (operand == &keys ? 2 : 1)].constant() || (scores->size() == 4 && !(*operand)[1].constant()))
+    if (!(*operand)[operand->size() - (operand == &keys ? 2 : 1)].constant() ||
+        (scores->size() == 4 && !(*operand)[1].constant()))
       return "the number or the size of its heads is not fixed";
   }
-  return scores->size() == 4 && (queries[1] != (*scores)[1] || keys[1] != values[1]) ? "its numbers of heads differ" : "";
+  return scores->size() == 4 && (queries[1] != (*scores)[1] || keys[1] != values[1]) ? "its numbers of heads differ"
+                                                                                     : "";
 }
 
 // The first and the end of the positions that a Range, perhaps unsqueezed, lays along `axis` from the back.
@@ -155,7 +161,8 @@ std::optional<std::pair<Dim, Dim>> PositionsAlong(const Value* value, size_t axi
   while (value != nullptr && value->producer() != nullptr && HasTrait(*value->producer(), trait::kReshapes))
     value = value->producer()->input(0);
   const Node* range = MadeBy(value, "Range");
-  if (range == nullptr || range->inputs().size() != 3 || shapes.ContentsOf(*range->input(2)) != Dims{1}) return std::nullopt;
+  if (range == nullptr || range->inputs().size() != 3 || shapes.ContentsOf(*range->input(2)) != Dims{1})
+    return std::nullopt;
   const std::optional<Dims> first = shapes.ContentsOf(*range->input(0));
   const std::optional<Dims> end = shapes.ContentsOf(*range->input(1));
   return first && end ? std::optional(std::pair(first->front(), end->front())) : std::nullopt;
@@ -164,7 +171,9 @@ std::optional<std::pair<Dim, Dim>> PositionsAlong(const Value* value, size_t axi
 bool ImpliesCausality(const Value* allowed, const Dim& queries, const Dim& keys, Shapes& shapes, int depth) {
   const Node* maker = allowed != nullptr && depth < 6 ? allowed->producer() : nullptr;
   if (maker == nullptr) return false;
-  const auto implied_by = [&](size_t index) { return ImpliesCausality(maker->input(index), queries, keys, shapes, depth + 1); };
+  const auto implied_by = [&](size_t index) {
+    return ImpliesCausality(maker->input(index), queries, keys, shapes, depth + 1);
+  };
   if (maker->Is("And")) return implied_by(0) || implied_by(1);
   if (maker->Is("Expand")) return implied_by(0);
   if (!maker->Is("LessOrEqual") && !maker->Is("GreaterOrEqual")) return false;
@@ -191,7 +200,8 @@ std::variant<AttentionBlock, Obstacle> FindAttention(Node& softmax, Shapes& shap
 
 bool IsProvablyCausal(const Value& bias, const Dim& queries, const Dim& keys, Shapes& shapes) {
   const Node* choice = MadeBy(&bias, "Where");
-  return choice != nullptr && ScalarOf(choice->input(2)) == -INFINITY && ImpliesCausality(choice->input(0), queries, keys, shapes, 0);
+  return choice != nullptr && ScalarOf(choice->input(2)) == -INFINITY &&
+         ImpliesCausality(choice->input(0), queries, keys, shapes, 0);
 }
 
 }  // namespace onnxsmith

@@ -20,6 +20,7 @@ struct AttentionBlock {
   bool has_bias = false;
   // The steps that apply them depend on the shape of the scores.
   bool needs_full_scores = false;
+  bool reshapes_scores = false;
   // A row in which every key is masked gives zeros, and not NaN.
   bool zeroes_dead_rows = false;
 };

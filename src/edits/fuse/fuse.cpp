@@ -18,7 +18,8 @@ constexpr int64_t kStandardOpset = 23;
 constexpr int64_t kRuntimeOpset = 20;
 
 size_t CountOf(const Model& model, std::string_view op_type) {
-  return static_cast<size_t>(std::ranges::count_if(model.AllNodes(), [op_type](const Node* node) { return node->Is(op_type); }));
+  return static_cast<size_t>(
+      std::ranges::count_if(model.AllNodes(), [op_type](const Node* node) { return node->Is(op_type); }));
 }
 
 size_t OperatorCount(const Model& model) { return model.AllNodes().size() - CountOf(model, "Constant"); }
@@ -49,7 +50,8 @@ void RunFuse(Call& call) {
   const bool for_runtime = call.String("operators") == "ort";
   const size_t before = OperatorCount(model);
   std::map<std::string, size_t> by_simplifier = {{"Gelu", 0}, {"LayerNormalization", 0}};
-  if (!model.functions().empty()) call.Note("Inlined ", Counted(InlineFunctions(model), "call"), " of local functions.");
+  if (!model.functions().empty())
+    call.Note("Inlined ", Counted(InlineFunctions(model), "call"), " of local functions.");
   for (auto& [op_type, count] : by_simplifier) count = CountOf(model, op_type);
   if (const int64_t needed = for_runtime ? kRuntimeOpset : kStandardOpset; model.graph().Opset() < needed) {
     call.Note("Raised the opset from ", model.graph().Opset(), " to ", needed, ".");
@@ -67,7 +69,8 @@ void RunFuse(Call& call) {
   if (fusion.counts.empty()) {
     Refuse(Code::kUnsupported, "There is nothing to fuse",
            fusion.unfused.empty() ? ": no attention, rotary embedding, normalization or Gelu is spelled out."
-                                  : Text(". The attention at ", fusion.unfused[0].description, " stays, as ", fusion.unfused[0].reason, "."));
+                                  : Text(". The attention at ", fusion.unfused[0].description, " stays, as ",
+                                         fusion.unfused[0].reason, "."));
   }
   Simplify(model);
   std::vector<std::string> made;
@@ -76,7 +79,8 @@ void RunFuse(Call& call) {
     made.push_back(Text(count, ' ', op_type));
   }
   call.result()["operators"] = Json::object({{"before", before}, {"after", OperatorCount(model)}});
-  call.Note("Fused ", Join(made), ". The model went from ", Counted(before, "operator"), " to ", OperatorCount(model), ".");
+  call.Note("Fused ", Join(made), ". The model went from ", Counted(before, "operator"), " to ", OperatorCount(model),
+            ".");
   for (const std::string& warning : fusion.warnings) call.Warn(warning);
   ReportUnfused(call, fusion.unfused);
 }
@@ -92,8 +96,9 @@ const Registration kFuse({
                     .choices = {"onnx", "ort"}}},
     .run = RunFuse,
     .result = "FuseResult",
-    .details = "It also inlines local functions, raises the opset and simplifies. A block that cannot be shown to give the "
-               "same results stays, and a warning says why.",
+    .details =
+        "It also inlines local functions, raises the opset and simplifies. A block that cannot be shown to give the "
+        "same results stays, and a warning says why.",
 });
 
 }  // namespace

@@ -4,7 +4,8 @@
 
 namespace onnxsmith {
 
-Node& Fusion::Add(NodeBuilder& add, std::string_view name, std::vector<Value*> inputs, std::vector<Attribute> attributes) {
+Node& Fusion::Add(NodeBuilder& add, std::string_view name, std::vector<Value*> inputs,
+                  std::vector<Attribute> attributes) {
   const bool is_runtimes = name.starts_with("ms:");
   if (is_runtimes) name.remove_prefix(3);
   ++counts[std::string(name)];
@@ -21,7 +22,10 @@ Value& Fusion::SizeOf(NodeBuilder& add, Value& value, int64_t axis) {
   for (const auto& [other, list] : known) {
     if (other == size && list->is_defined()) return *list;
   }
-  return *known.emplace_back(size, &add.Add("Shape", {&value}, {IntAttribute("start", axis), IntAttribute("end", axis + 1)})).second;
+  return *known
+              .emplace_back(size,
+                            &add.Add("Shape", {&value}, {IntAttribute("start", axis), IntAttribute("end", axis + 1)}))
+              .second;
 }
 
 Node* MadeBy(const Value* value, std::string_view name) {

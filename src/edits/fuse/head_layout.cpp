@@ -53,7 +53,8 @@ std::optional<std::vector<Parts>> Unrepeated(const HeadLayout& layout, const Dim
   const Role repeated = layout.SizeOf(Role::kGroup) == 1 ? Role::kHead : Role::kGroup;
   for (size_t axis = 0; axis < dims.size(); ++axis) {
     if (dims[axis] == SizeOfParts(axes[axis])) continue;
-    if (!may_repeat || dims[axis] != 1 || axes[axis].size() != 1 || axes[axis].front().role != repeated) return std::nullopt;
+    if (!may_repeat || dims[axis] != 1 || axes[axis].size() != 1 || axes[axis].front().role != repeated)
+      return std::nullopt;
     axes[axis].clear();
   }
   return axes;
@@ -69,15 +70,17 @@ std::optional<HeadLayout> StepBack(const HeadLayout& layout, Shapes& shapes, Tra
   std::optional<std::vector<Parts>> axes;
   if (HasTrait(*maker, trait::kReshapes)) axes = Regrouped(layout, *dims);
   if (OperatorName(*maker) == "Expand") axes = Unrepeated(layout, *dims, limits.through_repeats);
-  if (const Shape perm = maker->Ints("perm").value_or(Shape()); OperatorName(*maker) == "Transpose" &&
-                                                                perm.size() == layout.axes.size() && shapes.ConflictOf(*maker).empty()) {
+  if (const Shape perm = maker->Ints("perm").value_or(Shape());
+      OperatorName(*maker) == "Transpose" && perm.size() == layout.axes.size() && shapes.ConflictOf(*maker).empty()) {
     axes.emplace(perm.size());
     for (size_t axis = 0; axis < perm.size(); ++axis) axes->at(static_cast<size_t>(perm[axis])) = layout.axes[axis];
   }
   return axes ? std::optional(HeadLayout{maker->input(0), std::move(*axes), layout.scale}) : std::nullopt;
 }
 
-bool IsInPackedOrder(const std::vector<Parts>& axes) { return std::ranges::is_sorted(Flattened(axes), {}, &HeadLayout::Part::role); }
+bool IsInPackedOrder(const std::vector<Parts>& axes) {
+  return std::ranges::is_sorted(Flattened(axes), {}, &HeadLayout::Part::role);
+}
 
 // Each is empty where it is not needed.
 struct Packing {
@@ -103,7 +106,8 @@ std::optional<Packing> PackingOf(const HeadLayout& layout) {
   for (const Parts& axis : axes) present.push_back(SizeOfParts(axis));
   if (present == wanted) return packing;
   for (size_t axis = 0; axis < wanted.size(); ++axis)
-    packing.target.push_back(wanted[axis].constant().value_or(axis < present.size() && present[axis] == wanted[axis] ? 0 : -1));
+    packing.target.push_back(
+        wanted[axis].constant().value_or(axis < present.size() && present[axis] == wanted[axis] ? 0 : -1));
   return std::ranges::count(packing.target, -1) <= 1 ? std::optional(packing) : std::nullopt;
 }
 

@@ -14,7 +14,9 @@ bool FitsLastAxis(const Value* list, const std::optional<Dims>& dims) {
   return tensor && tensor->rank() == 1 && DimAt(dims, -1) == Dim(tensor->shape().front());
 }
 
-bool IsLastAxis(int64_t axis, const std::optional<Dims>& dims) { return dims && (axis == -1 || axis + 1 == std::ssize(*dims)); }
+bool IsLastAxis(int64_t axis, const std::optional<Dims>& dims) {
+  return dims && (axis == -1 || axis + 1 == std::ssize(*dims));
+}
 
 // Only its `find` is used, since what is put depends on the operators that were asked for.
 const rules::Rule& RootMeanSquare() {
@@ -26,8 +28,8 @@ const rules::Rule& RootMeanSquare() {
       .when = [](rules::Match& match) {
         const Shape axes = match.Ints("axes").value_or(Shape());
         const std::optional<Tensor> epsilon = match.ConstantOf("epsilon");
-        return axes.size() == 1 && IsLastAxis(axes.front(), match.DimsOf("x")) && epsilon && epsilon->element_count() == 1 &&
-               epsilon->rank() <= 1 && match.DimsOf("x")->back().constant() > 0;
+        return axes.size() == 1 && IsLastAxis(axes.front(), match.DimsOf("x")) && epsilon &&
+               epsilon->element_count() == 1 && epsilon->rank() <= 1 && match.DimsOf("x")->back().constant() > 0;
       }};
   return rule;
 }
@@ -35,41 +37,60 @@ const rules::Rule& RootMeanSquare() {
 }  // namespace
 
 void FuseNormalization(Fusion& fusion, Node& node) {
-  const auto match = rules::CanEndIn(RootMeanSquare(), node.op_type()) ? rules::Find(RootMeanSquare(), node, fusion.shapes) : std::nullopt;
+  const auto match = rules::CanEndIn(RootMeanSquare(), node.op_type())
+                         ? rules::Find(RootMeanSquare(), node, fusion.shapes)
+                         : std::nullopt;
   if (!match) return;
   const std::optional<Dims> dims = match->DimsOf("x");
+  // Only the form with a skip connection passes ONNX's checker, and that takes three axes.
+  if (fusion.for_runtime && dims->size() != 3) return;
   Node* scaler = node.output()->SoleConsumer();
-  Value* scale = scaler != nullptr && OperatorName(*scaler) == "Mul" ? scaler->input(scaler->input(0) == node.output() ? 1 : 0) : nullptr;
+  Value* scale = scaler != nullptr && OperatorName(*scaler) == "Mul"
+                     ? scaler->input(scaler->input(0) == node.output() ? 1 : 0)
+                     : nullptr;
   const bool is_scaled = FitsLastAxis(scale, dims) && &scaler->graph() == &node.graph();
   Node& last = is_scaled ? *scaler : node;
   NodeBuilder add(last);
   const Shape width = {*dims->back().constant()};
   if (!is_scaled)
-    scale = &add.Constant("scale", Tensor::FromDoubles(match->TypeOf("x"), width, std::vector(static_cast<size_t>(width[0]), 1.0)));
+    scale = &add.Constant(
+        "scale", Tensor::FromDoubles(match->TypeOf("x"), width, std::vector(static_cast<size_t>(width[0]), 1.0)));
   const auto epsilon = static_cast<float>(match->ConstantOf("epsilon")->Doubles().front());
-  add.Replace(last, *fusion.Add(add, fusion.for_runtime ? "SimplifiedLayerNormalization" : "RMSNormalization",
-                                {match->ValueOf("x"), scale}, {IntAttribute("axis", -1), FloatAttribute("epsilon", epsilon)})
-                         .output());
+  add.Replace(last,
+              *fusion
+                   .Add(add, fusion.for_runtime ? "SimplifiedLayerNormalization" : "RMSNormalization",
+                        {match->ValueOf("x"), scale}, {IntAttribute("axis", -1), FloatAttribute("epsilon", epsilon)})
+                   .output());
 }
 
 void FuseSkipConnection(Fusion& fusion, Node& node) {
   const bool centres = OperatorName(node) == "LayerNormalization";
-  Node* sum = centres || OperatorName(node) == "SimplifiedLayerNormalization" ? MadeBy(node.input(0), "Add") : nullptr;
-  if (!fusion.for_runtime || sum == nullptr || node.outputs().size() != 1 || &sum->graph() != &node.graph()) return;
-  const std::optional<Dims> dims = fusion.shapes.DimsOf(*sum->output());
-  const ElementType type = fusion.shapes.ElementTypeOf(*sum->output());
-  const auto is_whole = [&](const Value* term) { return !ConstantOf(term) && fusion.shapes.DimsOf(*term) == dims; };
-  if (!dims || dims->size() != 3 || !IsLastAxis(node.Int("axis", -1), dims) || (type != kFloat32 && type != kFloat16) ||
-      !is_whole(sum->input(0)) || !is_whole(sum->input(1)) || !FitsLastAxis(node.input(1), dims) ||
-      (node.input(2) != nullptr && !FitsLastAxis(node.input(2), dims))) {
+  if (!fusion.for_runtime || !(centres || OperatorName(node) == "SimplifiedLayerNormalization") ||
+      node.outputs().size() != 1 || node.input(0) == nullptr) {
     return;
   }
-  std::vector<Value*> inputs = {sum->input(0), sum->input(1), node.input(1)};
-  if (node.input(2) != nullptr) inputs.push_back(node.input(2));
-  NodeBuilder add(node.graph(), sum, StemOf(node));
+  const std::optional<Dims> dims = fusion.shapes.DimsOf(*node.input(0));
+  const ElementType type = fusion.shapes.ElementTypeOf(*node.input(0));
+  if (!dims || dims->size() != 3 || !IsLastAxis(node.Int("axis", -1), dims) || (type != kFloat32 && type != kFloat16) ||
+      !FitsLastAxis(node.input(1), dims) || (node.input(2) != nullptr && !FitsLastAxis(node.input(2), dims))) {
+    return;
+  }
+  Node* sum = MadeBy(node.input(0), "Add");
+  const auto is_whole = [&](const Value* term) {
+    return term != nullptr && !ConstantOf(term) && fusion.shapes.DimsOf(*term) == dims;
+  };
+  const bool skips =
+      sum != nullptr && &sum->graph() == &node.graph() && is_whole(sum->input(0)) && is_whole(sum->input(1));
+  if (!skips && centres) return;
+  // With nothing to add, the input is added to itself. Four times the epsilon makes that the same.
+  const std::vector<Value*> inputs = {skips ? sum->input(0) : node.input(0), skips ? sum->input(1) : node.input(0),
+                                      node.input(1), node.input(2)};
+  NodeBuilder add(node.graph(), skips ? sum : &node, StemOf(node));
   Node& fused = fusion.Add(add, centres ? "ms:SkipLayerNormalization" : "ms:SkipSimplifiedLayerNormalization", inputs,
-                           {FloatAttribute("epsilon", node.Float("epsilon", 1e-5F))});
-  if (sum->output()->SoleConsumer() == nullptr) {
+                           {FloatAttribute("epsilon", node.Float("epsilon", 1e-5F) * (skips ? 1.0F : 4.0F))});
+  if (const auto made = fusion.counts.find(node.op_type()); made != fusion.counts.end() && --made->second == 0)
+    fusion.counts.erase(made);
+  if (skips && sum->output()->SoleConsumer() == nullptr) {
     fused.SetOutput(3, sum->output());
     sum->Remove();
   }
@@ -77,7 +98,8 @@ void FuseSkipConnection(Fusion& fusion, Node& node) {
 }
 
 void FuseSwish(Fusion& fusion, Node& node) {
-  if (!fusion.for_runtime || OperatorName(node) != "Mul" || fusion.shapes.ElementTypeOf(*node.output()) != kFloat32) return;
+  if (!fusion.for_runtime || OperatorName(node) != "Mul" || fusion.shapes.ElementTypeOf(*node.output()) != kFloat32)
+    return;
   for (const size_t index : {0U, 1U}) {
     const Node* gate = MadeBy(node.input(index), "Sigmoid");
     // ONNX Runtime fuses the one after a convolution in a better way by itself.

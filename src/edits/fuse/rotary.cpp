@@ -23,7 +23,8 @@ bool IsRotationOf(const Value* turned, const Value& whole, int64_t half, Shapes&
   const Node* join = MadeBy(turned, "Concat");
   const Node* negation = join != nullptr ? MadeBy(join->input(0), "Neg") : nullptr;
   return negation != nullptr && join->inputs().size() == 2 && Operands(*join).Axis(4) == 3U &&
-         IsHalfOf(negation->input(0), whole, true, half, shapes) && IsHalfOf(join->input(1), whole, false, half, shapes);
+         IsHalfOf(negation->input(0), whole, true, half, shapes) &&
+         IsHalfOf(join->input(1), whole, false, half, shapes);
 }
 
 bool HasEqualHalves(const Value* table, int64_t half, Shapes& shapes) {
@@ -43,14 +44,17 @@ bool HasEqualHalves(const Value* table, int64_t half, Shapes& shapes) {
     const std::string_view name = OperatorName(*maker);
     const Operands operands(*maker);
     if (name == "Concat")
-      return maker->inputs().size() == 2 && maker->input(0) == maker->input(1) && operands.Axis(dims->size()) == dims->size() - 1;
+      return maker->inputs().size() == 2 && maker->input(0) == maker->input(1) &&
+             operands.Axis(dims->size()) == dims->size() - 1;
     // Each of these leaves the rows as they are, or does the same to every element.
     const auto scaling = ScalingOf(*maker, shapes);
     const size_t rank = maker->input(0) != nullptr ? shapes.DimsOf(*maker->input(0)).value_or(Dims()).size() : 0;
     const auto ranges = name == "Slice" ? SliceRangesOf(operands, rank) : std::nullopt;
-    const bool keeps_rows = (ranges && std::ranges::none_of(*ranges, [rank](const SliceRange& range) { return range.axis + 1 == rank; })) ||
-                            (name == "Gather" && operands.Axis(rank).value_or(rank) + 1 < rank) || name == "Expand";
-    if (!scaling && !keeps_rows && !HasTrait(*maker, trait::kReshapes) && !(HasTrait(*maker, trait::kUnary) && maker->inputs().size() == 1))
+    const bool keeps_rows =
+        (ranges && std::ranges::none_of(*ranges, [rank](const SliceRange& range) { return range.axis + 1 == rank; })) ||
+        (name == "Gather" && operands.Axis(rank).value_or(rank) + 1 < rank) || name == "Expand";
+    if (!scaling && !keeps_rows && !HasTrait(*maker, trait::kReshapes) &&
+        !(HasTrait(*maker, trait::kUnary) && maker->inputs().size() == 1))
       return false;
     table = scaling ? scaling->second : maker->input(0);
   }
@@ -85,7 +89,8 @@ std::optional<Rotary> FindRotary(const Node& sum, Shapes& shapes) {
     Rotary rotary = {straight->input(data), straight->input(1 - data), turned->input(1 - rotation)};
     const std::optional<Dims> dims = rotary.input != nullptr ? shapes.DimsOf(*rotary.input) : std::nullopt;
     const int64_t features = dims && dims->size() == 4 ? dims->back().constant().value_or(0) : 0;
-    if (features == 0 || features % 2 != 0 || !IsRotationOf(turned->input(rotation), *rotary.input, features / 2, shapes) ||
+    if (features == 0 || features % 2 != 0 ||
+        !IsRotationOf(turned->input(rotation), *rotary.input, features / 2, shapes) ||
         !HasEqualHalves(rotary.cosines, features / 2, shapes) || !HasEqualHalves(rotary.sines, features / 2, shapes) ||
         shapes.DimsOf(*sum.output()) != dims) {
       continue;
@@ -110,7 +115,8 @@ Value& HalfTable(Fusion& fusion, NodeBuilder& add, const Rotary& rotary, Value& 
   const Dims wanted = fusion.shapes.DimsOf(packed).value();
   if (dims.size() == 3 && dims[0] == wanted[0] && dims[1] == wanted[1]) return half;
   Value& one = add.Constant("one", Tensor::Int64List(Shape{1}));
-  return add.Add("Expand", {&half, &add.Concat({&fusion.SizeOf(add, packed, 0), &fusion.SizeOf(add, packed, 1), &one}, 0)});
+  return add.Add("Expand",
+                 {&half, &add.Concat({&fusion.SizeOf(add, packed, 0), &fusion.SizeOf(add, packed, 1), &one}, 0)});
 }
 
 }  // namespace
@@ -134,7 +140,8 @@ void FuseRotary(Fusion& fusion, Node& node) {
     const Shape rows = {-1, features / 2};
     Value& sizes = add.Add("Shape", {&cosines}, {IntAttribute("end", 2)});
     Value& count = add.Add("ReduceProd", {&sizes}, {IntAttribute("keepdims", 0)});
-    Value& all = add.Add("Range", {&add.Constant("first", Tensor::Scalar(kInt64, 0)), &count, &add.Constant("step", Tensor::Scalar(kInt64, 1))});
+    Value& all = add.Add("Range", {&add.Constant("first", Tensor::Scalar(kInt64, 0)), &count,
+                                   &add.Constant("step", Tensor::Scalar(kInt64, 1))});
     inputs = {&packed, &add.Add("Reshape", {&all, &sizes}), &add.Reshape(cosines, rows), &add.Reshape(sines, rows)};
   }
   const Node& fused = fusion.Add(add, fusion.for_runtime ? "ms:RotaryEmbedding" : "RotaryEmbedding", inputs,

@@ -71,7 +71,7 @@ void Prepare(Call& call, const QuantizeOptions& options) {
   const int64_t needed = NeededOpset(options, found);
   if (found.layers.empty() || model.graph().Opset() >= needed) return;
   call.Note("Raised the opset from ", model.graph().Opset(), " to ", needed, ", which the quantized form needs.");
-  ConvertOpset(model, needed);
+  for (const std::string& warning : ConvertOpset(model, needed)) call.Warn(warning);
 }
 
 Calibration CalibrationOf(const Model& model, const FoundLayers& found, QuantizeMode mode, Shapes& shapes) {

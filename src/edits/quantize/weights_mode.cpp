@@ -5,19 +5,6 @@
 namespace onnxsmith {
 namespace {
 
-constexpr std::string_view kRuntimeDomain = "com.microsoft";
-
-Value& AddRuntimeNode(NodeBuilder& add, std::string_view op_type, std::vector<Value*> inputs,
-                      std::vector<Attribute> attributes) {
-  if (inputs.back() == nullptr) inputs.pop_back();
-  Value& result = add.Add(op_type, std::move(inputs), std::move(attributes));
-  onnx::NodeProto header = result.producer()->header();
-  header.set_domain(std::string(kRuntimeDomain));
-  result.producer()->SetHeader(std::move(header));
-  if (add.graph().Opset(kRuntimeDomain) == 0) add.graph().model().SetOpset(kRuntimeDomain, 1);
-  return result;
-}
-
 RoundingScheme SchemeFor(const Quantizer& job, const Layer& layer, int bits) {
   RoundingScheme scheme = {bits, job.options.block, Grid::kFull};
   // Feedback trades the weights' own errors for the product's, which would harm a table that is looked up too.
@@ -82,9 +69,8 @@ void QuantizeInBlocks(Quantizer& job, const Layer& layer, int bits) {
   NodeBuilder add(*layer.node);
   if (is_table) {
     Value& table = add.Reshape(*weights.levels, {static_cast<int64_t>(layer.matrix.width), -1});
-    return add.Replace(*layer.node,
-                       AddRuntimeNode(add, "GatherBlockQuantized", {&table, &layer.input(), weights.scales},
-                                      {IntAttribute("bits", bits), IntAttribute("block_size", block)}));
+    return add.Replace(*layer.node, add.AddForRuntime("GatherBlockQuantized", {&table, &layer.input(), weights.scales},
+                                                      {IntAttribute("bits", bits), IntAttribute("block_size", block)}));
   }
   if (job.options.standard_operators) {
     std::vector<Value*> inputs = {weights.levels, weights.scales};
@@ -93,10 +79,10 @@ void QuantizeInBlocks(Quantizer& job, const Layer& layer, int bits) {
     return FinishProduct(add, layer, add.Add("MatMul", {&layer.input(), &floats}));
   }
   FinishProduct(add, layer,
-                AddRuntimeNode(add, "MatMulNBits", {&layer.input(), weights.levels, weights.scales, weights.zeros},
-                               {IntAttribute("K", static_cast<int64_t>(layer.matrix.depth)),
-                                IntAttribute("N", static_cast<int64_t>(layer.matrix.width)), IntAttribute("bits", bits),
-                                IntAttribute("block_size", block)}));
+                add.AddForRuntime("MatMulNBits", {&layer.input(), weights.levels, weights.scales, weights.zeros},
+                                  {IntAttribute("K", static_cast<int64_t>(layer.matrix.depth)),
+                                   IntAttribute("N", static_cast<int64_t>(layer.matrix.width)),
+                                   IntAttribute("bits", bits), IntAttribute("block_size", block)}));
 }
 
 void QuantizeWeights(Quantizer& job) {
