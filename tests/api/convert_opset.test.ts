@@ -48,6 +48,10 @@ const cases: [string, string, number, number, string][] = [
   ["the mean of values far from 0", on(`${weight("s", [5])}, float far = {300}`, "f = Add(x, far) y, mean = LayerNormalization(f, s)"), 17, 16, "Add Add Div Mul Pow ReduceMean ReduceMean Sqrt Sub"],
   ["the grid of one image", `g (float[1,2,3] x) => (float[1,1,4,2] y) <int64[4] s = {1,1,1,4}> { y = AffineGrid<align_corners = 1>(x, s) }`, 20, 11, ""],
   ["an operator of ONNX Runtime's own", on(weight("s", [5]), "y = SimplifiedLayerNormalization(x, s)"), 21, 17, "SimplifiedLayerNormalization"],
+  ["the old experiments", on("", `a = ImageScaler<scale = 0.5, bias = [1.0,2.0,-1.0,0.0]>(x) b = Affine<alpha = 2.0, beta = -1.0>(a) c = Crop<border = [1,0,2,0]>(b)
+    d = Crop<border = [1,1,0,0], scale = [2,1]>(c) e = ScaledTanh<alpha = 2.0, beta = 0.3>(d) y = ParametricSoftplus<alpha = 0.5, beta = 3.0>(e)`),
+    8, 13, "Add Add Mul Mul Mul Mul Mul Mul Slice Slice Softplus Tanh"],
+  ["Softmax of an empty tensor", "g (float[2,3,0] x) => (float[2,3,0] y) { y = Softmax(x) }", 11, 13, "Flatten Reshape Softmax"],
   ["a subgraph", `g (float[1,3] x, bool c) => (float[3] y) { y = If(c) <then_branch = t () => (float[3] a) { a = Squeeze<axes = [0]>(x) },
     else_branch = e () => (float[3] b) { b = ReduceMax<axes = [0], keepdims = 0>(x) }> }`, 11, 18, "If ReduceMax Squeeze"],
 ];
@@ -275,4 +279,22 @@ test.each([
   [calling(19, 'y = l.F<how = "wrap">(x)', "F <how> (p) => (q) { k = Constant<value_ints = [1,-1]>() q = Pad<mode: string = @how>(p, k) }"), 18, "'wrap'"],
 ])("what suits only some calls of a function is refused (%#)", async (text, version, reason) => {
   await expect((await modelFrom(text)).convertOpset({ version })).rejects.toThrow(reason);
+});
+
+test.each([
+  ["Expm1", Math.expm1],
+  ["Log1p", Math.log1p],
+])("%s keeps its precision near 0, also once simplified", async (operator, exact) => {
+  const values = [1e-40, -1e-20, 1e-8, -3e-7, 1e-5, -1e-3, 0.02, -0.7, -1, -2, 30, 1e9, Infinity, -Infinity, NaN];
+  const text = `g (float[${values.length}] x) => (float[${values.length}] y) { y = ${operator}(x) }`;
+  const model = await modelFrom(text, { opset: 29, ir: 14 });
+  for (const edit of [() => model.convertOpset({ version: 13 }), () => model.simplify()]) {
+    await edit();
+    const { y } = await runInOrt(model, { x: floats([values.length], values) });
+    const wrong = values.filter((value, index) => {
+      const [got, wanted] = [y!.data[index] as number, Math.fround(exact(Math.fround(value)))];
+      return !Object.is(got, wanted) && !(Math.abs(got / wanted - 1) < 1e-6);
+    });
+    expect(wrong).toEqual([]);
+  }
 });

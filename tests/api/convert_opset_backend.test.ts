@@ -15,12 +15,23 @@ const spelledOut =
 const changed = ["bitshift_\\w+_uint(32|64)", "gathernd", "scatter\\w+_(mean|int32)"];
 const pattern = `^(?!.*expanded)${everything ? "" : `test_(${[...spelledOut, ...changed].join("|")})`}`;
 const opsets = everything ? [29, 26, 23, 21, 18, 13, 11, 10, 7] : [13];
-// What opset 13 has no words for.
-const beyondReach = /bf16|bfloat16|scatter\w+_mean|scatternd\w*_(add|mul|max|min)/;
+// Some operators are spelled out only for another opset.
+const opsetsFor = (name: string) =>
+  everything
+    ? opsets
+    : /scatter/.test(name)
+      ? [18]
+      : /range/.test(name)
+        ? [13, 10]
+        : /nllloss|sce_|celu/.test(name)
+          ? [11]
+          : opsets;
+// What those opsets have no words for.
+const beyondReach = /bf16|bfloat16|mean_integer/;
 
-const judge = readFileSync(new URL("../support/judge_opsets.py", import.meta.url), "utf8");
+const script = (name: string) => readFileSync(new URL(`../support/${name}.py`, import.meta.url), "utf8");
 const ask = (cwd: string, ...words: string[]): unknown =>
-  JSON.parse(python(`sys.argv[1:] = ${JSON.stringify(words)}\n${judge}`, { cwd }));
+  JSON.parse(python(`sys.argv[1:] = ${JSON.stringify(words)}\n${script("judge_opsets")}`, { cwd }));
 
 async function converts(model: Model, version: number): Promise<boolean> {
   try {
@@ -36,13 +47,14 @@ test(
   "converted backend tests pass the checker and give their recorded results",
   async () => {
     const folder = temporaryFolder();
+    python(script("opset_cases"), { cwd: folder });
     const cases = ask(folder, "prepare", backendTests(), pattern) as { name: string; opset: number }[];
     const refused: string[] = [];
     for (const [index, { name, opset }] of cases.entries()) {
       using model = await openModel(readFileSync(join(folder, `${index}.onnx`)));
       const keep = async (route: string) =>
         writeFileSync(join(folder, `${index}.${route}.onnx`), await model.toBytes());
-      for (const version of [...opsets, ...(!everything && /scatter/.test(name) ? [18] : [])]) {
+      for (const version of opsetsFor(name)) {
         if (version === opset) continue;
         if (!(await converts(model, version))) {
           if (!everything && !beyondReach.test(name)) refused.push(name);

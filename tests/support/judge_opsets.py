@@ -69,7 +69,7 @@ def retyped(model: onnx.ModelProto, feeds: Arrays, kind: int) -> tuple[onnx.Mode
 
 def prepare(tests: str, pattern: str) -> list[dict]:
     cases = []
-    for path in sorted(Path(tests).glob("**/model.onnx")):
+    for path in sorted([*Path(tests).glob("**/model.onnx"), *Path().glob("extra/*/model.onnx")]):
         name = path.parent.name
         if not re.search(pattern, name) or RANDOM.search(name):
             continue

@@ -9,7 +9,7 @@ export function feedsFor(text: string): Feeds {
   const signature = /\bg \((.*?)\) =>/s.exec(text)![1]!;
   const feeds: Feeds = {};
   for (const [index, [, type, sizes, name]] of [...signature.matchAll(/(\w+)(?:\[(.*?)\])? (\w+)/g)].entries()) {
-    const shape = sizes?.split(",").map((size) => (size === "N" ? 2 : Number(size) || 5)) ?? [];
+    const shape = sizes?.split(",").map((size) => (size === "N" ? 2 : /^\d+$/.test(size) ? Number(size) : 5)) ?? [];
     feeds[name!] = type === "bool" ? new ort.Tensor("bool", [true], shape) : floats(shape, undefined, index + 3);
   }
   return feeds;

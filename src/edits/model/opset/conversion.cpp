@@ -159,7 +159,7 @@ Value& Conversion::Constant(std::string_view role, Tensor tensor) const {
   Job::Facts facts{tensor.type(), Dims(tensor.shape().begin(), tensor.shape().end())};
   const std::string& stem = node().output() != nullptr ? node().output()->name() : node().op_type();
   Value& value = AddConstant(node().graph(), Text(stem, "_", role), std::move(tensor));
-  job_->facts[&value] = std::move(facts);
+  Assume(value, std::move(facts));
   return value;
 }
 

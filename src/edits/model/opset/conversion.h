@@ -84,6 +84,7 @@ class Conversion final : public Operands {
   float Float(std::string_view name, float fallback) const;
 
   const Job::Facts& FactsOf(const Value* value) const { return job_->facts[value]; }
+  void Assume(const Value& added, Job::Facts facts) const { job_->facts[&added] = std::move(facts); }
   const std::optional<Dims>& InputDims(size_t index) const { return FactsOf(node().input(index)).dims; }
   ElementType InputType(size_t index) const { return FactsOf(node().input(index)).element_type; }
   std::optional<int64_t> InputSize(size_t index, int64_t axis) const;

@@ -30,11 +30,18 @@ void SoftmaxUp(const Conversion& c) {
   const int64_t axis = c.Int("axis", 1);
   if (EndsAtAxis(c, axis)) return c.Set(IntAttribute("axis", axis));
   Value* data = c.node().input(0);
+  const std::optional<Dims> dims = c.InputDims(0);
+  const std::optional<size_t> cut = dims ? AxisWithin(axis, dims->size()) : std::nullopt;
   Value& shape = c.AddBefore({"Shape", {data}});
   c.SetInput(0, &c.AddBefore({"Flatten", {data}, {IntAttribute("axis", axis)}}));
   c.Set(IntAttribute("axis", -1));
-  if (c.target() < 14) return c.AddAfter({"Reshape", {&shape}});
+  if (c.target() < 14 && !cut) return c.AddAfter({"Reshape", {&shape}});
+  // For the sake of empty tensors. On its way down to opset 13, the Reshape needs to know its inputs.
   c.AddAfter({"Reshape", {&shape}, {IntAttribute("allowzero", 1)}}, 14);
+  if (!cut) return;
+  c.Assume(shape, {kInt64, Dims{std::ssize(*dims)}, dims});
+  c.Assume(*c.node().output(), {c.FactsOf(data).element_type,
+                                Dims{Product(std::span(*dims).first(*cut)), Product(std::span(*dims).subspan(*cut))}});
 }
 
 void SoftmaxDown(const Conversion& c) {
@@ -118,6 +125,7 @@ void GemmToMatMul(const Conversion& c) {
 constexpr size_t kKeys = 1;
 constexpr size_t kMask = 3;
 constexpr size_t kPastKeys = 4;
+constexpr size_t kKeyLengths = 6;
 
 bool MaskSpansKeys(const Conversion& c) {
   const std::optional<Dim> keys = DimAt(c.InputDims(kKeys), -2);
@@ -148,6 +156,11 @@ void PadMask(const Conversion& c) {
   const double hidden = type == kBool ? 0 : -std::numeric_limits<double>::infinity();
   Value& fill = c.Constant("hidden", Tensor::Scalar(type, hidden));
   c.SetInput(kMask, &c.AddBefore({"Pad", {mask, &pads, &fill, &c.ListConstant("axis", {-1})}}));
+}
+
+// In opset 24, ONNX Runtime takes a short mask only together with the lengths of the keys.
+void PadMaskForRuntime(const Conversion& c) {
+  if (c.target() == 24 && !c.Has(kKeyLengths)) PadMask(c);
 }
 
 // Before opset 29 the coefficients were fixed, and not at today's defaults.
@@ -198,7 +211,7 @@ std::vector<Step> LayerSteps() {
       // ONNX has withdrawn the older version.
       {{"GroupNormalization"}, 21, SpreadGroupParameters, nullptr, Always},
       {{"Attention"}, 24, BroadcastMask, PadMask, OutgrowsSchema},
-      {{"Attention"}, 25, nullptr, nullptr, OutgrowsSchema},
+      {{"Attention"}, 25, nullptr, PadMaskForRuntime, OutgrowsSchema},
       {{"SpaceToDepth"}, 28, nullptr, nullptr, OutgrowsSchema},
       {{"CausalConvWithState", "LinearAttention"}, 29, nullptr, nullptr, OutgrowsSchema},
       {{"Gemm"}, 29, nullptr, GemmToMatMul},

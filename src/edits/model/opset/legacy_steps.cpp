@@ -25,8 +25,6 @@ void StateSeluDefaults(const Conversion& c) {
   c.Set(FloatAttribute("gamma", c.Float("gamma", 1.0507F)));
 }
 
-void RefuseExperiment(const Conversion& c) { c.Fail("it was an experiment, which runtimes lack from opset 10"); }
-
 void RefuseOldTile(const Conversion& c) { c.Fail("before opset 6 its inputs mean something else"); }
 
 // The second operand lines up with the first from `axis` on; now it must reach the last axis.
@@ -90,6 +88,56 @@ void LiftConstantOfOtherType(const Conversion& c) {
   c.subject().Remove();
 }
 
+// The rest were experiments of ONNX's, which Core ML's converter wrote and ONNX Runtime has until opset 9.
+
+Value& FactorOf(const Conversion& c, std::string_view name, float fallback) {
+  Value& factor = c.Constant(name, Tensor::Scalar(c.KnownType(0), c.Float(name, fallback)));
+  c.Drop(name);
+  return factor;
+}
+
+void AffineToMul(const Conversion& c) {
+  c.SetInput(1, &FactorOf(c, "alpha", 1));
+  c.AddAfter({"Add", {&FactorOf(c, "beta", 0)}});
+  c.subject().SetOpType("Mul");
+}
+
+void ImageScalerToMul(const Conversion& c) {
+  c.SetInput(1, &FactorOf(c, "scale", 1));
+  if (c.HasAttribute("bias")) {
+    const std::vector<double> bias = c.Numbers("bias").value_or(std::vector<double>());
+    c.AddAfter({"Add", {&c.Constant("bias", Tensor::FromDoubles(c.KnownType(0), {std::ssize(bias), 1, 1}, bias))}});
+    c.Drop("bias");
+  }
+  c.subject().SetOpType("Mul");
+}
+
+// Both are alpha * f(beta * x).
+void UnscaleActivation(const Conversion& c) {
+  c.Require(c.HasAttribute("alpha") && c.HasAttribute("beta"), "it lacks its alpha or its beta");
+  c.AddAfter({"Mul", {&FactorOf(c, "alpha", 1)}});
+  c.SetInput(0, &c.AddBefore({"Mul", {c.node().input(0), &FactorOf(c, "beta", 1)}}));
+  c.subject().SetOpType(c.node().Is("ScaledTanh") ? "Tanh" : "Softplus");
+}
+
+// The border is left, top, right and bottom. The scale, if any, is the height and the width to keep.
+void CropToSlice(const Conversion& c) {
+  const IntList border = c.Ints("border");
+  const IntList kept = c.Ints("scale");
+  const auto is_size = [](int64_t number) { return number >= 0 && number <= INT32_MAX; };
+  c.Require(border.size() == 4 && (kept.empty() || kept.size() == 2) && std::ranges::all_of(border, is_size) &&
+                std::ranges::all_of(kept, is_size),
+            "its border or its scale is malformed");
+  const auto before_end = [](int64_t margin) { return margin == 0 ? INT64_MAX : -margin; };
+  c.Set(IntsAttribute("axes", IntList{2, 3}));
+  c.Set(IntsAttribute("starts", IntList{border[1], border[0]}));
+  c.Set(IntsAttribute("ends", kept.empty() ? IntList{before_end(border[3]), before_end(border[2])}
+                                           : IntList{border[1] + kept[0], border[0] + kept[1]}));
+  c.Drop("border");
+  c.Drop("scale");
+  c.subject().SetOpType("Slice");
+}
+
 }  // namespace
 
 std::vector<Step> LegacySteps() {
@@ -109,7 +157,10 @@ std::vector<Step> LegacySteps() {
       {{"Max", "Min", "Sum", "Mean"}, 8, nullptr, RequireEqualShapes},
       {{"Scan"}, 9, RefuseScan, RefuseScan},
       {{"Constant"}, 9, nullptr, LiftConstantOfOtherType},
-      {{"Affine", "Crop", "ImageScaler", "ParametricSoftplus", "ScaledTanh"}, 10, RefuseExperiment},
+      {{"Affine"}, 10, AffineToMul},
+      {{"Crop"}, 10, CropToSlice},
+      {{"ImageScaler"}, 10, ImageScalerToMul},
+      {{"ParametricSoftplus", "ScaledTanh"}, 10, UnscaleActivation},
   };
 }
 

@@ -56,9 +56,13 @@ std::optional<std::pair<Window, std::vector<AxisEnd>>> DoubtfulWindowsOf(const C
 }
 
 void ForgetIdleWindows(const Conversion& c) {
-  const auto doubtful = DoubtfulWindowsOf(c);
-  if (!doubtful || doubtful->first.same) return;
-  c.Warn("a last window that starts in the padding is now left out, as ONNX Runtime does in every opset.");
+  if (c.node().attribute("ceil_mode") == nullptr) return;
+  // A node that takes attributes from a caller is right as it is, whatever they are.
+  if (!c.node().HasAttributeReference()) {
+    const auto doubtful = DoubtfulWindowsOf(c);
+    if (!doubtful || doubtful->first.same) return;
+    c.Warn("a last window that starts in the padding is now left out, as ONNX Runtime does in every opset.");
+  }
   for (Value* output : c.node().outputs()) {
     if (output != nullptr) output->MarkStale();
   }
