@@ -1,8 +1,10 @@
 // Running and verifying. The code is loaded on first use, so that a program which only edits pays nothing for it.
 import type { Model } from "../model.js";
+import type { Profile } from "../results/profile.js";
 import type { RuntimeInterface, ValueRanges } from "../results/runtime.js";
 import type { VerifyReport } from "../results/verify.js";
 import type { MeasureOptions } from "../runtime/measure.js";
+import type { ProfileOptions } from "../runtime/profile.js";
 import type { SampleOptions } from "../runtime/samples/options.js";
 import type { VerifyOptions } from "../runtime/verify/options.js";
 import type { TensorData } from "../types.js";
@@ -13,7 +15,7 @@ export type { ImageOptions, Sample, SampleOptions } from "../runtime/samples/opt
 export type { OutputQuality } from "../runtime/quantize/quality.js";
 export type { QuantizeOptions, QuantizeReport } from "../runtime/quantize/quantize.js";
 export type { RunOptions } from "../runtime/run.js";
-export type { VerifyOptions };
+export type { ProfileOptions, VerifyOptions };
 
 /**
  * Runs both models on the same inputs and compares their outputs. A list of models, such as the parts of a split, runs
@@ -44,6 +46,11 @@ export async function* readSamples(
  */
 export async function measureRanges(model: Model, options: MeasureOptions = {}): Promise<ValueRanges> {
   return (await import("../runtime/measure.js")).measureRanges(model, options);
+}
+
+/** Runs the model several times, and gives the time that each operator and each node takes. */
+export async function profile(model: Model, options: ProfileOptions = {}): Promise<Profile> {
+  return (await import("../runtime/profile.js")).profileModel(model, options);
 }
 
 /** The arrays of a NumPy .npz file, compressed or not, by name. */

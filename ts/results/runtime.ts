@@ -73,6 +73,8 @@ export interface RunnableCopy {
   files: { path: string; size: number }[];
   /** The copy's outputs for each value and then each twin. A sequence has `itemDims`: its items' dims, each list ended by -1. */
   fetches: { elements: string; itemDims?: string }[];
+  /** On request. The node at place 7 is named "@node7@" in the copy, and so are its outputs. */
+  nodes?: { id: number; name: string; opType: string; output: string }[];
   /** The output that holds what was measured, if anything is. */
   probe?: { numbers: string; rows: ProbeRow[] };
 }

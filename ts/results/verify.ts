@@ -37,6 +37,14 @@ export interface VerifyTrial {
   singleRuns?: number;
 }
 
+/** Greedy decoding, for the first item of the batch. After each step both models go on from the original's token. */
+export interface GeneratedTokens {
+  original: number[];
+  edited: number[];
+  /** The place of the first token in which they differ, from 0; null if none does. */
+  partAt: number | null;
+}
+
 export interface VerifyReport {
   /** True only if values were compared and all agreed. */
   ok: boolean;
@@ -52,6 +60,8 @@ export interface VerifyReport {
   /** The least signal-to-noise ratio that passed or would have, if the outputs were judged by that. */
   minSnr?: number;
   outputs: ValueComparison[];
+  /** For a decoder with a cache. */
+  tokens?: GeneratedTokens;
   /** Every inner value that both models have, in running order. Only on request. */
   layers?: ValueComparison[];
   /** The runs that were compared. After a difference no more are made, unless a ratio is judged. */

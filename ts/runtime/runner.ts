@@ -25,7 +25,7 @@ export interface Wanted {
 /** By name. A value that turns out to be no tensor, and that nothing could stand for, is left out. */
 export type Results = Map<string, RunValue>;
 
-type CopyRequest = Omit<Wanted, "probe"> & { statistic?: string; overridden: string[] };
+type CopyRequest = Omit<Wanted, "probe"> & { statistic?: string; overridden: string[]; tagNodes?: boolean };
 
 /** Sorts a stream of bytes into files of known sizes. */
 function splitStream(pieces: Uint8Array[], files: RunnableCopy["files"]): { path: string; data: Uint8Array }[] {
@@ -62,6 +62,7 @@ class RunnableProgram implements Program {
   readonly #source: Lowering;
   readonly #request: CopyRequest;
   reusable = true;
+  nodes: RunnableCopy["nodes"];
   #copy: Pick<RunnableCopy, "fetches" | "probe"> = { fetches: [] };
 
   constructor(source: Lowering, request: CopyRequest, lifetime: Lifetime) {
@@ -78,6 +79,7 @@ class RunnableProgram implements Program {
     const args = { ...request, irVersion, native: runtime.native };
     const copy = await model.query<RunnableCopy>("runnableCopy", args, { ...options, write });
     this.#copy = { fetches: copy.fetches, probe: copy.probe };
+    this.nodes = copy.nodes;
     this.reusable = !copy.seeded;
     const instrumented = request.round === true || copy.probe !== undefined;
     return { model: copy.model, files: splitStream(pieces, copy.files), optimize, instrumented };
@@ -138,6 +140,21 @@ export class Runner {
     }
   }
 
+  /** Run it first, which lowers it if need be. `ownIds` is false if the nodes are those of a lowered copy. */
+  async profile(
+    engine: Engine,
+    runs: Feeds[],
+    wanted: Wanted,
+  ): Promise<{ trace: string; nodes: NonNullable<RunnableCopy["nodes"]>; ownIds: boolean }> {
+    const program = new RunnableProgram(
+      this.#lowering,
+      { ...this.#requestFor(wanted, runs[0]!), tagNodes: true },
+      this.lifetime,
+    );
+    const trace = await engine.profile(program, runs);
+    return { trace, nodes: program.nodes!, ownIds: this.#lowering.model === this.model };
+  }
+
   /** Each choice of values has a session of its own, with its own copy of the weights. */
   keepLatestSessions(count: number): void {
     for (const [key, program] of [...this.#programs].slice(0, -count)) {
@@ -146,11 +163,15 @@ export class Runner {
     }
   }
 
-  #programFor({ probe, ...wanted }: Wanted, feeds: Feeds): RunnableProgram {
+  #requestFor({ probe, ...wanted }: Wanted, feeds: Feeds): CopyRequest {
     const round = wanted.round === true && this.ports.float16 === "computed";
     const overridden = this.ports.overridable.map(({ name }) => name).filter((name) => feeds.has(name));
     // The runtime's optimizations remove the nodes that make it round.
-    const request = { ...wanted, overridden, round, optimize: wanted.optimize && !round, statistic: probe?.statistic };
+    return { ...wanted, overridden, round, optimize: wanted.optimize && !round, statistic: probe?.statistic };
+  }
+
+  #programFor(wanted: Wanted, feeds: Feeds): RunnableProgram {
+    const request = this.#requestFor(wanted, feeds);
     const key = JSON.stringify(request);
     const program = this.#programs.get(key) ?? new RunnableProgram(this.#lowering, request, this.lifetime.part());
     this.#programs.delete(key);

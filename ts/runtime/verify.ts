@@ -8,6 +8,7 @@ import { SampleSet } from "./samples/sample_set.js";
 import { Chain } from "./verify/chain.js";
 import { commonInputs } from "./verify/common_inputs.js";
 import { criteriaFor } from "./verify/criteria.js";
+import { compareDecoding } from "./verify/decoding.js";
 import { Experiment } from "./verify/experiment.js";
 import { firstDifference, Lineage } from "./verify/first_difference.js";
 import { findFrozenInputs } from "./verify/frozen_inputs.js";
@@ -46,16 +47,17 @@ async function planTrials(chains: Both<Chain>, options: VerifyOptions): Promise<
 async function compareAtBothLevels(chains: Both<Chain>, plan: Plan): Promise<Finding> {
   const { pairing, batching, options } = plan;
   const criteria = criteriaFor(options, { original: chains.original.float16, edited: chains.edited.float16 });
-  const attempt = (optimize: boolean, isLast: boolean) =>
-    compareOverTrials(new Experiment(chains, pairing, batching, criteria, optimize), {
-      ...plan,
-      checksSelf: isLast && !options.exact,
-    });
+  const attempt = async (optimize: boolean, isLast: boolean) => {
+    const experiment = new Experiment(chains, pairing, batching, criteria, optimize);
+    const finding = await compareOverTrials(experiment, { ...plan, checksSelf: isLast && !options.exact });
+    return finding.doubtful && !isLast ? finding : compareDecoding(finding, options.tokens);
+  };
   if (options.optimize !== undefined) return attempt(options.optimize, true);
   if (computesFloat16(chains)) {
     // A model that is rounded runs without optimizations, and so does the other unless it needs them.
     const plain = await attempt(false, true);
-    return plain.trials.length > 0 ? plain : attempt(true, true);
+    const optimized = plain.trials.length > 0 ? undefined : await attempt(true, true);
+    return optimized?.feeds ? optimized : plain;
   }
   const first = await attempt(true, false);
   if (!first.doubtful) return first;
@@ -133,6 +135,7 @@ async function toReport(finding: Finding, options: VerifyOptions): Promise<Verif
     firstOverflow: overflow?.name ?? null,
     ...(minSnr !== undefined && { minSnr }),
     outputs,
+    ...(finding.tokens && { tokens: finding.tokens }),
     ...(options.layers && { layers }),
     trials,
     optimized: experiment.optimize,

@@ -108,6 +108,24 @@ Json ExposeWantedValues(const std::vector<WantedValue>& values, std::vector<Valu
   return fetches;
 }
 
+// The runtime names a kernel after a node or a value that it came from, with additions of its own.
+Json TagNodes(Model& model) {
+  Json nodes = Json::array();
+  for (Node* node : model.AllNodes()) {
+    const std::string tag = Text("@node", nodes.size(), '@');
+    const Value* first = node->output();
+    nodes.push_back(Json::object({{"id", node->id()},
+                                  {"name", node->name()},
+                                  {"opType", node->op_type()},
+                                  {"output", first != nullptr ? first->name() : ""}}));
+    node->SetName(tag);
+    for (Value* output : node->outputs()) {
+      if (output != nullptr) output->Rename(model.FreshValueName(tag));
+    }
+  }
+  return nodes;
+}
+
 void RequireRunnableWeights(const Model& model, bool native) {
   uint64_t bytes = 0;
   std::string defect;
@@ -172,7 +190,9 @@ void RunRunnableCopy(Call& call) {
   const std::vector<Value*> to_round = call.Boolean("round") ? ValuesToRound(model, shapes) : std::vector<Value*>();
   const auto measurements = FindMeasurements(call, shapes);
   std::vector<Value*> outputs;
-  call.result()["fetches"] = ExposeWantedValues(FindWantedValues(call, shapes), outputs);
+  const std::vector<WantedValue> wanted = FindWantedValues(call, shapes);
+  if (call.Boolean("tagNodes")) call.result()["nodes"] = TagNodes(model);
+  call.result()["fetches"] = ExposeWantedValues(wanted, outputs);
   if (const Probe probe = measurements.empty() ? Probe() : AddProbe(model, measurements); probe.numbers != nullptr) {
     call.result()["probe"] = DescribeProbe(probe, measurements);
     outputs.push_back(probe.numbers);
@@ -198,6 +218,7 @@ const Registration kRunnableCopy({
                    Optional("seedRandom", Kind::kBoolean, "Give a seed to random nodes that have none", "false"),
                    Optional("round", Kind::kBoolean, "Make the runtime round each float16 value", "false"),
                    Optional("statistic", Kind::kString, "What to measure of each float32 or float16 value"),
+                   Optional("tagNodes", Kind::kBoolean, "Name each node and its outputs after its place", "false"),
                    Optional("irVersion", Kind::kInteger, "The IR version to declare"),
                    Optional("native", Kind::kBoolean, "The runtime's memory has no fixed limit", "false")},
     .run = RunRunnableCopy,

@@ -49,6 +49,7 @@ export function register(program: Command): void {
   for (const option of comparisonOptions()) command.addOption(option);
   addInputFlags(command)
     .option("--trials <count>", "How many sets of inputs to try. (default: 3, or every sample)", parseNumber)
+    .option("--tokens <count>", "For a decoder: how many tokens to generate with its cache. (default: 8)", parseNumber)
     .option("--layers", "Compare every inner value: for debugging a quantized or float16 model.")
     .option("--optimize", "Compare only with ONNX Runtime's own graph optimizations.")
     .option("--no-optimize", "Compare only without them. (default: with them, and on a difference without)")

@@ -1,13 +1,13 @@
 // What `run` and `verify` print.
 import { printable, quoted } from "../../errors.js";
-import type { TensorData, ValueComparison, VerifyReport } from "../../index.js";
+import type { GeneratedTokens, TensorData, ValueComparison, VerifyReport } from "../../index.js";
 import { percent, shapesText } from "../../runtime/messages.js";
 import { elementsOf, shapeText } from "../../runtime/tensors.js";
 
 const shownElements = 6;
 const shownTrials = 8;
 
-function table(rows: string[][]): string {
+export function table(rows: string[][]): string {
   const cells = rows.map((row) => row.map(printable));
   const widths = cells[0]!.map((_, column) => cells.reduce((most, row) => Math.max(most, row[column]!.length), 0));
   const line = (row: string[]) =>
@@ -65,6 +65,15 @@ function comparisonTable(title: string, rows: ValueComparison[]): string {
   return table([[title, ...figures, "Result"], ...rows.map(cellsOf)]);
 }
 
+function tokensText({ original, edited, partAt }: GeneratedTokens): string {
+  if (partAt === null) return `With their caches fed back, both choose the same tokens: ${original.join(" ")}`;
+  const rows = [
+    ["Original", ...original.map(String)],
+    ["Edited", ...edited.map(String)],
+  ];
+  return `With their caches fed back, they part at token ${partAt + 1}. Both go on from the original's.\n${table(rows)}`;
+}
+
 export function verdictText({ verdict, reason, firstDifference, trials }: VerifyReport): string {
   const unit = trials[0]?.sample === undefined ? "trial" : "sample";
   if (verdict === "same")
@@ -83,6 +92,7 @@ export function reportText(report: VerifyReport): string {
     trials.join("\n"),
     report.layers?.length ? comparisonTable("Value", report.layers) : "",
     report.outputs.length > 0 ? comparisonTable("Output", report.outputs) : "",
+    report.tokens ? tokensText(report.tokens) : "",
     report.notes.map((note) => `Note: ${note}`).join("\n"),
   ];
   return sections.filter(Boolean).join("\n\n");

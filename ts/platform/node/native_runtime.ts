@@ -5,7 +5,7 @@ import modules from "node:module";
 import { totalmem } from "node:os";
 import { fileURLToPath } from "node:url";
 import { messageOf, printable } from "../../errors.js";
-import type { LoadRequest, Reply, Request, RuntimeWorker } from "../../runtime/engine/protocol.js";
+import type { LoadRequest, ProfileRequest, Reply, Request, RuntimeWorker } from "../../runtime/engine/protocol.js";
 
 /** A message holds 2 GiB at most, so weights go ahead of their model, in pieces. */
 export interface FilePiece {
@@ -23,7 +23,7 @@ export interface Greeting {
 
 const PIECE_BYTES = 16 << 20;
 
-async function sendModel(child: ChildProcess, request: LoadRequest): Promise<void> {
+async function sendModel(child: ChildProcess, request: LoadRequest | ProfileRequest): Promise<void> {
   for (const { path, data } of request.files) {
     for (let offset = 0; offset < data.length && child.connected; offset += PIECE_BYTES) {
       const size = data.length;
@@ -59,7 +59,7 @@ function workerOf(child: ChildProcess): RuntimeWorker {
     native: true,
     roomBytes: totalmem() / 2,
     warnings: [],
-    post: (request: Request) => void (request.kind === "load" ? sendModel(child, request) : child.send(request)),
+    post: (request: Request) => void ("files" in request ? sendModel(child, request) : child.send(request)),
     listen(onMessage, onDeath) {
       child.on("message", (reply) => onMessage(withOwnBuffers(reply as Reply)));
       onDeathOf(child, onDeath);

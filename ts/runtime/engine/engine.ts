@@ -4,7 +4,7 @@ import { throwIfCancelled } from "../../errors.js";
 import type { CallOptions, TensorData } from "../../types.js";
 import { RuntimeConnection } from "./connection.js";
 import { runtimeError } from "./failures.js";
-import type { LoadRequest, RunRequest, RuntimeWorker } from "./protocol.js";
+import type { LoadRequest, ProfileRequest, Reply, RunRequest, RuntimeWorker } from "./protocol.js";
 
 type Tensors = Map<string, TensorData>;
 
@@ -52,12 +52,10 @@ export class Engine {
   }
 
   async run(program: Program, feeds: Tensors): Promise<Tensors> {
-    throwIfCancelled(this.options.signal);
-    if (this.#connection.ended) this.#connection = await RuntimeConnection.open();
-    const connection = this.#connection;
+    const connection = await this.#connect();
     const kept = connection.keptSession(program.lifetime);
     if (kept !== undefined) return this.#runSession(kept, feeds);
-    const { session, bytes } = await this.#load(program);
+    const { session, bytes } = await this.#load(program, { kind: "load" });
     try {
       return await this.#runSession(session, feeds);
     } finally {
@@ -66,29 +64,47 @@ export class Engine {
     }
   }
 
-  async #runSession(session: number, feeds: Tensors): Promise<Tensors> {
-    this.options.onProgress?.({ activity: "Running in ONNX Runtime", ...this.position });
-    return this.#ask({ kind: "run", session, feeds });
+  /** Gives the runtime's record of these runs, as JSON. */
+  async profile(program: Program, runs: Tensors[]): Promise<string> {
+    await this.#connect();
+    return (await this.#load(program, { kind: "profile", runs })).trace ?? "";
   }
 
-  async #load(program: Program): Promise<{ session: number; bytes: number }> {
+  async #connect(): Promise<RuntimeConnection> {
+    throwIfCancelled(this.options.signal);
+    if (this.#connection.ended) this.#connection = await RuntimeConnection.open();
+    return this.#connection;
+  }
+
+  async #runSession(session: number, feeds: Tensors): Promise<Tensors> {
+    this.options.onProgress?.({ activity: "Running in ONNX Runtime", ...this.position });
+    return (await this.#ask({ kind: "run", session, feeds })).outputs;
+  }
+
+  async #load(
+    program: Program,
+    purpose: { kind: "load" } | Pick<ProfileRequest, "kind" | "runs">,
+  ): Promise<{ session: number; bytes: number; trace?: string }> {
     this.options.onProgress?.({ activity: "Loading into ONNX Runtime", done: 0, total: 0 });
     const compiled = await program.compile(this);
     const pieces = [compiled.model, ...compiled.files.map((file) => file.data)];
     const bytes = pieces.reduce((sum, piece) => sum + piece.length, 0);
     const session = this.#connection.makeRoom(bytes);
-    await this.#ask(
-      { kind: "load", session, ...compiled },
+    const { trace } = await this.#ask(
+      { ...purpose, session, ...compiled },
       pieces.map((piece) => piece.buffer as ArrayBuffer),
     );
-    return { session, bytes };
+    return { session, bytes, trace };
   }
 
-  async #ask(request: LoadRequest | RunRequest, transfer?: ArrayBuffer[]): Promise<Tensors> {
+  async #ask(
+    request: LoadRequest | RunRequest | ProfileRequest,
+    transfer?: ArrayBuffer[],
+  ): Promise<Reply & { ok: true }> {
     throwIfCancelled(this.options.signal);
     const reply = await this.#connection.send(request, transfer);
     throwIfCancelled(this.options.signal);
     if (!reply.ok) throw runtimeError(request.kind, reply, this.runtime.native);
-    return reply.outputs;
+    return reply;
   }
 }

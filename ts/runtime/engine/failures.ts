@@ -56,7 +56,7 @@ function newestIn(message: string): Newest | undefined {
 }
 
 export function runtimeError(
-  step: "load" | "run",
+  step: "load" | "run" | "profile",
   { message, crashed }: { message: string; crashed: boolean },
   native: boolean,
 ): OnnxsmithError {

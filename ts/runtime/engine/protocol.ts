@@ -18,10 +18,17 @@ export interface RunRequest {
   feeds: Map<string, TensorData>;
 }
 
-export type Request = LoadRequest | RunRequest | { kind: "release"; session: number };
+/** Loads a model, runs it on each of `runs`, and releases it. The reply has the runtime's own record of that. */
+export interface ProfileRequest extends Omit<LoadRequest, "kind"> {
+  kind: "profile";
+  runs: Map<string, TensorData>[];
+}
+
+export type Request = LoadRequest | RunRequest | ProfileRequest | { kind: "release"; session: number };
 
 /** `outputs` leaves out those that are no tensors. After a crash the worker is of no more use. */
-export type Reply = { ok: true; outputs: Map<string, TensorData> } | { ok: false; message: string; crashed: boolean };
+export type Reply =
+  { ok: true; outputs: Map<string, TensorData>; trace?: string } | { ok: false; message: string; crashed: boolean };
 
 export interface RuntimeWorker extends WorkerPort<Request, Reply> {
   /** True for onnxruntime-node, and false for the WebAssembly build. */

@@ -1,9 +1,29 @@
 // The worker's side: the only code that calls ONNX Runtime. Its builds for the web and for Node have the same API.
 import type * as Ort from "onnxruntime-web/wasm";
 import type { TensorData } from "../../types.js";
-import type { LoadRequest, Reply, Request, RunRequest } from "./protocol.js";
+import type { LoadRequest, ProfileRequest, Reply, Request, RunRequest } from "./protocol.js";
 
 export type OrtModule = Pick<typeof Ort, "env" | "InferenceSession" | "Tensor">;
+
+/** The runtime returns no profile: its native build writes a file, and the other prints. */
+export interface TraceCatcher {
+  /** Gives the session's options for that. */
+  open(): Ort.InferenceSession.SessionOptions;
+  close(): string;
+}
+
+/** Make it before the runtime starts, which takes hold of the console's function. */
+export function consoleCatcher(): TraceCatcher {
+  let lines: string[] = [];
+  console.log = (line: string) => void lines.push(line);
+  return {
+    open() {
+      lines = [];
+      return {};
+    },
+    close: () => lines.splice(0).join("\n"),
+  };
+}
 
 // Failures come back as errors, so nothing need be logged.
 const FATAL_ONLY = 4;
@@ -18,10 +38,12 @@ function fromOrt({ type, dims, data }: Ort.Tensor): TensorData {
 export class Sessions {
   readonly #ort: OrtModule;
   readonly #options: Ort.InferenceSession.SessionOptions;
+  readonly #catcher: TraceCatcher;
   readonly #sessions = new Map<number, Ort.InferenceSession>();
 
-  constructor(ort: OrtModule, options: Ort.InferenceSession.SessionOptions = {}) {
+  constructor(ort: OrtModule, catcher: TraceCatcher, options: Ort.InferenceSession.SessionOptions = {}) {
     this.#ort = ort;
+    this.#catcher = catcher;
     this.#options = options;
     ort.env.logLevel = "fatal";
     // Threads need headers that a plain static server does not send, and would let sums differ from run to run.
@@ -31,6 +53,8 @@ export class Sessions {
   /** The reply, and the buffers that can move with it. */
   async answer(request: Request): Promise<[Reply, ArrayBuffer[]]> {
     try {
+      if (request.kind === "profile")
+        return [{ ok: true, outputs: new Map(), trace: await this.#profile(request) }, []];
       if (request.kind === "load") await this.#load(request);
       if (request.kind === "release") await this.#release(request.session);
       const outputs = request.kind === "run" ? await this.#run(request) : new Map<string, TensorData>();
@@ -48,7 +72,10 @@ export class Sessions {
     }
   }
 
-  async #load({ session, model, files, optimize, instrumented }: LoadRequest): Promise<void> {
+  async #load(
+    { session, model, files, optimize, instrumented }: Omit<LoadRequest, "kind">,
+    further: Ort.InferenceSession.SessionOptions = {},
+  ): Promise<void> {
     const graphOptimizationLevel = optimize ? "all" : "disabled";
     // The parallel mode plans no reuse of buffers, a search that takes the square of the number of nodes.
     const executionMode = instrumented ? "parallel" : "sequential";
@@ -58,7 +85,10 @@ export class Sessions {
       executionMode,
       logSeverityLevel: FATAL_ONLY,
     } as const;
-    this.#sessions.set(session, await this.#ort.InferenceSession.create(model, { ...this.#options, ...options }));
+    this.#sessions.set(
+      session,
+      await this.#ort.InferenceSession.create(model, { ...this.#options, ...options, ...further }),
+    );
   }
 
   async #run({ session: id, feeds }: RunRequest): Promise<Map<string, TensorData>> {
@@ -70,6 +100,20 @@ export class Sessions {
     if (names.length === 0) return new Map();
     const outputs = await session.run(Object.fromEntries(tensors), names, { logSeverityLevel: FATAL_ONLY });
     return new Map(Object.entries(outputs).map(([name, tensor]) => [name, fromOrt(tensor)]));
+  }
+
+  async #profile(request: ProfileRequest): Promise<string> {
+    const { session, runs } = request;
+    let trace: string;
+    try {
+      await this.#load(request, { enableProfiling: true, ...this.#catcher.open() });
+      for (const feeds of runs) await this.#run({ kind: "run", session, feeds });
+      this.#sessions.get(session)!.endProfiling();
+    } finally {
+      await this.#release(session);
+      trace = this.#catcher.close();
+    }
+    return trace;
   }
 
   async #release(id: number): Promise<void> {

@@ -11,6 +11,8 @@ export interface VerifyOptions extends InputOptions, Omit<SampleOptions, "onWarn
   inputs?: Record<string, InputValue>;
   /** How many sets of inputs to try, each with other values and sizes. The default is 3, or every sample. */
   trials?: number;
+  /** For a decoder with a cache: how many tokens to generate, feeding each model its own cache. The default is 8. */
+  tokens?: number;
   map?: ValueMap;
   /** Compare every inner value that both models have. */
   layers?: boolean;
@@ -29,7 +31,16 @@ export interface VerifyOptions extends InputOptions, Omit<SampleOptions, "onWarn
 
 const DEFAULT_TRIALS = 3;
 
-export function checkVerifyOptions({ exact, atol, rtol, minSnr, minAgreement, trials, batch }: VerifyOptions): void {
+export function checkVerifyOptions({
+  exact,
+  atol,
+  rtol,
+  minSnr,
+  minAgreement,
+  tokens,
+  trials,
+  batch,
+}: VerifyOptions): void {
   const refuse = (message: string) => new OnnxsmithError("BAD_ARGUMENT", message);
   for (const [name, tolerance] of Object.entries({ atol, rtol })) {
     if (tolerance === undefined) continue;
@@ -42,6 +53,7 @@ export function checkVerifyOptions({ exact, atol, rtol, minSnr, minAgreement, tr
   if (exact && (minSnr ?? minAgreement) !== undefined)
     throw refuse("An exact comparison takes no minSnr or minAgreement.");
   if (trials !== undefined && !(Number.isSafeInteger(trials) && trials > 0)) throw refuse("trials must be 1 or more.");
+  if (tokens !== undefined && !(Number.isSafeInteger(tokens) && tokens >= 0)) throw refuse("tokens must be 0 or more.");
   if (batch !== undefined && !["either", "edited", "never"].includes(batch))
     throw refuse("batch must be either, edited or never.");
 }

@@ -1,6 +1,6 @@
 // Compares the two models' outputs over several trials.
 import { type OnnxsmithError, quoted } from "../../errors.js";
-import type { ValueComparison, VerifyTrial } from "../../results/verify.js";
+import type { GeneratedTokens, ValueComparison, VerifyTrial } from "../../results/verify.js";
 import { LoadFailure, RunFailure } from "../engine/failures.js";
 import { runTrials } from "../inputs/series.js";
 import { shapesText } from "../messages.js";
@@ -29,6 +29,9 @@ export interface Finding extends Verdict {
   notes: string[];
   /** The inputs that show a difference best, or else the first trial's. Absent unless both models ran on them. */
   feeds?: Feeds;
+  /** The original differs from itself. */
+  noisy?: boolean;
+  tokens?: GeneratedTokens;
   /** The runtime's own optimizations may be the cause. */
   doubtful?: boolean;
 }
@@ -105,7 +108,7 @@ class Ledger {
       if (explained && !(account.selfNoise && signalToNoiseOf(account.selfNoise.tally) < signalToNoiseOf(noise.tally)))
         account.selfNoise = noise;
       account.all = combine(account.all, tally);
-      const negligible = tally.maxAbsoluteError <= DEFAULT_ATOL && tally.maxMagnitude !== null && !tally.labels;
+      const negligible = tally.maxAbsoluteError <= DEFAULT_ATOL && tally.relativeCount > 0 && !tally.labels;
       if (!criteria.chosen && tally.problem === undefined && (explained || negligible)) return;
       account.judged = combine(account.judged, tally);
       if (!fails[index]) return;
@@ -143,8 +146,14 @@ function conclude(experiment: Experiment, plan: TrialPlan, ledger: Ledger, trial
     const generated = plan.samples ? [] : plan.inputs.filter((input) => !plan.given.has(input.name));
     notes.push(...weakOutputNotes(outcomes, criteria), ...unvariedSizeNotes(experiment, trials, generated));
   }
+  const onNoise = !plan.samples && plan.inputs.some((input) => !plan.given.has(input.name));
+  if (onNoise && outcomes.some(({ row }) => row.shortfall !== undefined))
+    notes.push(
+      "The inputs were noise, on which rounding may cost far more than on real ones. Give samples (--samples).",
+    );
   const outputs = outcomes.map(({ row }) => row);
-  return { ...verdict, experiment, outputs, trials, notes, feeds, doubtful: verdict.verdict === "different" };
+  const noisy = outcomes.some(({ selfNoise }) => selfNoise !== undefined);
+  return { ...verdict, experiment, outputs, trials, notes, feeds, noisy, doubtful: verdict.verdict === "different" };
 }
 
 export async function compareOverTrials(experiment: Experiment, plan: TrialPlan): Promise<Finding> {
