@@ -155,6 +155,19 @@ describe("pictures", () => {
     expect(await fed(type, colours, { image })).toEqual({ shape, data: near(data) });
   });
 
+  test("may be JPEG files that store red, green and blue as they are", async () => {
+    const grey = jpegOfBlocks([[200]], 1);
+    const withAdobe = (transform: number) =>
+      Buffer.concat([
+        grey.subarray(0, 2),
+        Buffer.from("ffee000e41646f6265006400000000", "hex"),
+        Buffer.of(transform),
+        grey.subarray(2),
+      ]);
+    expect((await fed("uint8[1,3,H,W]", withAdobe(0), { image: { size: 1 } })).data).toEqual([200, 128, 128]);
+    expect((await fed("uint8[1,3,H,W]", withAdobe(1), { image: { size: 1 } })).data).toEqual([200, 200, 200]);
+  });
+
   test("are cropped to their middle, and shrunk without aliasing", async () => {
     const row = (bytes: number[]) => png({ width: bytes.length, type: GREY, rows: [bytes] });
     expect((await fed("uint8[1,1,H,W]", row([0, 90, 255]), { image: { size: 1, fit: "crop" } })).data).toEqual([90]);
