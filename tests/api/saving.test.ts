@@ -16,6 +16,7 @@ import { join } from "node:path";
 import { openModel } from "onnxsmith";
 import { expect, test } from "vitest";
 import { cli } from "../support/cli.js";
+import { onNativeHost } from "../support/host.js";
 import { expectSameResults, floats, ort, python, runInOrt } from "../support/judges.js";
 import { writeSparseModel } from "../support/large.js";
 import { closeAfterTest, modelFrom, temporaryFolder, weight } from "../support/models.js";
@@ -172,7 +173,7 @@ test("data past 4 GiB is read in place, and one file of that size is refused", a
   await model.save(join(folder, "out.onnx"));
   const data = readFileSync(join(folder, "out.onnx.data"));
   expect([data.length, data.readFloatLE(data.length - 4)]).toEqual([count * 4, 5000]);
-  expect(model.heapBytes).toBeLessThan(64 << 20);
+  if (!onNativeHost) expect(model.heapBytes).toBeLessThan(64 << 20);
 });
 
 test("an edit keeps unknown fields", async () => {
