@@ -31,14 +31,14 @@ def dynamic_batch(model: Path) -> str:
     return verdict_of(model, [{"op": "setDim", "axis": 0, "dim": "N"}], stacked, expected)
 
 
-def other_size(model: Path, symbolic: bool) -> str:
+def other_size(model: Path, symbolic: bool, **answers: str) -> str:
     second = model.with_name("second.onnx")
     before, feeds = input_shapes(model), random_feeds(second, 1)
     inputs = {
         name: [f"size{axis}" if symbolic and new != old else new for axis, (new, old) in enumerate(zip(values.shape, before[name][1]))]
         for name, values in feeds.items()
     }
-    return verdict_of(model, [{"op": "setShapes", "inputs": inputs}], feeds, run(second, feeds))
+    return verdict_of(model, [{"op": "setShapes", "inputs": inputs, **answers}], feeds, run(second, feeds))
 
 
 def runs(model: Path) -> bool:
@@ -47,11 +47,12 @@ def runs(model: Path) -> bool:
 
 models = [model for model in exports_in(Path(sys.argv[1])) if runs(model)]
 resizable = [model for model in models if runs(model.with_name("second.onnx"))]
-changes = [
-    ("Batch 1 to `N`, run at 3", "Three single runs of the original", Counter(map(dynamic_batch, models))),
-    ("Another image size or length", "A second export at that size", Counter(other_size(model, False) for model in resizable)),
-    ("A symbolic image size or length", "The same", Counter(other_size(model, True) for model in resizable)),
-]
+changes = [("Batch 1 to `N`, run at 3", "Three single runs of the original", Counter(map(dynamic_batch, models)))]
+for title, symbolic in (("Another image size or length", False), ("A symbolic image size or length", True)):
+    verdicts = {model: other_size(model, symbolic) for model in resizable}
+    answered = [other_size(model, symbolic, sizeConstants="follow") for model in resizable if verdicts[model] == "Asks"]
+    changes.append((title, "A second export at that size", Counter(verdicts.values())))
+    changes.append(("Those that ask, answered with `follow`", "The same", Counter(answered)))
 print_table(
     ["Change", "Judge", *VERDICTS],
     [[change, judge, *(counts[verdict] for verdict in VERDICTS)] for change, judge, counts in changes],
