@@ -39,6 +39,11 @@ uint64_t FileBatch::WriteModel(const FileContent& content) {
   return Write(temporary_, model_path_, content);
 }
 
+void FileBatch::Link(const fs::path& existing, const fs::path& path) {
+  if (link(existing.c_str(), path.c_str()) != 0) RefuseFile("write", path, errno);
+  made_.push_back(path);
+}
+
 void FileBatch::Commit() {
   if (std::rename(temporary_.c_str(), model_path_.c_str()) != 0) RefuseFile("write", model_path_, errno);
   made_.clear();

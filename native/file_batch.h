@@ -31,6 +31,8 @@ class FileBatch {
   // Each gives the file's size. Files get the permissions of the model that is replaced.
   uint64_t WriteData(const std::filesystem::path& path, const FileContent& content);
   uint64_t WriteModel(const FileContent& content);
+  // Gives a file a second name, which must be free.
+  void Link(const std::filesystem::path& existing, const std::filesystem::path& path);
   void Commit();
 
  private:

@@ -19,6 +19,7 @@ void RefuseFile(std::string_view action, const std::filesystem::path& path, int 
       {ENOSPC, "the disk is full"},
       {EDQUOT, "the disk quota is used up"},
       {EFBIG, "it would pass the largest file size allowed"},
+      {EMFILE, "too many files are open"},
       {EROFS, "the disk is read-only"},
       {ELOOP, "its symbolic links form a loop"},
   };

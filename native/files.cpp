@@ -100,6 +100,7 @@ bool IsFileAt(const ByteSource& source, const fs::path& path) {
 OpenedModel OpenModelFile(const fs::path& path) {
   OpenedModel opened = OpenModel(OpenFile(path), path.filename().string());
   for (const std::shared_ptr<DataFile>& file : opened.data_files) BindDataFile(*file, path);
+  EmbedHeaderTensors(opened);
   return opened;
 }
 

@@ -13,6 +13,11 @@ struct FileSaveOptions {
   SaveForm form = SaveForm::kAuto;
   // Empty for an unused name after the model's.
   std::string data_name;
+  // As in SaveOptions.
+  uint64_t max_data_size = 0;
+  bool force = false;
+  // Files from OpenFile, such as a recipe, that must be neither replaced nor removed.
+  std::vector<SourcePtr> inputs;
 };
 
 struct SavedFile {
@@ -27,7 +32,7 @@ struct SaveReport {
 };
 
 // The extensions .json, .onnxtxt and .txtpb choose a text format. Data files that are named after the replaced model,
-// and that only it used, are removed.
+// and that no other model reads, are removed.
 SaveReport SaveModel(Editor& editor, const std::filesystem::path& path, const FileSaveOptions& options = {});
 
 }  // namespace onnxsmith

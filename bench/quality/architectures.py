@@ -102,7 +102,7 @@ ARCHITECTURES = {
     "vit": Architecture(library("ViTModel", image_size=64, **ENCODER), image, (64,)),
     "dinov2": Architecture(library("Dinov2Model", image_size=64, patch_size=16, **ENCODER), image, SIDES),
     "bert": Architecture(library("BertModel", **ENCODER, **TEXT), tokens, LENGTHS),
-    "deberta": Architecture(library("DebertaV2Model", relative_attention=True, pos_att_type=["c2p"], **ENCODER, **TEXT), tokens, LENGTHS),
+    "mpnet": Architecture(library("MPNetModel", **ENCODER, **TEXT), tokens, LENGTHS),
     "clip": Architecture(library("CLIPTextModel", **ENCODER, **TEXT), tokens, LENGTHS),
     "t5": Architecture(library("T5EncoderModel", d_model=24, d_kv=12, d_ff=40, num_layers=2, num_heads=2, **TEXT), tokens, LENGTHS),
     "gpt2": Architecture(library("GPT2Model", n_embd=24, n_layer=2, n_head=2, **TEXT), tokens, LENGTHS),

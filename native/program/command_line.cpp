@@ -97,7 +97,9 @@ class WordReader {
       const bool has_value = equals != std::string::npos;
       if (!has_value && words_.empty()) RefuseUsage("option '", UsageOf(parameter), "' argument missing");
       Add(parameter, has_value ? word.substr(equals + 1) : Take(), given);
-      while (!has_value && TakesSeveral(parameter.kind) && !words_.empty() && !IsFlag(words_.front()))
+      // The singular name of a list takes one item at a time, so the files may still follow it.
+      const bool takes_more = !has_value && TakesSeveral(parameter.kind) && word + "s" != "--" + KebabCase(parameter.name);
+      while (takes_more && !words_.empty() && !IsFlag(words_.front()))
         Add(parameter, Take(), given);
       return true;
     }

@@ -1,6 +1,7 @@
 // What every command of the form `NAME IN OUT` does around its edit.
 #include <google/protobuf/stubs/common.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "native/attachments.h"
@@ -13,34 +14,36 @@
 namespace onnxsmith {
 namespace {
 
-std::vector<Parameter> SaveFlags() {
-  return {
+// An edit's own `force` serves the save too.
+std::vector<Parameter> SaveFlags(const std::vector<Parameter>& parameters = {}) {
+  std::vector<Parameter> flags = {
       Optional("dryRun", Kind::kBoolean, "Report what would change, and write nothing."),
       Optional("json", Kind::kBoolean, "Report as JSON."),
       Optional("singleFile", Kind::kBoolean, "Put the weights in the model file."),
       Optional("externalData", Kind::kBoolean, "Put large weights in a data file beside the model."),
       Optional("dataFile", Kind::kString, "The same, under this name."),
+      Optional("maxDataSize", Kind::kString, "The same, in files of at most this size, such as 160MB."),
       Optional("keepData", Kind::kBoolean, "Write only the graph, and refer to the existing data file."),
   };
+  if (std::ranges::count(parameters, "force", &Parameter::name) == 0)
+    flags.push_back(Optional("force", Kind::kBoolean, "Save even if the result has errors that the input had not."));
+  return flags;
 }
 
-FileSaveOptions SaveOptionsOf(const CommandLine& line) {
+SaveForm SaveFormOf(const CommandLine& line) {
   const bool single = line.IsOn("singleFile"), keep = line.IsOn("keepData");
-  const bool external = line.IsOn("externalData") || line.flags.contains("dataFile");
+  const bool external =
+      line.IsOn("externalData") || line.flags.contains("dataFile") || line.flags.contains("maxDataSize");
   if ((single && keep) || (external && (single || keep)))
-    throw UsageError("give only one of --single-file, --keep-data, and --external-data or --data-file");
-  return {.form = single     ? SaveForm::kOneFile
-                  : keep     ? SaveForm::kKeepData
-                  : external ? SaveForm::kExternal
-                             : SaveForm::kAuto,
-          .data_name = line.flags.value("dataFile", "")};
+    throw UsageError("--single-file, --keep-data and the flags for new data files cannot be used with each other");
+  return single ? SaveForm::kOneFile : keep ? SaveForm::kKeepData : external ? SaveForm::kExternal : SaveForm::kAuto;
 }
 
 volatile std::sig_atomic_t interrupted = 0;
 
 // Ctrl-C becomes a refusal, so that the save removes what it had written.
 SaveReport SaveInterruptibly(Editor& editor, const std::string& path, const FileSaveOptions& options) {
-  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { interrupted = 1; });
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, [](int) { interrupted = 1; });
   const ProgressScope scope([](std::string_view, double, double) {
     if (interrupted != 0) Refuse(Code::kIo, "Cancelled.");
   });
@@ -48,13 +51,17 @@ SaveReport SaveInterruptibly(Editor& editor, const std::string& path, const File
 }
 
 // Gives `[{path, size}]`.
-Json SaveAndReport(Editor& editor, const CommandLine& line) {
+Json SaveAndReport(Editor& editor, const CommandLine& line, FileSaveOptions options) {
+  options.force = line.IsOn("force") || line.arguments.value("force", false);
+  if (!options.force) editor.RequireNoNewErrors();
   Json files = Json::array();
   if (line.IsOn("dryRun")) {
     PrintMessage(Text("Dry run: ", Quoted(line.files[1]), " was not written"));
     return files;
   }
-  const SaveReport report = SaveInterruptibly(editor, line.files[1], SaveOptionsOf(line));
+  options.data_name = line.flags.value("dataFile", "");
+  if (line.flags.contains("maxDataSize")) options.max_data_size = ParseFileSize(line.flags.value("maxDataSize", ""));
+  const SaveReport report = SaveInterruptibly(editor, line.files[1], options);
   PrintWarnings(report.warnings);
   for (const auto& [path, size] : report.files) {
     PrintMessage(Text("Wrote output file ", Quoted(path.string()), " of size ", size));
@@ -71,13 +78,16 @@ std::string TextOfReport(const Json& report) {
 
 // The files that the recipe names lie in `folder`.
 int RunRecipe(const CommandLine& line, const std::function<Json()>& read_recipe, const std::filesystem::path& folder) {
-  SaveOptionsOf(line);  // Wrong usage is reported before any work.
+  FileSaveOptions options = {.form = SaveFormOf(line)};
   Editor editor(OpenModelFile(line.files[0]));
   PrintMessage(Text("Parsed input file ", Quoted(line.files[0]), " of size ", OpenFile(line.files[0])->size()));
   const Json recipe = read_recipe();
-  const Json steps = editor.Apply(recipe, OpenAttachments(ReadRecipe(recipe), folder));
+  const Surroundings attachments = OpenAttachments(ReadRecipe(recipe), folder);
+  const Json steps = editor.Apply(recipe, attachments);
+  for (const auto& attached : attachments.files) options.inputs.push_back(attached.second);
+  if (line.flags.contains("recipe")) options.inputs.push_back(OpenFile(line.flags.value("recipe", "")));
   for (const Json& report : steps) PrintWarnings(report.at("warnings").get<std::vector<std::string>>());
-  const Json files = SaveAndReport(editor, line);
+  const Json files = SaveAndReport(editor, line, std::move(options));
   if (line.IsOn("json")) {
     PrintJson(Json::object({{"steps", steps}, {"files", files}}));
   } else {
@@ -124,7 +134,7 @@ Command EditCommand(const Operation& operation) {
           .details = operation.details,
           .files = {"in", "out"},
           .parameters = operation.parameters,
-          .flags = SaveFlags(),
+          .flags = SaveFlags(operation.parameters),
           .run = run};
 }
 

@@ -28,31 +28,12 @@ int RunInfo(const CommandLine& line) {
   return 0;
 }
 
-// A repair with arguments stays a recipe step, since names from a model are not safe to paste into a shell.
-std::string DescribeRepair(const Json& repair) {
-  if (repair.size() == 1) return Text("onnxsmith ", KebabCase(repair.at("op").get<std::string>()), " IN OUT");
-  return "the recipe step " + DumpJson(repair);
-}
-
-std::string DescribeProblems(const Json& result) {
-  std::string text;
-  for (const Json& problem : result.at("problems")) {
-    const auto field = [&](std::string_view key) { return problem.at(key).get<std::string>(); };
-    text += Text(field("severity"), " ", field("code"), ": ", field("message"), "\n");
-    if (problem.value("repair", Json()).is_object())
-      text += Text("  Repair: ", DescribeRepair(problem["repair"]), "\n");
-  }
-  if (text.empty()) return "No problems found.";
-  return Text(text, Counted(result.at("errorCount").get<uint64_t>(), "error"), ", ",
-              Counted(result.at("warningCount").get<uint64_t>(), "warning"), ".");
-}
-
 int RunCheck(const CommandLine& line) {
-  const Json result = Ask("check", line);
+  const Json result = Ask(line.IsOn("json") ? "check" : "checkText", line);
   if (line.IsOn("json")) {
     PrintJson(result);
   } else {
-    PrintResult(DescribeProblems(result));
+    PrintResult(result.at("text").get<std::string>());
   }
   return result.at("ok").get<bool>() ? 0 : 1;
 }

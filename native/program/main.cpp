@@ -1,4 +1,6 @@
 // The command without Node. Exit status: 0 done; 1 refused or failed; 2 wrong usage.
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <csignal>
 #include <iterator>
@@ -19,8 +21,8 @@ std::vector<Command> AllCommands() {
       .help = "Serves the npm package, which starts it when ONNXSMITH_NATIVE names this program.",
       .run =
           [](const CommandLine&) {
-            // Ctrl-C reaches the client too, which may still have files to clean up.
-            std::signal(SIGINT, SIG_IGN);
+            // These reach the client too, which may still have files to clean up.
+            for (const int signal : {SIGINT, SIGHUP}) std::signal(signal, SIG_IGN);
             Serve();
             return 0;
           },
@@ -71,6 +73,11 @@ int main(int argc, char** argv) {
   // A write then fails with an error, which lets a save remove its files.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // A model may have a data file for each tensor, and each stays open.
+  if (rlimit files = {}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
   try {
     return onnxsmith::RunProgram(std::vector<std::string>(argv + 1, argv + argc));
   } catch (const onnxsmith::UsageError& error) {

@@ -31,6 +31,7 @@ beforeEach(async () => {
   put("edit.json", `\ufeff${recipeOf({ op: "setDim" }, { op: "simplify" }, { op: "sortNodes" })}`);
   put("nothing.json", recipeOf());
   put("wrong.json", recipeOf({ op: "sortNodes" }, { op: "renameValue", from: "q", to: "r" }));
+  put("harm.json", recipeOf({ op: "setConstant", name: "flat", values: [1, 399] }));
   put("utf16.json", Buffer.from(`\ufeff${recipeOf()}`, "utf16le"));
   put("allowed.txt", "Add\nMul\n");
 });
@@ -72,6 +73,16 @@ test.each([
   [0, "apply lost.onnx out.onnx --recipe nothing.json"],
   [0, "apply two.onnx out.onnxtxt --recipe edit.json"],
   [0, "apply one.onnx out.onnx --recipe edit.json --dry-run"],
+  [0, "apply two.onnx out.onnx --recipe edit.json --max-data-size 2KB"],
+  [0, "apply lost.onnx not.onnx --recipe nothing.json --external-data"],
+  [0, "apply one.onnx not.onnx --recipe nothing.json --external-data"],
+  [0, "apply one.onnx out.onnx --recipe harm.json --force"],
+  [1, "apply one.onnx out.onnx --recipe harm.json"],
+  [1, "apply one.onnx out.json --recipe harm.json --dry-run"],
+  [1, "apply two.onnx two.onnx.data --recipe edit.json"],
+  [1, "apply one.onnx two.onnx.data --recipe edit.json"],
+  [1, "apply one.onnx edit.json --recipe edit.json"],
+  [1, "apply one.onnx out.onnx --recipe edit.json --data-file not.onnx.data"],
   [1, "apply two.onnx new/out.onnx --recipe edit.json --keep-data"],
   [1, "apply one.onnx out.onnx --recipe edit.json --data-file two.onnx.data"],
   [1, "apply one.onnx out.onnx --recipe edit.json --data-file ../out.data"],
@@ -127,6 +138,14 @@ test.each([0, 55, 56, 64, 300_001])("the hash of %i bytes is SHA-256", (length) 
   put("hashed.json", recipeOf({ op: "setConstant", name: "w", file: { name: "values.npy", sha256: "0".repeat(64) } }));
   const { stderr } = native(folder, "apply", "one.onnx", "out.onnx", "--recipe", "hashed.json");
   expect(stderr).toContain(createHash("sha256").update(bytes).digest("hex"));
+});
+
+test("saving over a model keeps the data that a copy reads, and gives spread data its usual names again", () => {
+  cpSync(join(folder, "two.onnx"), join(folder, "two.onnx.bak"));
+  runBoth("set-dim two.onnx two.onnx --max-data-size 2KB");
+  runBoth("simplify two.onnx two.onnx --max-data-size 2KB");
+  const left = readdirSync(folder).filter((name) => name.startsWith("two.onnx"));
+  expect(left.sort()).toEqual(["", ".bak", ".data", "_data", "_data_1"].map((ending) => `two.onnx${ending}`));
 });
 
 test("a data file behind a link out of the folder is not read", () => {
