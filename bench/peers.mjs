@@ -7,7 +7,14 @@ import { cache, pipInstall, toolchain, wheels } from "../scripts/lib/toolchain.m
 
 export const packages = {
   peers: [...wheels, "onnx-ir==1.2.0", "onnxslim==0.1.99", "onnxsim==0.8.1", "netron==9.3.8"],
-  torch: [...wheels, "torch==2.16.0", "transformers==4.57.6", "onnxscript==0.7.2"],
+  torch: [
+    ...wheels,
+    "torch==2.16.0",
+    "transformers==4.57.6",
+    "onnxscript==0.7.2",
+    "timm==1.0.32",
+    "scikit-image==0.26.0",
+  ],
   tensorflow: [...wheels, "tensorflow-cpu==2.22.1", "keras==3.16.0"],
 };
 

@@ -19,12 +19,24 @@ function outputOf(python, script, few, ...args) {
 
 const fewExports = "unet";
 
-/** Exporting takes minutes, so the models are kept for as long as what makes them stays the same. */
-function torchExports() {
-  const recipe = [readFileSync(join(scripts, "architectures.py"), "utf8"), packages.torch];
+/**
+ * Exporting takes minutes, so the models are kept for as long as what describes them stays the same.
+ * @param {string} script It takes the folder to fill.
+ * @param {string} few
+ * @param {string} [description] The file that lists the models.
+ */
+function exported(script, few, description = script) {
+  const recipe = [readFileSync(join(scripts, description), "utf8"), packages.torch];
   const folder = join(cache, `bench-exports-${createHash("sha256").update(recipe.join()).digest("hex").slice(0, 10)}`);
-  outputOf(pythonWith("torch"), "export.py", fewExports, folder);
+  outputOf(pythonWith("torch"), script, few, folder);
   return folder;
+}
+
+const torchExports = () => exported("export.py", fewExports, "architectures.py");
+
+export function quantizers() {
+  const few = "ResNet";
+  return outputOf(pythonWith("peers"), "quantizers.py", few, exported("pretrained.py", few));
 }
 
 export function operators() {

@@ -21,6 +21,8 @@ const sections = {
   machine,
   weights: speed.weights,
   simplify: speed.simplify,
+  quantize: speed.quantize,
+  quantizers: quality.quantizers,
   huge: speed.huge,
   scaling,
   edit: speed.edit,

@@ -92,6 +92,23 @@ export async function simplify() {
   return String(table);
 }
 
+export async function quantize() {
+  const tensors = sized(64, 2);
+  const input = model("embedded", tensors);
+  const table = new Table(`${weightsOf(tensors)} of weights to 4 bits`, "Seconds (MB)");
+  const args = applying(input, { op: "quantize", mode: "weights" });
+  table.add("onnxsmith", costOf([...ours, ...args]));
+  table.add("Native program", costOf([native(), ...args]));
+  const peers = {
+    "ONNX Runtime": `import onnx; from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+tool = MatMulNBitsQuantizer(onnx.load(a), block_size=32, is_symmetric=True); tool.process(); onnx.save(tool.model.model, b)`,
+    onnxsim: "import onnx, onnxsim; onnx.save(onnxsim.quantize_weight_only_matmul_nbits(onnx.load(a)), b)",
+  };
+  for (const [name, code] of Object.entries(peers).filter(([name]) => isChosen(name)))
+    table.add(name, await orFailure(() => costOf(inPython(code, input))));
+  return String(table);
+}
+
 export function huge() {
   const tensors = sized(640, 6);
   const input = model("external", tensors);

@@ -4,7 +4,6 @@ FOLDER/NAME-EXPORTER gets first.onnx and, for a second size, second.onnx. It sta
 """
 
 import contextlib
-import shutil
 import sys
 import warnings
 from pathlib import Path
@@ -18,9 +17,13 @@ def export(architecture: Architecture, dynamo: bool, folder: Path) -> None:
     for size, file in zip(architecture.sizes, ("first.onnx", "second.onnx")):
         torch.manual_seed(0)
         model, inputs = architecture.build().eval(), architecture.inputs(size)
-        torch.onnx.export(
-            model, tuple(inputs.values()), folder / file, input_names=list(inputs), opset_version=18, dynamo=dynamo, external_data=False, verbose=False
-        )
+        options = {"input_names": list(inputs), "opset_version": 18, "dynamo": dynamo, "external_data": False, "verbose": False}
+        try:
+            with contextlib.redirect_stdout(sys.stderr):
+                torch.onnx.export(model, tuple(inputs.values()), folder / file, **options)
+        except (RuntimeError, IndexError) as error:
+            note(f"The exporter fails: {str(error).splitlines()[0]}")
+            return
 
 
 warnings.simplefilter("ignore")
@@ -32,11 +35,5 @@ for name, architecture in ARCHITECTURES.items():
         note(f"Exporting {folder.name}")
         staged = folder.parent / "unfinished" / folder.name
         staged.mkdir(parents=True, exist_ok=True)
-        try:
-            with contextlib.redirect_stdout(sys.stderr):
-                export(architecture, exporter == "dynamo", staged)
-        except RuntimeError as error:
-            note(f"The exporter fails on {folder.name}: {str(error).splitlines()[0]}")
-            shutil.rmtree(staged)
-            staged.mkdir()
+        export(architecture, exporter == "dynamo", staged)
         staged.rename(folder)

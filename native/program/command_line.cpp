@@ -98,9 +98,9 @@ class WordReader {
       if (!has_value && words_.empty()) RefuseUsage("option '", UsageOf(parameter), "' argument missing");
       Add(parameter, has_value ? word.substr(equals + 1) : Take(), given);
       // The singular name of a list takes one item at a time, so the files may still follow it.
-      const bool takes_more = !has_value && TakesSeveral(parameter.kind) && word + "s" != "--" + KebabCase(parameter.name);
-      while (takes_more && !words_.empty() && !IsFlag(words_.front()))
-        Add(parameter, Take(), given);
+      const bool takes_more =
+          !has_value && TakesSeveral(parameter.kind) && word + "s" != "--" + KebabCase(parameter.name);
+      while (takes_more && !words_.empty() && !IsFlag(words_.front())) Add(parameter, Take(), given);
       return true;
     }
     return false;
