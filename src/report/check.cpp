@@ -2,34 +2,19 @@
 #include <algorithm>
 
 #include "analysis/problems.h"
+#include "edits/common/target_parameters.h"
 #include "operation/operation.h"
-#include "report/operator_list.h"
+#include "report/targets/target_report.h"
 
 namespace onnxsmith {
 namespace {
 
-TargetLimits LimitsFor(const Call& call) {
-  constexpr uint64_t kLongestList = uint64_t{1} << 20;
-  TargetLimits limits;
-  limits.static_shapes = call.Boolean("static");
-  limits.restricts_operators = call.Has("allowOps") || call.Has("allow");
-  if (call.Has("allowOps")) {
-    const ByteRange file = WholeOf(call.GetFile("allowOps"));
-    if (file.length > kLongestList)
-      Refuse(Code::kLimit, "The operator list has over ", kLongestList, " bytes. Is it the right file?");
-    limits.allowed_operators = ParseOperatorList(file.ReadAll());
-  }
-  if (call.Has("allow")) {
-    for (std::string& name : ParseOperatorList(Join(call.Strings("allow"))))
-      limits.allowed_operators.push_back(std::move(name));
-  }
-  return limits;
-}
-
-// Sets `ok` in the result.
+// Sets `ok` in the result, and `target` if there is one.
 std::vector<Problem> Judge(Call& call) {
   Shapes shapes(call.model());
-  std::vector<Problem> problems = FindProblems(call.model(), shapes, LimitsFor(call));
+  std::vector<Problem> problems = FindEveryProblem(call.model(), shapes, {.static_shapes = call.Boolean("static")});
+  if (NamesTarget(call)) ReportTargetFit(call, shapes, problems);
+  problems = Abridged(std::move(problems));
   call.result()["ok"] = problems.empty() || (!call.Boolean("strict") && problems[0].severity != Severity::kError);
   return problems;
 }
@@ -46,14 +31,15 @@ void RunCheck(Call& call) {
 
 void RunCheckText(Call& call) {
   const std::string text = ProblemsToText(Judge(call));
-  call.result()["text"] = text;
+  call.result()["text"] =
+      NamesTarget(call) ? Text(text, '\n', call.result()["target"]["summary"].get<std::string>()) : text;
 }
 
 std::vector<Parameter> CheckParameters() {
-  return {Optional("allowOps", Kind::kFile, "A file that lists the operators of the target; any other is an error."),
-          Optional("allow", Kind::kStrings, "Allowed operators, in place of that file or besides it."),
-          Optional("static", Kind::kBoolean, "Require every shape to be static.", "false"),
-          Optional("strict", Kind::kBoolean, "Fail on warnings too.", "false")};
+  std::vector<Parameter> parameters = TargetParameters();
+  parameters.push_back(Optional("static", Kind::kBoolean, "Require every shape to be static.", "false"));
+  parameters.push_back(Optional("strict", Kind::kBoolean, "Fail on warnings too.", "false"));
+  return parameters;
 }
 
 const Registration kCheck({
@@ -64,7 +50,8 @@ const Registration kCheck({
     .parameters = CheckParameters(),
     .run = RunCheck,
     .result = "CheckResult",
-    .details = "Applies the rules of ONNX's checker, and those that ONNX Runtime adds. It reads no weights.",
+    .details = "Applies the rules of ONNX's checker, and those that ONNX Runtime adds. It reads no weights. With a "
+               "target, each cause for which nodes will not run there is an error too.",
 });
 
 const Registration kCheckText({

@@ -41,4 +41,31 @@ export interface CheckResult {
   warningCount: number;
   /** Errors first. */
   problems: Problem[];
+  /** Present with `target`, `allowOps` or `allow`. */
+  target?: TargetFit;
+}
+
+/** How much of a model a target runs. */
+export interface TargetFit {
+  /** These three are absent for a list of operators alone. */
+  title?: string;
+  /** Where its facts come from. */
+  source?: string;
+  /** Whether they were compared with the runtime itself. */
+  tried?: boolean;
+  /** The nodes that will not run, in every scope. */
+  unsupportedCount: number;
+  /** The fewest pieces of the main graph that the target can each run in one go. */
+  partitions: number;
+  causes: {
+    /** That of its entry in `problems`. */
+    code: string;
+    reason: string;
+    /** Empty if the cause is the model's opset or IR version. */
+    nodeIds: number[];
+    /** A recipe step that may remove it. After `allowOps`, give `lower` that file too. */
+    fix?: RepairStep;
+  }[];
+  /** A few sentences for people. */
+  summary: string;
 }

@@ -1,0 +1,13 @@
+# The files that describe targets, as C++: target_sheets.inc has their names and texts, and target_names.inc the names.
+file(GLOB sheets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/analysis/targets/data/*.txt)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sheets})
+set(sheet_lines "")
+set(sheet_names "")
+foreach(sheet ${sheets})
+  cmake_path(GET sheet STEM name)
+  file(READ ${sheet} text)
+  string(APPEND sheet_lines "{\"${name}\", R\"sheet(${text})sheet\"},\n")
+  string(APPEND sheet_names "\"${name}\",\n")
+endforeach()
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/target_sheets.inc CONTENT "@sheet_lines@" @ONLY)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/target_names.inc CONTENT "@sheet_names@" @ONLY)
