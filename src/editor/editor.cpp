@@ -154,29 +154,29 @@ bool Editor::IsUnedited() const {
   return std::all_of(in_effect.begin(), in_effect.end(), [](const Entry& entry) { return entry.changes_nothing(); });
 }
 
-const Json& Editor::NewErrors() {
+const std::vector<Problem>& Editor::NewErrors() {
   if (new_errors_) return *new_errors_;
   std::vector<AppliedStep> steps;
   for (Entry& entry : std::span(history_).first(position_)) {
     for (size_t index = 0; index < entry.steps.size(); ++index)
       steps.push_back({&entry.steps[index], &entry.change_sets[index]});
   }
-  if (inherited_.empty() && !MayAddErrors(steps)) return new_errors_.emplace(Json::array());
+  if (inherited_.empty() && !MayAddErrors(steps)) return new_errors_.emplace();
   RefreshShapes();
   // Most models have no error at all, and then the original needs no look.
-  if (IsFaultless(model())) return new_errors_.emplace(Json::array());
+  if (IsFaultless(model())) return new_errors_.emplace();
   refreshed_shapes_.reset();
   return new_errors_.emplace(FindNewErrors(model(), steps, inherited_));
 }
 
 ErrorCodes Editor::CodesOfNewErrors() {
   ErrorCodes codes;
-  for (const Json& problem : NewErrors()) codes.insert(problem["code"].get<std::string>());
+  for (const Problem& problem : NewErrors()) codes.emplace(problem.code);
   return codes;
 }
 
 void Editor::RequireNoNewErrors() {
-  if (const Json& problems = NewErrors(); !problems.empty()) RefuseNewErrors(problems);
+  if (!NewErrors().empty()) RefuseNewErrors(NewErrors());
 }
 
 std::vector<std::string> Editor::SaveWarnings() const {

@@ -43,8 +43,8 @@ class Editor {
   // `{entries: [{steps, changes}], position}`; entries from `position` on are undone.
   Json History() const;
 
-  // The errors that the model did not come with, as `check` lists them, but for those of steps with their own `force`.
-  const Json& NewErrors();
+  // The errors that the model did not come with, but for those of steps with their own `force`. Valid until an edit.
+  const std::vector<Problem>& NewErrors();
   ErrorCodes CodesOfNewErrors();
   void RequireNoNewErrors();
 
@@ -75,7 +75,7 @@ class Editor {
   size_t position_ = 0;
   // Refreshed shapes last only until the next edit, so that what a recipe saves does not depend on queries in between.
   std::unique_ptr<Attempt> refreshed_shapes_;
-  std::optional<Json> new_errors_;
+  std::optional<std::vector<Problem>> new_errors_;
 };
 
 // Runs an operation that needs no model.

@@ -73,12 +73,6 @@ bool IsAmong(const Problem& problem, const std::vector<Problem>& problems) {
                      [&](const Problem& other) { return IdentityOf(other) == IdentityOf(problem); });
 }
 
-std::string DescribeError(const Json& problem) {
-  const std::string repair = problem.contains("repair") ? Printable(DumpJson(problem["repair"])) : "";
-  return Text("\n  ", problem["message"].get_ref<const std::string&>(),
-              repair.empty() ? "" : "\n    Repair: the recipe step ", repair);
-}
-
 }  // namespace
 
 bool MayAddErrors(std::span<const AppliedStep> steps) { return std::any_of(steps.begin(), steps.end(), IsSuspect); }
@@ -97,7 +91,7 @@ ErrorCodes CodesOfErrors(const Model& model) {
   return codes;
 }
 
-Json FindNewErrors(Model& model, std::span<const AppliedStep> steps, const ErrorCodes& inherited) {
+std::vector<Problem> FindNewErrors(Model& model, std::span<const AppliedStep> steps, const ErrorCodes& inherited) {
   const std::vector<Stretch> stretches = SuspectStretches(steps);
   std::map<size_t, KnownErrors> known_after;
   {
@@ -121,19 +115,21 @@ Json FindNewErrors(Model& model, std::span<const AppliedStep> steps, const Error
         added.push_back(problem);
     }
   }
-  return ProblemsToJson(added);
+  return added;
 }
 
-void RefuseNewErrors(const Json& problems) {
-  std::string message = Text("The result has ", problems.size() == 1 ? "an error" : "errors",
-                             " that the model did not come with, so it was not saved:");
-  for (size_t index = 0; index < std::min(problems.size(), kErrorsShown); ++index)
-    message += DescribeError(problems[index]);
-  if (problems.size() > kErrorsShown) message += Text("\n  And ", problems.size() - kErrorsShown, " more.");
+void RefuseNewErrors(const std::vector<Problem>& problems) {
+  const auto shown = std::span(problems).first(std::min(problems.size(), kErrorsShown));
+  const std::string listed = ProblemsToText({shown.begin(), shown.end()});
+  // Its last line counts only those that are shown.
+  std::string message =
+      Text("The result has ", problems.size() == 1 ? "an error" : "errors",
+           " that the model did not come with, so it was not saved:\n", listed.substr(0, listed.rfind('\n')));
+  if (problems.size() > kErrorsShown) message += Text("\nAnd ", problems.size() - kErrorsShown, " more.");
   message +=
       "\nLeave the edit out, or follow it with one that repairs this: a recipe applies several at once. To save the "
       "model as it is, give --force (force: true in the API).";
-  throw Error(Code::kNewErrors, message, DumpJson(Json::object({{"problems", problems}})));
+  throw Error(Code::kNewErrors, message, DumpJson(Json::object({{"problems", ProblemsToJson(problems)}})));
 }
 
 }  // namespace onnxsmith

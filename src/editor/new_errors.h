@@ -5,7 +5,9 @@
 #include <set>
 #include <span>
 #include <string>
+#include <vector>
 
+#include "analysis/problems.h"
 #include "editor/recipe.h"
 #include "graph/model.h"
 
@@ -28,11 +30,11 @@ bool IsFaultless(const Model& model);
 // Of the errors that `model` has now.
 ErrorCodes CodesOfErrors(const Model& model);
 
-// The errors that the unforced ones of `steps` added, and all those of an `inherited` code, as ProblemsToJson gives
-// them. It undoes the steps to see what was there before, so no transaction may be open.
-Json FindNewErrors(Model& model, std::span<const AppliedStep> steps, const ErrorCodes& inherited);
+// The errors that the unforced ones of `steps` added, and all those of an `inherited` code. It undoes the steps to see
+// what was there before, so no transaction may be open.
+std::vector<Problem> FindNewErrors(Model& model, std::span<const AppliedStep> steps, const ErrorCodes& inherited);
 
 // Throws kNewErrors, with the details `{problems}`.
-[[noreturn]] void RefuseNewErrors(const Json& problems);
+[[noreturn]] void RefuseNewErrors(const std::vector<Problem>& problems);
 
 }  // namespace onnxsmith

@@ -18,7 +18,7 @@ test("get-constant prints exact JSON, and its .npy file sets a constant", async 
   const folder = await folderWithModel();
   expect(cli(folder, "get-constant", "in.onnx", "big").stdout).toBe("9223372036854775807\n");
   cli(folder, "get-constant", "in.onnx", "w", "--out", "w.npy");
-  cli(folder, "set-constant", "in.onnx", "out.onnx", "--name", "w", "--file", "w.npy", "--shape", "3x1x2");
+  cli(folder, "set-constant", "in.onnx", "out.onnx", "--name", "w", "--file", "w.npy", "--shape", "3x1x2", "--force");
   expect(JSON.parse(cli(folder, "get-constant", "out.onnx", "w").stdout)).toEqual([[[0.1, 2]], [[3, 4]], [[5, 6]]]);
 });
 

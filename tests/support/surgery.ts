@@ -46,9 +46,9 @@ export async function expectRefusal(
   code: string,
   naming: string,
 ): Promise<void> {
-  const before = await model.toBytes();
+  const before = await model.toBytes({ force: true });
   await expect(edit()).rejects.toMatchObject({ code, message: expect.stringContaining(naming) as string });
-  expect(await model.toBytes()).toEqual(before);
+  expect(await model.toBytes({ force: true })).toEqual(before);
 }
 
 /** Runs Python that leaves a ModelProto in `model`, for what ONNX's text cannot say. */

@@ -26,3 +26,19 @@ export async function mergeModels(
   const merged = await runUtility<MergeReport>("merge", { ...args, manifest, models }, { signal, onProgress });
   return Object.assign(merged.models[0] as Model, { mergeReport: { ...merged.result, warnings: merged.warnings } });
 }
+
+export interface MergeBranchesOptions extends CallOptions {
+  /** The name of the new bool input of shape [1]. Default: "use_cache_branch". */
+  condition?: string | undefined;
+}
+
+/** Makes one model in which an If runs either of two, and equal weights are stored once. The two stay as they are. */
+export async function mergeBranches(
+  ifTrue: ModelArgument,
+  ifFalse: ModelArgument,
+  { condition, ...options }: MergeBranchesOptions = {},
+): Promise<Model & { mergeReport: Omit<MergeReport, "connections"> }> {
+  const args = { ifTrue, ifFalse, condition };
+  const { models, result, warnings } = await runUtility<{ changes: string[] }>("mergeBranches", args, options);
+  return Object.assign(models[0] as Model, { mergeReport: { ...result, warnings } });
+}

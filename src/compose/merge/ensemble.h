@@ -47,6 +47,9 @@ struct Ensemble {
   std::unordered_set<const Graph*> repeated_functions;
 };
 
+// Sorts their nodes, and drops training information. Refuses a member that reads an undefined name.
+void PrepareMembers(Ensemble& ensemble);
+
 // Brings every member to the same opsets. Returns the result's header, with its IR version, opsets and metadata.
 onnx::ModelProto AlignVersions(Ensemble& ensemble);
 

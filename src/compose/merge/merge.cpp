@@ -30,26 +30,6 @@ void RequireDefinitions(const Member& member) {
   }
 }
 
-void PrepareMembers(Ensemble& ensemble) {
-  const std::vector<std::string> prefixes = ensemble.call.Strings("prefixes");
-  if (!prefixes.empty() && prefixes.size() != ensemble.members.size()) {
-    Refuse(Code::kBadArgument, "'prefixes' needs one entry, which may be empty, for each of the ",
-           ensemble.members.size(), " models.");
-  }
-  for (size_t index = 0; index < ensemble.members.size(); ++index) {
-    Member& member = ensemble.members[index];
-    if (!prefixes.empty()) member.prefix = prefixes[index];
-    member.lists_weights = member.model->ir_version() < 4;
-    RequireDefinitions(member);
-    SortNodes(member.graph());
-    if (member.model->header().training_info_size() == 0) continue;
-    ensemble.call.Warn("The training information of ", member.label, " was dropped.");
-    onnx::ModelProto header = member.model->header();
-    header.clear_training_info();
-    member.model->SetHeader(std::move(header));
-  }
-}
-
 std::string MergedGraphName(const Ensemble& ensemble) {
   if (ensemble.call.Has("graphName")) return ensemble.call.String("graphName");
   if (ensemble.split) return ensemble.split->graph_name;
@@ -140,6 +120,26 @@ const Registration kMerge({
 });
 
 }  // namespace
+
+void PrepareMembers(Ensemble& ensemble) {
+  const std::vector<std::string> prefixes = ensemble.call.Strings("prefixes");
+  if (!prefixes.empty() && prefixes.size() != ensemble.members.size()) {
+    Refuse(Code::kBadArgument, "'prefixes' needs one entry, which may be empty, for each of the ",
+           ensemble.members.size(), " models.");
+  }
+  for (size_t index = 0; index < ensemble.members.size(); ++index) {
+    Member& member = ensemble.members[index];
+    if (!prefixes.empty()) member.prefix = prefixes[index];
+    member.lists_weights = member.model->ir_version() < 4;
+    RequireDefinitions(member);
+    SortNodes(member.graph());
+    if (member.model->header().training_info_size() == 0) continue;
+    ensemble.call.Warn("The training information of ", member.label, " was dropped.");
+    onnx::ModelProto header = member.model->header();
+    header.clear_training_info();
+    member.model->SetHeader(std::move(header));
+  }
+}
 
 Value& Ensemble::Original(Value& value) const {
   const auto found = originals.find(&value);

@@ -44,7 +44,7 @@ void BringToVersion(Call& call, Member& member, const std::string& domain, int64
     return;
   }
   try {
-    ConvertOpset(*member.model, to);
+    for (const std::string& warning : ConvertOpset(*member.model, to)) call.Warn(warning);
   } catch (const Error& error) {
     Refuse(error.code(), "Cannot bring ", member.label, " from opset ", from, " to ", to, ". ", error.what());
   }

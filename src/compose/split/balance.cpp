@@ -36,10 +36,12 @@ class LineCutter {
     }
   }
 
-  std::optional<Cuts> Cut() {
+  // No part is heavier than `most`.
+  std::optional<Cuts> Cut(double most) {
     if (open_after_[0] < parts_) return std::nullopt;
-    const double limit = LeastLimit() * kSlack;
+    const double limit = std::min(LeastLimit() * kSlack, most);
     const std::vector<size_t> starts = EarliestStarts(limit);
+    if (starts.front() != 0) return std::nullopt;
     Cuts cuts{.line = &line_};
     double crossing = 1;
     for (size_t part = 0, start = 0; part < parts_; ++part) {
@@ -55,21 +57,35 @@ class LineCutter {
     return cuts;
   }
 
+  // Nothing if no number of parts keeps each within `limit`.
+  std::optional<size_t> FewestParts(double limit) {
+    size_t count = 0;
+    for (size_t end = size_; end > 0; ++count) {
+      const size_t start = EarliestStart(end, limit);
+      if (start == end) return std::nullopt;
+      end = start;
+    }
+    return count;
+  }
+
  private:
   bool IsOpen(size_t gap) const { return line_.grade[gap] <= worst_; }
+
+  size_t EarliestStart(size_t end, double limit) {
+    size_t start = end;
+    scale_.Clear();
+    for (size_t gap = end; gap-- > 0;) {
+      if (scale_.Add(*line_.nodes[gap]) > limit) break;
+      if (IsOpen(gap)) start = gap;
+    }
+    return start;
+  }
 
   // Fills parts from the last one backward, each as far as `limit` allows. All nodes fit if the first start is 0.
   std::vector<size_t> EarliestStarts(double limit) {
     std::vector<size_t> starts(parts_);
     size_t start = size_;
-    for (size_t part = parts_; part-- > 0;) {
-      scale_.Clear();
-      for (size_t gap = start; gap-- > 0;) {
-        if (scale_.Add(*line_.nodes[gap]) > limit) break;
-        if (IsOpen(gap)) start = gap;
-      }
-      starts[part] = start;
-    }
+    for (size_t part = parts_; part-- > 0;) starts[part] = start = EarliestStart(start, limit);
     return starts;
   }
 
@@ -111,10 +127,11 @@ class LineCutter {
   std::vector<size_t> open_after_;  // The open gaps past each, the far end among them.
 };
 
-std::optional<Cuts> BestCuts(const std::vector<Line>& lines, Scale& scale, size_t parts, Grade worst) {
+std::optional<Cuts> BestCuts(const std::vector<Line>& lines, Scale& scale, size_t parts, Grade worst,
+                             double most = std::numeric_limits<double>::infinity()) {
   std::optional<Cuts> best;
   for (const Line& line : lines) {
-    std::optional<Cuts> cuts = LineCutter(line, scale, parts, worst).Cut();
+    std::optional<Cuts> cuts = LineCutter(line, scale, parts, worst).Cut(most);
     if (cuts && (!best || cuts->demerit < best->demerit)) best = std::move(cuts);
   }
   return best;
@@ -145,6 +162,28 @@ Balance BalanceStages(const Flow& flow, size_t count, Measure measure, Boundary&
   if (!other) other = BestCuts(lines, scale, count, Grade::kAwkward);
   if (!other) Refuse(Code::kInternal, "No split was found.");
   return {StagesOfCuts(*other, flow), std::nullopt};
+}
+
+Stages StagesWithin(const Flow& flow, uint64_t max_size, Boundary& boundary) {
+  if (flow.nodes().empty()) Refuse(Code::kBadArgument, "The model has no nodes to share out, constants aside.");
+  const std::vector<Line> lines = CandidateLines(flow, boundary);
+  Scale scale(flow, Measure::kFileSize, boundary.shapes());
+  const auto common = static_cast<double>(BytesOfEveryPart(flow.model()));
+  const double room = static_cast<double>(max_size) - common;
+  for (const Grade worst : {Grade::kPlain, Grade::kUntyped, Grade::kAwkward}) {
+    size_t fewest = SIZE_MAX;
+    for (const Line& line : lines)
+      fewest = std::min(fewest, LineCutter(line, scale, 1, worst).FewestParts(room).value_or(SIZE_MAX));
+    const std::optional<Cuts> cuts = fewest < SIZE_MAX ? BestCuts(lines, scale, fewest, worst, room) : std::nullopt;
+    if (cuts) return StagesOfCuts(*cuts, flow);
+  }
+  const auto weight_of = [&](const Node* node) {
+    scale.Clear();
+    return scale.Add(*node);
+  };
+  const Node* heaviest = std::ranges::max(flow.nodes(), {}, weight_of);
+  Refuse(Code::kLimit, "A part with only ", Describe(*heaviest), " and its weights takes about ",
+         static_cast<uint64_t>(weight_of(heaviest) + common), " bytes, so the parts cannot be kept to ", max_size, ".");
 }
 
 }  // namespace onnxsmith

@@ -19,4 +19,7 @@ struct Balance {
 // only where there is no other way. The flow must have at least `count` nodes.
 Balance BalanceStages(const Flow& flow, size_t count, Measure measure, Boundary& boundary);
 
+// The fewest such parts whose files have at most `max_size` bytes each. Refuses if one node alone needs more.
+Stages StagesWithin(const Flow& flow, uint64_t max_size, Boundary& boundary);
+
 }  // namespace onnxsmith

@@ -1,6 +1,9 @@
 #include "compose/split/scale.h"
 
+#include <algorithm>
+
 #include "analysis/costs.h"
+#include "graph/proto_export.h"
 
 namespace onnxsmith {
 namespace {
@@ -21,7 +24,49 @@ uint64_t BytesOfAttributes(const Node& node) {
   return bytes;
 }
 
+// Its data, the fields around it and the padding before it in a data file.
+uint64_t FileBytesOf(const Tensor& tensor) {
+  constexpr uint64_t kFieldBytes = 160;
+  const uint64_t size = std::max<uint64_t>(tensor.byte_size(), tensor.stored() ? tensor.stored()->range.length : 0);
+  return std::max<uint64_t>(size, tensor.header().ByteSizeLong()) + kFieldBytes + (size >> 20 > 0 ? 4096 : 0);
+}
+
+TensorWriter CountingWriter(uint64_t& bytes) {
+  return [&bytes](const Tensor& tensor, const std::string* /*name*/, onnx::TensorProto& /*out*/) {
+    bytes += FileBytesOf(tensor);
+  };
+}
+
+// As an input, an output or in value_info.
+uint64_t FileBytesOfEntry(const Value& value) {
+  constexpr uint64_t kTypeBytes = 48;
+  const onnx::TypeProto* type = value.DeclaredType();
+  return value.name().size() + kTypeBytes + (type != nullptr ? type->ByteSizeLong() : 0);
+}
+
+uint64_t FileBytesOf(const Node& node) {
+  uint64_t bytes = 0;
+  const uint64_t message = ExportNode(node, CountingWriter(bytes)).ByteSizeLong();
+  for (const std::vector<Value*>* values : {&node.inputs(), &node.outputs()}) {
+    for (const Value* value : *values) bytes += value != nullptr ? FileBytesOfEntry(*value) : 0;
+  }
+  return bytes + message;
+}
+
+uint64_t WeightOfStored(const Value& value, Measure measure) {
+  const std::optional<Tensor>& dense = value.initializer();
+  return measure == Measure::kFileSize && dense ? FileBytesOf(*dense) : BytesStoredIn(value);
+}
+
 }  // namespace
+
+uint64_t BytesOfEveryPart(const Model& model) {
+  uint64_t bytes = 0;
+  uint64_t messages = model.header().ByteSizeLong() + model.graph().header().ByteSizeLong();
+  for (const Graph* function : model.functions())
+    messages += ExportFunction(*function, CountingWriter(bytes)).ByteSizeLong();
+  return bytes + messages;
+}
 
 uint64_t BytesHeldBy(const Node& node) {
   uint64_t bytes = BytesOfAttributes(node);
@@ -44,9 +89,10 @@ Scale::Scale(const Flow& flow, Measure measure, Shapes& shapes)
       measure_(measure),
       own_weight_(flow.model().node_id_limit()),
       weighed_in_(flow.model().value_id_limit()) {
-  if (measure == Measure::kWeights) {
+  if (measure != Measure::kCost) {
     for (const Node* node : flow.model().graph().Nodes()) {
-      own_weight_[node->id()] = kNodeWeight + static_cast<double>(BytesHeldBy(*node));
+      own_weight_[node->id()] = measure == Measure::kFileSize ? static_cast<double>(FileBytesOf(*node))
+                                                              : kNodeWeight + static_cast<double>(BytesHeldBy(*node));
     }
     return;
   }
@@ -71,7 +117,7 @@ double Scale::Add(const Node& node) {
     for (const Value* read : flow_.ReadsOf(next)) {
       if (weighed_in_[read->id()] == round_ || !flow_.constants().IsConstant(*read)) continue;
       weighed_in_[read->id()] = round_;
-      total_ += static_cast<double>(BytesStoredIn(*read));
+      total_ += static_cast<double>(WeightOfStored(*read, measure_));
       if (read->producer() != nullptr) pending_.push_back(read->producer());
     }
   }

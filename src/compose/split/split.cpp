@@ -9,6 +9,7 @@
 #include "compose/split/cut_at.h"
 #include "compose/split/follow_plan.h"
 #include "graph/tensor_masks.h"
+#include "io/save_plan.h"
 #include "operation/operation.h"
 #include "support/progress.h"
 
@@ -51,7 +52,9 @@ class Splitter {
       TensorMasks masks(TensorMasks::Mode::kAll);
       onnx::ModelProto proto =
           ExportRegion(part.quarry->model, part.region, part.quarry->boundary, part.name, masks.Writer());
-      call_.Produce(part.file, ImportModel(std::move(proto), masks.Reader()));
+      std::unique_ptr<Model> model = ImportModel(std::move(proto), masks.Reader());
+      if (call_.Has("maxSize")) RequireWithinSize(part, *model);
+      call_.Produce(part.file, std::move(model));
     }
     if (call_.model().header().training_info_size() > 0) call_.Warn("The parts have no training information.");
   }
@@ -59,9 +62,24 @@ class Splitter {
  private:
   Quarry& whole() const { return *quarries_.at(""); }
 
+  uint64_t MaxSize() const { return ParseFileSize(call_.String("maxSize")); }
+
+  // The cuts were chosen by an estimate. With external data a part is at its largest.
+  void RequireWithinSize(const Part& part, const Model& model) const {
+    uint64_t size = 0;
+    for (const PlannedFile& file :
+         PlanSave(model, {.form = SaveForm::kExternal, .data_name = "", .model_name = part.file}))
+      size += file.size();
+    if (size <= MaxSize()) return;
+    Refuse(Code::kLimit, Quoted(part.file), " would have ", size, " bytes, more than was estimated. Ask for ",
+           size - MaxSize(), " bytes less, or use 'parts'.");
+  }
+
   void RequireOneWay() const {
-    const int ways = (call_.Has("at") ? 1 : 0) + (call_.Has("parts") ? 1 : 0) + (call_.Has("plan") ? 1 : 0);
-    if (ways != 1) Refuse(Code::kBadArgument, "Say where to split with exactly one of 'at', 'parts' and 'plan'.");
+    int ways = 0;
+    for (const char* way : {"at", "parts", "maxSize", "plan"}) ways += call_.Has(way) ? 1 : 0;
+    if (ways != 1)
+      Refuse(Code::kBadArgument, "Say where to split with exactly one of 'at', 'parts', 'maxSize' and 'plan'.");
     for (const auto& [option, way] : {std::pair("together", "at"), {"by", "parts"}, {"only", "plan"}}) {
       const bool given = call_.Has(option) && call_.Argument(option) != Json(false);
       if (given && !call_.Has(way)) Refuse(Code::kBadArgument, "'", option, "' goes only with '", way, "'.");
@@ -84,8 +102,9 @@ class Splitter {
 
   void CutIntoStages() {
     const Flow flow(call_.model(), whole().tracer);
-    const Stages stages =
-        call_.Has("at") ? StagesAt(flow, call_.GetValues("at"), call_.Boolean("together")) : Balanced(flow);
+    const Stages stages = call_.Has("at")      ? StagesAt(flow, call_.GetValues("at"), call_.Boolean("together"))
+                          : call_.Has("parts") ? Balanced(flow)
+                                               : StagesWithin(flow, MaxSize(), whole().boundary);
     for (Region& region : RegionsOfStages(flow, stages, whole().tracer, call_.Boolean("relay"))) {
       const std::string name = Text("part-", parts_.size() + 1);
       parts_.push_back({name, name + ".onnx", &whole(), std::move(region)});
@@ -182,6 +201,10 @@ std::vector<Parameter> SplitParameters() {
        .kind = Kind::kChoice,
        .help = "What 'parts' balances: bytes of weights (the default), or the cost of running.",
        .choices = {"weights", "cost"}},
+      {.name = "maxSize",
+       .kind = Kind::kString,
+       .help = "Make the fewest parts whose files have at most this size, such as 500MB.",
+       .type = "number | string"},
       {.name = "plan", .kind = Kind::kAnything, .help = "A split plan, or its text.", .type = "SplitPlan | string"},
       Optional("only", Kind::kStrings, "Make only these parts of the plan."),
       Optional("sources", Kind::kModels, "The other models that the plan names as sources."),

@@ -58,8 +58,8 @@ export function register(program: Command): void {
   command.option("--plan <file>", 'JSON such as {"version": 1, "parts": [{"name": "stem", "outputs": ["pool1"]}]}.');
   addVerifyFlags(addSaveFlags(addTrialFlag(command))).action((path: string, folder: string, flags: SplitFlags) => {
     const args = readArguments();
-    if ([args.at, args.parts, flags.plan].filter((way) => way !== undefined).length !== 1) {
-      command.error("error: give exactly one of --at, --parts and --plan");
+    if ([args.at, args.parts, args.maxSize, flags.plan].filter((way) => way !== undefined).length !== 1) {
+      command.error("error: give exactly one of --at, --parts, --max-size and --plan");
     }
     if (flags.dataFile !== undefined) command.error("error: each part has its own data file, so use --external-data");
     return splitFile(path, folder, args, flags);
