@@ -109,6 +109,15 @@ describe("addNms", () => {
     },
   );
 
+  test("gives no boxes of the background", async () => {
+    const model = await passing("float[1,6,4]");
+    await model.addNms({ layout: "yolov8", background: true });
+    expect(await results(model, { x: floats([1, 6, 4], columns) })).toMatchObject({
+      scores: near([0.7]),
+      classes: [1],
+    });
+  });
+
   test("reads yolov5 with key points after its classes", async () => {
     const model = await passing("float[1,4,8]");
     await model.addNms({ layout: "yolov5", classes: 2 });

@@ -127,6 +127,14 @@ Value& CornersOf(StepBuilder& builder, Value& centred) {
   return builder.Concat({&builder.Add("Sub", {&centres, &halves}), &builder.Add("Add", {&centres, &halves})}, 1);
 }
 
+// The first class then misses every threshold, and the others keep their numbers.
+Value& WithoutBackground(StepBuilder& builder, const Candidates& found) {
+  if (found.classes < 2) Refuse(Code::kBadArgument, "The detector has one class, so that cannot be the background.");
+  std::vector<double> counts(found.classes, 1);
+  counts.front() = 0;
+  return builder.Add("Mul", {found.scores, &builder.Floats("foreground", {found.classes}, counts)});
+}
+
 double GivenShare(const Call& call, std::string_view name) {
   const double share = call.Number(name);
   if (share >= 0 && share <= 1) return share;
@@ -167,8 +175,9 @@ void RunAddNms(Call& call) {
   StepBuilder builder(main, nullptr, "nms");
   const Candidates found = plain ? PlainCandidates(call, builder) : YoloCandidates(call, builder, frame);
   Value& corners = layout == "corners" ? *found.boxes : CornersOf(builder, *found.boxes);
-  Value& best = builder.Reduce("ReduceMax", *found.scores, 1, false);
-  Value& classes = builder.Add("ArgMax", {found.scores}, {IntAttribute("axis", 1), IntAttribute("keepdims", 0)});
+  Value& scores = call.Boolean("background") ? WithoutBackground(builder, found) : *found.scores;
+  Value& best = builder.Reduce("ReduceMax", scores, 1, false);
+  Value& classes = builder.Add("ArgMax", {&scores}, {IntAttribute("axis", 1), IntAttribute("keepdims", 0)});
   Value& kept = Suppress(call, builder, corners, best, classes, found.classes);
   Value* boxes = &builder.Add("Gather", {&corners, &kept});
   if (call.Boolean("relative")) {
@@ -190,20 +199,20 @@ const Registration kAddNms({
     .name = "addNms",
     .group = "Pre- and post-processing",
     .help = "Replaces a detector's candidates with the boxes, scores and classes that non-maximum suppression leaves.",
-    .parameters = {WithChoices(Required("layout", Kind::kChoice, "The form of the detector's output."),
-                               {"yolov8", "yolov5", "yolox", "corners", "centres"}),
-                   Optional("scoreThreshold", Kind::kNumber, "A box must score more than this.", "0.25"),
-                   Optional("iouThreshold", Kind::kNumber, "A box that overlaps a better one more than this goes.",
-                            "0.45"),
-                   Optional("maxDetections", Kind::kInteger, "The most boxes to give.", "300"),
-                   Optional("acrossClasses", Kind::kBoolean, "A box suppresses those of other classes too.", "false"),
-                   Optional("output", Kind::kValue, "The output with the candidates' boxes, where several could be."),
-                   Optional("scores", Kind::kValue, "For corners and centres: the output with their scores."),
-                   Optional("classes", Kind::kInteger, "The number of classes, if masks or key points follow them."),
-                   Optional("relative", Kind::kBoolean,
-                            "The detector's coordinates go from 0 to 1, not over its pixels.", "false"),
-                   Optional("size", Kind::kDims,
-                            "For yolox and relative: the detector's height and width, if they are open.")},
+    .parameters =
+        {WithChoices(Required("layout", Kind::kChoice, "The form of the detector's output."),
+                     {"yolov8", "yolov5", "yolox", "corners", "centres"}),
+         Optional("scoreThreshold", Kind::kNumber, "A box must score more than this.", "0.25"),
+         Optional("iouThreshold", Kind::kNumber, "A box that overlaps a better one more than this goes.", "0.45"),
+         Optional("maxDetections", Kind::kInteger, "The most boxes to give.", "300"),
+         Optional("acrossClasses", Kind::kBoolean, "A box suppresses those of other classes too.", "false"),
+         Optional("background", Kind::kBoolean, "Class 0 is the background, as in SSD, and gives no boxes.", "false"),
+         Optional("output", Kind::kValue, "The output with the candidates' boxes, where several could be."),
+         Optional("scores", Kind::kValue, "For corners and centres: the output with their scores."),
+         Optional("classes", Kind::kInteger, "The number of classes, if masks or key points follow them."),
+         Optional("relative", Kind::kBoolean, "The detector's coordinates go from 0 to 1, not over its pixels.",
+                  "false"),
+         Optional("size", Kind::kDims, "For yolox and relative: the detector's height and width, if they are open.")},
     .run = RunAddNms,
     .details =
         "yolov8 is [1, 4 + classes, n] and yolov5 is [1, n, 5 + classes], with centres and sizes; yolox is yolov5 "
