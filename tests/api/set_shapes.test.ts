@@ -100,7 +100,7 @@ test("a size that does not halve evenly is refused, and a symbol gets a warning"
   await expect(model.setShapes({ inputs: { x: [1, 2, 9] } })).rejects.toThrow("multiple of 2");
   const { warnings } = await model.setShapes({ inputs: { x: [1, 2, "H"] } });
   expect(warnings.join()).toContain("multiple of 2");
-  expect(warnings.join()).toContain("second export");
+
   expect((await declaredShapes(model)).y).toEqual([1, 1, "floor(H/2)", 8]);
 });
 

@@ -105,6 +105,29 @@ std::set<const Graph*> ImpossibleBranches(const Model& model) {
   return impossible;
 }
 
+DisputedSizes::DisputedSizes(const Model& model) {
+  const std::vector<Node*> nodes = model.AllNodes();
+  if (std::none_of(nodes.begin(), nodes.end(), [](const Node* node) { return OnnxMayAddWindow(*node); })) return;
+  as_onnx_ = std::make_unique<Frame>(model, false);
+  as_onnx_->PoolAsOnnxDoes();
+}
+
+DisputedSizes::~DisputedSizes() = default;
+
+void DisputedSizes::Blank(const Value& value, onnx::TypeProto& type, const onnx::TypeProto* before) {
+  if (as_onnx_ == nullptr || !type.tensor_type().has_shape()) return;
+  const std::optional<Dims>& theirs = as_onnx_->Of(value).dims;
+  auto& dims = *type.mutable_tensor_type()->mutable_shape()->mutable_dim();
+  for (int axis = 0; theirs && theirs->size() == static_cast<size_t>(dims.size()) && axis < dims.size(); ++axis) {
+    const std::optional<int64_t> size = (*theirs)[axis].constant();
+    if (!size || !dims[axis].has_dim_value() || dims[axis].dim_value() == *size) continue;
+    dims[axis].clear_value();
+    if (before != nullptr && before->tensor_type().shape().dim_size() == dims.size())
+      dims[axis] = before->tensor_type().shape().dim(axis);
+    if (dims[axis].has_dim_value() && dims[axis].dim_value() != *size) dims[axis].clear_value();
+  }
+}
+
 size_t ReviseDeclarations(Model& model, Revision revision) {
   const std::set<const Graph*> impossible = ImpossibleBranches(model);
   std::set<std::string> input_symbols;
@@ -112,6 +135,7 @@ size_t ReviseDeclarations(Model& model, Revision revision) {
     for (const auto& dim : input.info->type().tensor_type().shape().dim()) input_symbols.insert(dim.dim_param());
   }
   Frame frame(model);
+  DisputedSizes disputed(model);
   size_t count = 0;
   for (Graph* graph : model.AllGraphs()) {
     count += ChangeDeclarations(*graph, [&](Value& value, Declaration kind, onnx::TypeProto& type) {
@@ -125,7 +149,9 @@ size_t ReviseDeclarations(Model& model, Revision revision) {
         return type.Clear();
       const bool in_interface = kind == Declaration::kOutput && graph->is_main();
       if (in_interface) KeepOwnSymbols(input_symbols, type, fact);
-      type = RevisedType(type, fact, in_interface, revision);
+      onnx::TypeProto revised = RevisedType(type, fact, in_interface, revision);
+      disputed.Blank(value, revised, fact.stale ? nullptr : &type);
+      type = std::move(revised);
     });
   }
   if (!model.stale_values().empty()) model.ClearStaleValues();

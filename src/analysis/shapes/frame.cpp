@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/basics.h"
+#include "analysis/shapes/rules.h"
 #include "support/error.h"
 #include "support/progress.h"
 
@@ -172,6 +173,7 @@ void Frame::Evaluate(const Node& node) {
     InferSequenceMap(inference);
   } else {
     inference.Run();
+    if (root_->pools_as_onnx_ && OnnxMayAddWindow(node)) InferWithOnnx(inference);
   }
   if (!inference.conflict.empty()) conflicts_[&node] = std::move(inference.conflict);
   bool stale = false;

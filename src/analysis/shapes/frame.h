@@ -14,6 +14,11 @@
 
 namespace onnxsmith {
 
+inline bool OnnxMayAddWindow(const Node& node) {
+  return node.attribute("ceil_mode") != nullptr && IsDefaultDomain(node.domain()) && node.graph().Opset() < 22 &&
+         (node.Int("ceil_mode", 0) != 0 || node.HasAttributeReference());
+}
+
 // Facts about values, each inferred when first asked for. The outermost frame holds what is true on every run. An inner
 // one lives for one call of a function or one pass over a loop's body.
 class Frame {
@@ -23,6 +28,8 @@ class Frame {
   Frame& operator=(const Frame&) = delete;
   ~Frame() = default;
 
+  // From now on, pools get the sizes that ONNX's own inference gives them. See DisputedSizes.
+  void PoolAsOnnxDoes() { pools_as_onnx_ = true; }
   // The reference stays valid as long as the frame does.
   const Fact& Of(const Value& value);
   std::string ConflictOf(const Node& node);
@@ -72,6 +79,7 @@ class Frame {
   std::unordered_set<const Value*> marked_;
   std::map<const Graph*, std::vector<const Node*>> callers_;
   bool trusts_declared_sizes_ = true;
+  bool pools_as_onnx_ = false;
   bool callers_listed_ = false;
   uint64_t nested_work_ = 0;
 };

@@ -236,7 +236,31 @@ void InferNonZero(Inference& node) {
   node.Out() = {.type = kInt64, .dims = dims};
 }
 
+void InferOneHot(Inference& node) {
+  const auto& depth = node.In(1).contents;
+  node.Out().type = node.In(2).type;
+  if (node.DimsIn(0) == nullptr || !depth || depth->size() != 1 || depth->front().constant())
+    return InferWithOnnx(node);
+  Dims dims = *node.DimsIn(0);
+  dims.insert(dims.begin() + static_cast<int>(NormalAxis(node.Int("axis", -1), dims.size() + 1)),
+              AsSize(depth->front()));
+  node.Out().dims = std::move(dims);
+}
+
+void InferCenterCropPad(Inference& node) {
+  const Dims* input = node.DimsIn(0);
+  const auto sizes = node.List("shape");
+  const auto axes = input == nullptr       ? std::nullopt
+                    : node.IsGiven("axes") ? node.Axes(input->size())
+                                           : AllAxes(input->size());
+  if (!axes || !sizes || sizes->size() != axes->size()) return InferWithOnnx(node);
+  Dims& dims = node.Out().dims.emplace(*input);
+  for (size_t i = 0; i < axes->size(); ++i) dims[(*axes)[i]] = AsSize((*sizes)[i]);
+}
+
 constexpr ShapeRule kIndexingRules[] = {
+    {"OneHot", InferOneHot},
+    {"CenterCropPad", InferCenterCropPad},
     {"Concat", InferConcat},
     {"Split", InferSplit},
     {"Slice", InferSlice},

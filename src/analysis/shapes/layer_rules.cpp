@@ -163,7 +163,62 @@ void InferStft(Inference& node) {
   dims[2] = node.Int("onesided", 1) != 0 ? FloorDivide(length->front(), 2) + 1 : length->front();
 }
 
+void InferDft(Inference& node) {
+  const Dims* signal = node.DimsIn(0, 2);
+  if (signal == nullptr) return;
+  Dims& dims = node.Out().dims.emplace(UnknownDims(signal->size()));
+  const bool onesided = node.Int("onesided", 0) != 0;
+  const bool inverse = node.Int("inverse", 0) != 0;
+  dims.back() = onesided && inverse ? 1 : 2;
+  const auto axis = node.opset() < 20 && !node.IsGiven("axis") ? 1 : node.Axis(signal->size());
+  if (!axis || *axis + 1 == dims.size()) return;
+  std::copy(signal->begin(), signal->end() - 1, dims.begin());
+  Dim length = onesided && inverse ? (dims[*axis] - 1) * 2 : dims[*axis];
+  if (node.Has(1)) {
+    const auto given = node.ListAt(1);
+    length = given && given->size() == 1 ? AsSize(given->front()) : Dim::Unknown();
+  }
+  dims[*axis] = onesided && !inverse ? FloorDivide(length, 2) + 1 : length;
+}
+
+void InferMaxUnpool(Inference& node) {
+  const Dims* input = node.DimsIn(0, 3);
+  if (input == nullptr) return;
+  const Window window = WindowOf(node, input->size()).value();
+  const auto given = node.List("output_shape");
+  Dims& dims = node.Out().dims.emplace(*input);
+  for (size_t i = 0; i + 2 < dims.size(); ++i) {
+    dims[i + 2] = (dims[i + 2] - 1) * window.strides[i] + window.kernel[i] - window.before[i] - window.after[i];
+    if (node.Has(2)) dims[i + 2] = given && given->size() == dims.size() ? AsSize((*given)[i + 2]) : Dim::Unknown();
+  }
+}
+
+void InferCol2Im(Inference& node) {
+  const Dims* columns = node.DimsIn(0, 3);
+  const auto image = node.List("image_shape");
+  const auto block = node.ConstantList("block_shape");
+  if (columns == nullptr || !image || !block || block->size() != image->size()) return InferWithOnnx(node);
+  const size_t count = image->size();
+  const std::vector<int64_t> strides = node.Ints("strides", std::vector<int64_t>(count, 1));
+  const std::vector<int64_t> dilations = node.Ints("dilations", std::vector<int64_t>(count, 1));
+  const std::vector<int64_t> pads = node.Ints("pads", std::vector<int64_t>(2 * count, 0));
+  ExpectThat(strides.size() == count && dilations.size() == count && pads.size() == 2 * count,
+             "its attributes do not match the image's rank");
+  Dims dims = {columns->front(), FloorDivide((*columns)[1], Product(Dims(block->begin(), block->end())))};
+  Dim windows = 1;
+  for (size_t i = 0; i < count; ++i) {
+    dims.push_back(AsSize((*image)[i]));
+    const Dim slack = dims.back() + pads[i] + pads[i + count] - (Dim((*block)[i]) - 1) * dilations[i] - 1;
+    windows = windows * (FloorDivide(slack, strides[i]) + 1);
+  }
+  node.Unify((*columns)[2], windows);
+  node.Out().dims = std::move(dims);
+}
+
 constexpr ShapeRule kLayerRules[] = {
+    {"DFT", InferDft},
+    {"MaxUnpool", InferMaxUnpool},
+    {"Col2Im", InferCol2Im},
     {"Einsum", InferEinsum},
     {"ConvTranspose", InferConvTranspose},
     {"MaxPool AveragePool LpPool", InferPool},

@@ -2,40 +2,31 @@
 #include "edits/shapes/change_inputs.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
-#include <memory>
 #include <set>
+#include <variant>
 
 #include "analysis/basics.h"
 #include "analysis/shapes.h"
 #include "analysis/shapes/declarations.h"
-#include "edits/model/inline_functions.h"
+#include "edits/common/listed_initializers.h"
+#include "edits/shapes/conditions.h"
 #include "edits/shapes/consistency.h"
+#include "edits/shapes/fixed_axes.h"
+#include "edits/shapes/nearest_sizes.h"
 #include "edits/shapes/symbols.h"
-#include "edits/shapes/trace/trace.h"
 #include "graph/types.h"
 
 namespace onnxsmith {
 namespace {
 
-constexpr std::string_view kForceAdvice = " With force, only the declaration changes.";
+using tracing::SizeChange;
+
+constexpr size_t kMostSizeWarnings = 8;
 
 const onnx::TensorShapeProto::Dimension& DeclaredDimAt(const Model& model, const InputAxis& place) {
   return FedTensorType(model, place.input).shape().dim(static_cast<int>(place.axis));
-}
-
-void DeclareDim(Model& model, const InputAxis& place, const Dim& dim, bool stale) {
-  Graph& graph = model.graph();
-  for (size_t i = 0; i < graph.inputs().size(); ++i) {
-    Value& value = *graph.inputs()[i].value;
-    if (value.name() != place.input) continue;
-    onnx::ValueInfoProto info = *graph.inputs()[i].info;
-    WriteDim(dim,
-             *info.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim(static_cast<int>(place.axis)));
-    if (value.recorded_info() != nullptr) value.RecordType(info.type());
-    graph.SetInput(i, Port(value, std::move(info)));
-    if (stale) value.MarkStale();
-  }
 }
 
 // The symbols of which every axis among the inputs is to become one and the same dimension.
@@ -66,7 +57,7 @@ void ChangeDynamicAxes(Model& model, const std::vector<DimRequest>& requests) {
     stale.push_back(!symbol.empty() && !renamed.contains(symbol));
   }
   SubstituteSymbols(model, renamed);
-  for (size_t i = 0; i < requests.size(); ++i) DeclareDim(model, requests[i].place, requests[i].dim, stale[i]);
+  for (size_t i = 0; i < requests.size(); ++i) DeclareInputDim(model, requests[i].place, requests[i].dim, stale[i]);
   ReviseDeclarations(model, Revision::kAdoptInputSymbols);
 }
 
@@ -77,7 +68,7 @@ std::vector<SizeChange> GroupFixedAxes(const Model& model, const std::vector<Dim
     const int64_t from = DeclaredDimAt(model, request.place).dim_value();
     if (from == 0 || request.dim == 0) {
       Refuse(Code::kUnsupported, "Axis ", request.place.axis, " of ", Quoted(request.place.input),
-             " cannot be traced to or from a size of 0.", kForceAdvice);
+             " cannot be traced to or from a size of 0.");
     }
     size_t group = 0;
     for (; group < changes.size(); ++group) {
@@ -86,173 +77,121 @@ std::vector<SizeChange> GroupFixedAxes(const Model& model, const std::vector<Dim
       if (changes[group].from == from && (changes[group].to == request.dim || both_fresh)) break;
     }
     if (group == changes.size()) {
-      changes.push_back({from, request.dim, {}});
+      std::string name = NameOfAxis(FedTensorType(model, request.place.input).shape(), request.place.axis);
+      const auto named_so = [&name](const SizeChange& change) { return change.name == name; };
+      if (std::any_of(changes.begin(), changes.end(), named_so)) name += Text(group + 1);
+      changes.push_back({from, request.dim, {}, name});
       founders.push_back(&request);
     }
+    if (!changes[group].axes.empty() && changes[group].axes[0].input == request.place.input)
+      changes[group].name = "side";
     changes[group].axes.push_back(request.place);
   }
   return changes;
 }
 
-std::string DescribeChanges(const std::vector<SizeChange>& changes) {
-  std::vector<std::string> parts;
+bool IsUnchanged(const Model& model, const DimRequest& request) {
+  const auto& declared = DeclaredDimAt(model, request.place);
+  return IsFixedSize(declared) ? request.dim == declared.dim_value() : request.dim.symbol() == declared.dim_param();
+}
+
+// A size that became a symbol may not take every value.
+void WarnOfConditions(const Model& model, const std::vector<SizeChange>& changes, tracing::Report& report) {
+  SymbolSizes old_sizes;
   for (const SizeChange& change : changes) {
-    parts.push_back(Text("axis ", change.axes[0].axis, " of ", Quoted(change.axes[0].input), " from ", change.from,
-                         " to ", Printable(change.to.ToString())));
+    if (change.to.symbol() && change.from > 1) old_sizes[*change.to.symbol()] = change.from;
   }
-  return Join(parts, " and ");
+  if (old_sizes.empty()) return;
+  const SizeConditions conditions(model);
+  std::vector<std::string> warnings;
+  for (const auto& entry : old_sizes) warnings.push_back(conditions.Describe(entry.first, old_sizes));
+  std::erase(warnings, "");
+  report.warnings.insert(report.warnings.begin(), warnings.begin(), warnings.end());
 }
 
-bool IsOnFirstAxis(const SizeChange& change) {
-  return std::any_of(change.axes.begin(), change.axes.end(), [](const InputAxis& place) { return place.axis == 0; });
-}
-
-// An output as it was declared, with the traced sizes on the axes that vary.
-struct ExpectedOutput {
-  onnx::TypeProto type;
-  std::vector<bool> varies;
-};
-
-std::vector<ExpectedOutput> ExpectOutputs(Call& call, Trace& trace) {
-  std::vector<ExpectedOutput> outputs;
-  for (const Port& port : call.model().graph().outputs()) {
-    ExpectedOutput& expected = outputs.emplace_back(ExpectedOutput{port.info->type()});
-    const Traced output = trace.Of(port.value);
-    if (!output.FirstVaryingAxis() || !output.fact.dims) continue;
-    if (output.lifted)
-      call.Warn("Output ", Quoted(port.value->name()), " had its batch axis squeezed away, and now has it in front.");
-    auto& shape = *expected.type.mutable_tensor_type()->mutable_shape();
-    const bool same_rank = static_cast<size_t>(shape.dim_size()) == output.factors.size();
-    if (!same_rank) shape.Clear();
-    for (size_t axis = 0; axis < output.factors.size(); ++axis) {
-      auto& dim = same_rank ? *shape.mutable_dim(static_cast<int>(axis)) : *shape.add_dim();
-      expected.varies.push_back(!output.factors[axis].empty());
-      if (!same_rank || expected.varies.back()) WriteDim(trace.sizes().New((*output.fact.dims)[axis]), dim);
-    }
+tracing::Report ApplyRequests(Model& model, const std::vector<DimRequest>& requests, const TraceOptions& options) {
+  std::vector<DimRequest> fixed;
+  std::vector<DimRequest> dynamic;
+  for (const DimRequest& request : requests) {
+    if (!IsUnchanged(model, request))
+      (IsFixedSize(DeclaredDimAt(model, request.place)) ? fixed : dynamic).push_back(request);
   }
-  return outputs;
+  tracing::Report report;
+  const ConsistencyCheck check(model);
+  if (!dynamic.empty()) ChangeDynamicAxes(model, dynamic);
+  const std::vector<SizeChange> changes = GroupFixedAxes(model, fixed);
+  const std::set<std::string> answered = ChangeFixedAxes(model, changes, options, report);
+  check.Confirm("");
+  WarnOfConditions(model, changes, report);
+  for (const auto& entry : options.answers.by_id) {
+    if (!answered.contains(entry.first))
+      report.warnings.push_back(
+          Text("The answer to ", Quoted(entry.first), " was not used: there is no such question."));
+  }
+  // Fresh symbols that were traced as one size still get their own names.
+  for (const DimRequest& request : fixed) {
+    if (request.fresh) DeclareInputDim(model, request.place, request.dim, false);
+  }
+  return report;
 }
 
-// The patched graph is inferred afresh, and must give the sizes that the trace expected.
-void DeclareOutputs(Model& model, const std::vector<ExpectedOutput>& outputs) {
-  RefreshStaleShapes(model);
-  Graph& graph = model.graph();
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    Value& value = *graph.outputs()[i].value;
-    onnx::ValueInfoProto info = *graph.outputs()[i].info;
-    const auto& expected = outputs[i].type.tensor_type().shape().dim();
-    if (expected.empty() || info.type().tensor_type().shape().dim_size() != expected.size()) continue;
-    for (int axis = 0; axis < expected.size(); ++axis) {
-      auto& dim = *info.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim(axis);
-      const bool varies = !outputs[i].varies.empty() && outputs[i].varies[axis];
-      if (varies && dim.has_dim_value() &&
-          (!expected[axis].has_dim_value() || dim.dim_value() != expected[axis].dim_value())) {
-        Refuse(Code::kChangesResult, "Axis ", axis, " of output ", Quoted(value.name()), " did not follow the change.",
-               kForceAdvice);
+// Leaves the model as it was if the change is refused.
+std::variant<tracing::Report, Error> TryRequests(Model& model, const std::vector<DimRequest>& requests,
+                                                 const TraceOptions& options) {
+  Transaction transaction(model.journal());
+  try {
+    tracing::Report report = ApplyRequests(model, requests, options);
+    transaction.Commit();
+    return report;
+  } catch (const Error& error) {
+    const Code code = error.code();
+    if (code != Code::kShapeMismatch && code != Code::kChangesResult && code != Code::kUnsupported &&
+        code != Code::kLimit && code != Code::kNeedsAnswer)
+      throw;
+    return error;
+  }
+}
+
+bool Succeeded(const std::variant<tracing::Report, Error>& result) {
+  return std::holds_alternative<tracing::Report>(result) || std::get<Error>(result).code() == Code::kNeedsAnswer;
+}
+
+// An input that was picked for having the same size may have it by chance. Tries to leave such inputs alone, as few as
+// possible.
+std::variant<tracing::Report, Error> TryWithoutBystanders(Model& model, const std::vector<DimRequest>& requests,
+                                                          const TraceOptions& options) {
+  constexpr size_t kMostBystanders = 4;
+  auto result = TryRequests(model, requests, options);
+  const size_t guessed = requests.size() - 1;
+  if (Succeeded(result) || guessed > kMostBystanders || !requests.back().by_likeness ||
+      DeclaredDimAt(model, requests[0].place).dim_value() < 2)
+    return result;
+  for (int count = 1; static_cast<size_t>(count) <= guessed; ++count) {
+    for (unsigned left_alone = 1; left_alone < 1U << guessed; ++left_alone) {
+      if (std::popcount(left_alone) != count) continue;
+      std::vector<DimRequest> fewer = {requests[0]};
+      std::vector<std::string> names;
+      for (size_t i = 0; i < guessed; ++i) {
+        if ((left_alone >> i & 1U) == 0) fewer.push_back(requests[i + 1]);
+        if ((left_alone >> i & 1U) != 0) names.push_back(requests[i + 1].place.input);
       }
-      if (!dim.has_dim_value()) dim = expected[axis];
+      auto other = TryRequests(model, fewer, options);
+      if (auto* report = std::get_if<tracing::Report>(&other))
+        report->notes.push_back(Text("Left ", QuotedList(names), " alone, whose size is the same only by chance."));
+      if (Succeeded(other)) return other;
     }
-    graph.SetOutput(i, Port(value, std::move(info)));
   }
+  return result;
 }
 
-class FixedAxisChanger {
- public:
-  explicit FixedAxisChanger(Call& call) : call_(&call), allow_mixing_(call.Boolean("allowMixing")) {}
-
-  // Extents go first and together, since a height and a width meet in the same nodes. Batches follow one by one.
-  void Change(const std::vector<SizeChange>& changes) {
-    std::vector<SizeChange> batches;
-    std::vector<SizeChange> extents;
-    std::optional<Error> batch_failure;
-    for (const SizeChange& change : changes) {
-      const std::optional<Error> failure =
-          Attempt({change}, BatchRole(), changes.size() == 1 ? Outcome::kApply : Outcome::kTry);
-      if (!failure && changes.size() == 1) return;
-      (failure ? extents : batches).push_back(change);
-      if (failure && (change.from == 1 || IsOnFirstAxis(change))) batch_failure = failure;
-      // At size 1 the exporter may have dropped masks and axes without a trace.
-      if (failure && change.from == 1 && IsOnFirstAxis(change) && !allow_mixing_) Fail({change}, *failure);
-    }
-    if (!extents.empty()) ChangeExtents(extents, batch_failure);
-    for (const SizeChange& change : batches) {
-      if (const auto failure = Attempt({change}, BatchRole(), Outcome::kApply)) Fail({change}, *failure);
-    }
-  }
-
- private:
-  enum class Outcome { kTry, kApply, kApplyIfUnpatched };
-
-  AxisRole BatchRole() const { return allow_mixing_ ? AxisRole::kLooseBatch : AxisRole::kBatch; }
-
-  void ChangeExtents(const std::vector<SizeChange>& extents, const std::optional<Error>& batch_failure) {
-    const auto was_one = [](const SizeChange& change) { return change.from == 1; };
-    const bool cautious = !allow_mixing_ && std::any_of(extents.begin(), extents.end(), was_one);
-    const auto failure = Attempt(extents, AxisRole::kExtent, cautious ? Outcome::kApplyIfUnpatched : Outcome::kApply);
-    if (failure) Fail(extents, batch_failure && failure->code() != Code::kShapeMismatch ? *batch_failure : *failure);
-    call_->Warn(
-        "Numbers that the exporter computed from the old size, such as a mean's divisor or \"same\" padding, look like "
-        "any others and stay as they are. If the model has such parts, compare it with a second export.");
-    if (batch_failure)
-      call_->Warn("The entries along the changed axis are not independent: ", batch_failure->what(), ".");
-  }
-
-  [[noreturn]] void Fail(const std::vector<SizeChange>& changes, const Error& failure) const {
-    const bool mixes = !allow_mixing_ && std::string_view(failure.what()).find("would mix") != std::string_view::npos &&
-                       changes[0].from == 1;
-    Refuse(failure.code(), "Cannot change ", DescribeChanges(changes), ": ", failure.what(), ".",
-           mixes ? " If that is meant, pass allowMixing." : "", kForceAdvice);
-  }
-
-  std::optional<Error> Attempt(const std::vector<SizeChange>& changes, AxisRole role, Outcome outcome) {
-    Model& model = call_->model();
-    std::optional<Transaction> inlining;
-    auto trace = std::make_unique<Trace>(model, Variables(changes), role);
-    while (true) {
-      try {
-        trace->Run();
-        break;
-      } catch (const Obstacle& obstacle) {
-        if (inlining || model.FunctionCalledBy(obstacle.node()) == nullptr)
-          return Error(obstacle.code(), obstacle.what());
-      }
-      inlining.emplace(model.journal());
-      InlineFunctions(model);
-      trace = std::make_unique<Trace>(model, Variables(changes), role);
-    }
-    const std::vector<Patch> patches = trace->Patches();
-    if (outcome == Outcome::kApplyIfUnpatched && !patches.empty()) {
-      return Error(Code::kChangesResult, Text(Describe(*patches[0].node), " was written for a size of 1"));
-    }
-    if (outcome == Outcome::kTry) return std::nullopt;
-    const std::vector<ExpectedOutput> outputs = ExpectOutputs(*call_, *trace);
-    if (inlining && !patches.empty()) {
-      inlining->Commit();
-      call_->Note("Inlined the local functions, to rewrite sizes within them.");
-    }
-    inlining.reset();
-    for (const SizeChange& change : changes) {
-      for (const InputAxis& place : change.axes) DeclareDim(model, place, change.to, true);
-    }
-    for (const Patch& patch : patches) {
-      if (patch.node->output() != nullptr) patch.node->output()->MarkStale();
-    }
-    for (const std::string& note : ApplyPatches(model, trace->sizes(), patches)) call_->Note(note);
-    Summarize(trace->Warnings());
-    DeclareOutputs(model, outputs);
-    return std::nullopt;
-  }
-
-  void Summarize(const std::vector<std::string>& warnings) {
-    constexpr size_t kMostWarnings = 4;
-    for (size_t i = 0; i < std::min(warnings.size(), kMostWarnings); ++i) call_->Warn(warnings[i]);
-    if (warnings.size() > kMostWarnings)
-      call_->Warn("The like holds in ", Counted(warnings.size() - kMostWarnings, "more place"), ".");
-  }
-
-  Call* call_;
-  bool allow_mixing_;
-};
+TraceOptions ReadTraceOptions(const Call& call) {
+  TraceOptions options{call.Boolean("allowMixing")};
+  if (call.Has("sizeConstants")) options.answers.for_all = call.String("sizeConstants");
+  if (!call.Has("sizeAnswers")) return options;
+  for (const auto& [id, answer] : call.Argument("sizeAnswers").items())
+    options.answers.by_id[id] = Lowercase(Trim(answer.get<std::string>()));
+  return options;
+}
 
 std::vector<std::string> PortTexts(const std::vector<Port>& ports) {
   std::vector<std::string> texts;
@@ -294,32 +233,44 @@ const onnx::TypeProto::Tensor& FedTensorType(const Model& model, const std::stri
 void ChangeInputDims(Call& call, const std::vector<DimRequest>& requests) {
   Model& model = call.model();
   RefreshStaleShapes(model);
-  std::vector<DimRequest> fixed;
-  std::vector<DimRequest> dynamic;
-  for (const DimRequest& request : requests) {
-    const auto& declared = DeclaredDimAt(model, request.place);
-    if (IsFixedSize(declared) ? request.dim == declared.dim_value() : request.dim.symbol() == declared.dim_param())
-      continue;
-    (IsFixedSize(declared) ? fixed : dynamic).push_back(request);
-  }
-  if (fixed.empty() && dynamic.empty()) return;
+  if (std::all_of(requests.begin(), requests.end(),
+                  [&](const DimRequest& request) { return IsUnchanged(model, request); }))
+    return;
   if (call.Boolean("force")) {
-    for (const DimRequest& request : requests) DeclareDim(model, request.place, request.dim, true);
+    for (const DimRequest& request : requests) DeclareInputDim(model, request.place, request.dim, true);
     return RefreshStaleShapes(model);
   }
-  const ConsistencyCheck check(model);
-  if (!dynamic.empty()) ChangeDynamicAxes(model, dynamic);
-  if (!fixed.empty()) FixedAxisChanger(call).Change(GroupFixedAxes(model, fixed));
-  check.Confirm(kForceAdvice);
-  // Fresh symbols that were traced as one size still get their own names.
-  for (const DimRequest& request : fixed) {
-    if (request.fresh) DeclareDim(model, request.place, request.dim, false);
+  const TraceOptions options = ReadTraceOptions(call);
+  const auto result = TryWithoutBystanders(model, requests, options);
+  if (const auto* error = std::get_if<Error>(&result)) {
+    if (error->code() == Code::kNeedsAnswer) throw Error(*error);
+    const TraceOptions lenient = {options.allow_mixing, {"follow", options.answers.by_id}};
+    const auto works = [&](const std::vector<DimRequest>& other) {
+      return std::holds_alternative<tracing::Report>(TryRequests(model, other, lenient));
+    };
+    Refuse(error->code(), error->what(), error->code() == Code::kLimit ? "" : AdviseOnSizes(model, requests, works),
+           " With force, only the declaration changes.");
   }
+  const auto& [notes, warnings, built_in] = std::get<tracing::Report>(result);
+  MakeFinal(call, built_in);
+  for (const std::string& note : notes) call.Note(note);
+  for (size_t i = 0; i < std::min(warnings.size(), kMostSizeWarnings); ++i) call.Warn(warnings[i]);
+  if (warnings.size() > kMostSizeWarnings)
+    call.Warn("The like holds in ", Counted(warnings.size() - kMostSizeWarnings, "more place"), ".");
 }
 
-Parameter AllowMixingParameter() {
-  return Optional("allowMixing", Kind::kBoolean,
-                  "Change an axis of size 1 even if its entries then affect each other, as time steps do.", "false");
+std::vector<Parameter> WithTraceParameters(std::vector<Parameter> parameters, std::string_view force_help) {
+  Parameter for_all =
+      Optional("sizeConstants", Kind::kChoice,
+               "Answers every question at once: whether numbers that match the old size follow the new one.");
+  for_all.choices = {"follow", "keep"};
+  parameters.insert(
+      parameters.end(),
+      {for_all, Optional("sizeAnswers", Kind::kStringMap, "Answers by the id of a question or a warning: ID=follow."),
+       Optional("allowMixing", Kind::kBoolean,
+                "Change an axis of size 1 even if its entries then affect each other, as time steps do.", "false"),
+       Optional("force", Kind::kBoolean, force_help, "false")});
+  return parameters;
 }
 
 InterfaceReport::InterfaceReport(const Model& model)

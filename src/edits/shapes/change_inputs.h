@@ -12,11 +12,15 @@
 
 namespace onnxsmith {
 
+using tracing::InputAxis;
+
 struct DimRequest {
   InputAxis place;
   Dim dim;
   // The symbol was made up, so axes at the same place in other inputs are still taken to be one size.
   bool fresh = false;
+  // The user did not name the input. It was picked because it has the size that the first one has.
+  bool by_likeness = false;
 };
 
 // Lists the model's symbols once, however many fresh ones are asked for.
@@ -34,10 +38,10 @@ class DimRequester {
 // The declared type of an input that the user feeds. Refuses any other name, and an input that is no tensor.
 const onnx::TypeProto::Tensor& FedTensorType(const Model& model, const std::string& name);
 
-// Reads the call's `force` and `allowMixing`, and writes its report.
+// Reads the call's arguments that WithTraceParameters declares, and writes its report.
 void ChangeInputDims(Call& call, const std::vector<DimRequest>& requests);
 
-Parameter AllowMixingParameter();
+std::vector<Parameter> WithTraceParameters(std::vector<Parameter> parameters, std::string_view force_help);
 
 // Notes each input and output whose declared type differs from what it was at construction.
 class InterfaceReport {

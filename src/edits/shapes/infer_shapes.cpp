@@ -24,13 +24,15 @@ struct InferredCounts {
 InferredCounts InferShapes(Model& model) {
   InferredCounts counts{.revised = ReviseDeclarations(model, Revision::kAll)};
   Shapes shapes(model);
+  DisputedSizes disputed(model);
   const std::set<const Graph*> impossible = ImpossibleBranches(model);
   // A function's values have other shapes in each call, so none are recorded.
   for (Graph* graph : GraphsWithin(model.graph())) {
     if (impossible.contains(graph)) continue;
     for (Value* value : graph->Values()) {
       if (value->producer() == nullptr) continue;
-      const onnx::TypeProto type = shapes.TypeOf(*value);
+      onnx::TypeProto type = shapes.TypeOf(*value);
+      disputed.Blank(*value, type);
       const bool typed = type.has_tensor_type() ? type.tensor_type().elem_type() != kUndefined
                                                 : type.value_case() != onnx::TypeProto::VALUE_NOT_SET;
       if (!typed || (type.has_tensor_type() && !type.tensor_type().has_shape())) ++counts.unknown;

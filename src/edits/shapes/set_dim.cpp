@@ -45,7 +45,7 @@ void RunSetDim(Call& call) {
   const Dim dim = DimRequester(call.model()).Make(places.front(), call.Argument("dim")).dim;
   std::vector<DimRequest> requests;
   requests.reserve(places.size());
-  for (const InputAxis& place : places) requests.push_back({place, dim});
+  for (const InputAxis& place : places) requests.push_back({place, dim, false, call.Strings("inputs").empty()});
   const InterfaceReport report(call.model());
   ChangeInputDims(call, requests);
   report.Write(call);
@@ -55,21 +55,21 @@ const Registration kSetDim({
     .name = "setDim",
     .group = "Shapes",
     .help = "Changes one axis of the inputs, such as the batch size, and makes the graph follow.",
-    .parameters =
+    .parameters = WithTraceParameters(
         {
             Optional("axis", Kind::kInteger, "The axis; a negative one counts from the end.", "0"),
             Optional("dim", Kind::kDim, "A size, a symbol, or a negative number for a fresh symbol.", "\"N\""),
             Optional(
                 "inputs", Kind::kStrings,
                 "The inputs to change. By default the first, and every other with the same dimension on that axis."),
-            AllowMixingParameter(),
-            Optional("force", Kind::kBoolean, "Change only the declaration, and check nothing.", "false"),
         },
+        "Change only the declaration, and check nothing."),
     .run = RunSetDim,
     .details =
         "It traces where the old size went, and rewrites the targets, bounds and constants that held it. Each item "
-        "of a new batch gives what it gave alone. Where a weight pins the size, or the change cannot be traced, "
-        "it refuses and names the node.",
+        "of a new batch gives what it gave alone. Where a number may have come from the old size, it stops with "
+        "NEEDS_ANSWER and lists the questions. Where a weight pins the size, or the change cannot be traced, it "
+        "refuses and names the node.",
 });
 
 }  // namespace

@@ -87,14 +87,13 @@ const Registration kSetShapes({
     .name = "setShapes",
     .group = "Shapes",
     .help = "Gives inputs and outputs new shapes, such as another image size, and makes the graph follow.",
-    .parameters =
+    .parameters = WithTraceParameters(
         {
             Optional("inputs", Kind::kDimsMap, "Dimensions by input name. A short list leaves the later axes alone."),
             Optional("outputs", Kind::kDimsMap,
                      "Dimensions by output name. Outputs that are not listed follow the inputs."),
-            AllowMixingParameter(),
-            Optional("force", Kind::kBoolean, "Change only the declarations, and check nothing.", "false"),
         },
+        "Change only the declarations, and check nothing."),
     .run = RunSetShapes,
     .details =
         "Inputs change as with setDim. A negative dimension becomes the symbol <name>_<axis>. An output may be given "

@@ -6,12 +6,19 @@
 
 #include "analysis/shapes/rules.h"
 
-namespace onnxsmith {
+namespace onnxsmith::tracing {
 namespace {
 
 constexpr int kMixed = AxisFlow::kMixed;
 // Labels of axes that no output has start here.
 constexpr int kHiddenLabel = 100;
+
+// The labels of an input that the operator cannot do without.
+std::vector<int>& Needed(AxisFlow& flow, size_t input, size_t rank = 0) {
+  ExpectThat(input < flow.inputs.size() && flow.inputs[input].size() >= rank,
+             "an input is missing or has too few axes");
+  return flow.inputs[input];
+}
 
 // Counts from the right, as broadcasting does. Labels are the axes of the first output.
 void AlignRight(AxisFlow& flow, size_t input) {
@@ -31,11 +38,6 @@ void MixAxes(AxisFlow& flow, size_t first, size_t end) {
   }
 }
 
-void MixAxis(AxisFlow& flow, int64_t axis) {
-  const size_t index = NormalAxis(axis, flow.outputs[0].size());
-  MixAxes(flow, index, index + 1);
-}
-
 void FlowOfFirstInput(const Inference&, AxisFlow& flow) {
   NumberOutputs(flow);
   AlignRight(flow, 0);
@@ -46,57 +48,61 @@ void FlowOfAllInputs(const Inference&, AxisFlow& flow) {
   for (size_t i = 0; i < flow.inputs.size(); ++i) AlignRight(flow, i);
 }
 
-void FlowOfElementwise(const Inference& node, AxisFlow& flow) {
+void FlowOfBroadcast(const Inference& node, AxisFlow& flow) {
   FlowOfAllInputs(node, flow);
   flow.broadcasts = true;
-  if (flow.inputs.size() != 2) return;
-  std::vector<int>& second = flow.inputs[1];
-  if (node.node().Is("CastLike")) std::fill(second.begin(), second.end(), AxisFlow::kExempt);
   // Before opset 7 the second operand lined up with a given axis.
   if (node.opset() < 7 && IsDefaultDomain(node.node().domain()) && node.FindAttribute("axis") != nullptr) {
+    std::vector<int>& second = Needed(flow, 1);
     std::iota(second.begin(), second.end(), static_cast<int>(NormalAxis(node.Int("axis", 0), flow.outputs[0].size())));
   }
 }
 
-void FlowOfSoftmax(const Inference& node, AxisFlow& flow) {
-  FlowOfFirstInput(node, flow);
-  if (node.opset() >= 13) return MixAxis(flow, node.Int("axis", -1));
-  MixAxes(flow, NormalAxis(node.Int("axis", 1), flow.outputs[0].size()), flow.outputs[0].size());
+// Every axis of the first input passes, but for those along which the operator's row says that elements meet.
+void FlowOfMixedAxes(const Inference& node, AxisFlow& flow) {
+  const size_t rank = flow.inputs[0].size();
+  const auto axes = MixedAxesOf(node, rank);
+  if (!axes) return;
+  const bool drops = HasTrait(node.node(), trait::kReduces) && flow.outputs[0].size() != rank;
+  int next = 0;
+  for (size_t axis = 0; axis < rank; ++axis) {
+    const bool mixed = std::find(axes->begin(), axes->end(), axis) != axes->end();
+    if (!mixed) flow.inputs[0][axis] = next;
+    for (std::vector<int>& labels : flow.outputs) {
+      if (!mixed && static_cast<size_t>(next) < labels.size()) labels[next] = next;
+    }
+    if (!mixed || !drops) ++next;
+  }
 }
 
-void FlowOfLastAxes(const Inference& node, AxisFlow& flow) {
-  FlowOfFirstInput(node, flow);
-  if (node.node().op_type().starts_with("Skip")) AlignRight(flow, 1);
-  MixAxes(flow, NormalAxis(node.Int("axis", -1), flow.outputs[0].size()), flow.outputs[0].size());
-}
-
-template <int kDefaultAxis>
-void FlowAlongAxis(const Inference& node, AxisFlow& flow) {
-  FlowOfFirstInput(node, flow);
-  MixAxis(flow, node.Int("axis", kDefaultAxis));
-}
-
+// For an operator whose inputs all have the axes of its result.
 void FlowOfJoin(const Inference& node, AxisFlow& flow) {
+  const auto axis = node.Axis(flow.outputs[0].size());
+  if (!axis) return;
   FlowOfAllInputs(node, flow);
-  MixAxis(flow, node.Int("axis", 0));
+  MixAxes(flow, *axis, *axis + 1);
 }
 
 void FlowOfGatherElements(const Inference& node, AxisFlow& flow) {
   FlowOfAllInputs(node, flow);
-  flow.inputs[0].at(NormalAxis(node.Int("axis", 0), flow.inputs[0].size())) = kMixed;
+  flow.inputs[0][NormalAxis(node.Int("axis", 0), flow.inputs[0].size())] = kMixed;
 }
 
-void FlowOfReduction(const Inference& node, AxisFlow& flow) {
-  const size_t rank = flow.inputs[0].size();
-  const auto axes = MixedAxesOf(node, rank);
-  if (!axes) return;
-  NumberOutputs(flow);
-  int next = 0;
-  for (size_t axis = 0; axis < rank; ++axis) {
-    const bool reduced = std::find(axes->begin(), axes->end(), axis) != axes->end();
-    if (!reduced) flow.inputs[0][axis] = next;
-    if (!reduced || flow.outputs[0].size() == rank) ++next;
-  }
+void FlowOfQuantization(const Inference& node, AxisFlow& flow) {
+  if (node.Int("block_size", 0) != 0) return FlowOfJoin(node, flow);
+  FlowOfFirstInput(node, flow);
+}
+
+void FlowOfChannels(const Inference& node, AxisFlow& flow) {
+  if (node.Int("training_mode", 0) != 0 || node.outputs.size() != 1) return;
+  FlowOfFirstInput(node, flow);
+  MixAxes(flow, 1, 2);
+}
+
+void FlowOfTriangle(const Inference& node, AxisFlow& flow) {
+  const size_t rank = Needed(flow, 0, 2).size();
+  FlowOfFirstInput(node, flow);
+  MixAxes(flow, rank - 2, rank);
 }
 
 void FlowOfTranspose(const Inference& node, AxisFlow& flow) {
@@ -104,7 +110,7 @@ void FlowOfTranspose(const Inference& node, AxisFlow& flow) {
   const std::vector<int64_t> perm = node.Ints("perm");
   std::reverse(flow.outputs[0].begin(), flow.outputs[0].end());
   for (size_t axis = 0; axis < perm.size(); ++axis)
-    flow.outputs[0].at(axis) = static_cast<int>(NormalAxis(perm[axis], perm.size()));
+    flow.outputs[0][axis] = static_cast<int>(NormalAxis(perm[axis], perm.size()));
 }
 
 void FlowOfSlice(const Inference& node, AxisFlow& flow) {
@@ -132,21 +138,15 @@ void FlowOfResampling(const Inference& node, AxisFlow& flow) {
   if (node.String("coordinate_transformation_mode") == "tf_crop_and_resize") return;
   FlowOfFirstInput(node, flow);
   for (size_t axis = 0; axis < flow.inputs[0].size(); ++axis) {
-    if ((*node.DimsIn(0))[axis] != node.outputs[0].dims.value().at(axis)) MixAxes(flow, axis, axis + 1);
+    if ((*node.DimsIn(0))[axis] != DimAt(node.outputs[0].dims, static_cast<int64_t>(axis)))
+      MixAxes(flow, axis, axis + 1);
   }
-}
-
-void FlowOfCumSum(const Inference& node, AxisFlow& flow) {
-  const auto axis = node.Axis(flow.inputs[0].size());
-  if (!axis) return;
-  FlowOfFirstInput(node, flow);
-  MixAxes(flow, *axis, *axis + 1);
 }
 
 void FlowOfGather(const Inference& node, AxisFlow& flow) {
   NumberOutputs(flow);
   std::vector<int>& data = flow.inputs[0];
-  std::vector<int>& indices = flow.inputs.at(1);
+  std::vector<int>& indices = Needed(flow, 1);
   const auto axis = static_cast<int>(NormalAxis(node.Int("axis", 0), data.size()));
   AlignRight(flow, 0);
   std::iota(data.begin(), data.begin() + axis, 0);
@@ -163,7 +163,7 @@ void FlowOfGatherND(const Inference& node, AxisFlow& flow) {
 }
 
 void FlowOfScatterND(const Inference& node, AxisFlow& flow) {
-  if (!node.Has(1) || !node.Has(2) || !node.DimsIn(1)->back().constant()) return;
+  if (!node.Has(2) || Needed(flow, 1, 1).empty() || !node.DimsIn(1)->back().constant()) return;
   FlowOfFirstInput(node, flow);
   AlignRight(flow, 2);
   const size_t leading = flow.inputs[1].size() - 1;
@@ -178,31 +178,21 @@ void FlowOfOneHot(const Inference& node, AxisFlow& flow) {
     flow.inputs[0][axis] = static_cast<int>(axis < added ? axis : axis + 1);
 }
 
-void FlowOfMatMul(const Inference& node, AxisFlow& flow) {
-  for (const std::string_view flag : {"transA", "transBatchA", "transBatchB"}) {
-    if (node.Int(flag, 0) != 0) return;
-  }
-  NumberOutputs(flow);
-  flow.broadcasts = true;
-  std::vector<int>& left = flow.inputs[0];
-  std::vector<int>& right = flow.inputs.at(node.node().Is("QLinearMatMul") ? 3 : 1);
+void FlowOfProduct(const Inference& node, AxisFlow& flow) {
+  std::vector<int>& left = Needed(flow, 0, 1);
+  std::vector<int>& right = Needed(flow, WeightsIndex(node.node()), 1);
+  const Factors factors = ProductOf(node, left.size(), right.size());
   const int rank = static_cast<int>(flow.outputs[0].size());
   const int stack = rank - (left.size() > 1 ? 1 : 0) - (right.size() > 1 ? 1 : 0);
-  for (std::vector<int>* operand : {&left, &right}) {
-    if (operand->size() > 2)
-      std::iota(operand->begin(), operand->end() - 2, stack - static_cast<int>(operand->size() - 2));
-  }
-  if (left.size() > 1) left[left.size() - 2] = stack;
-  if (right.size() > 1) right[right.size() - (node.Int("transB", 0) != 0 ? 2 : 1)] = rank - 1;
-}
-
-void FlowOfGemm(const Inference& node, AxisFlow& flow) {
-  const bool quantized = node.node().op_type() == "QGemm";
+  // An old Gemm flattens its first operand.
+  if (static_cast<int>(std::max(left.size(), right.size())) - 2 > stack) return;
   NumberOutputs(flow);
   flow.broadcasts = true;
-  flow.inputs[0].at(node.Int("transA", 0) != 0 ? 1 : 0) = 0;
-  flow.inputs.at(quantized ? 3 : 1).at(node.Int("transB", 0) != 0 ? 0 : 1) = 1;
-  AlignRight(flow, quantized ? 6 : 2);
+  for (size_t i = 0; i + 1 < left.size(); ++i) left[factors.left[i]] = stack + 2 - static_cast<int>(left.size() - i);
+  for (size_t i = 0; i + 2 < right.size(); ++i)
+    right[factors.right[i]] = stack + 2 - static_cast<int>(right.size() - i);
+  if (right.size() > 1) right[factors.right.back()] = rank - 1;
+  if (factors.bias_input) AlignRight(flow, *factors.bias_input);
 }
 
 void FlowOfEinsum(const Inference& node, AxisFlow& flow) {
@@ -230,7 +220,7 @@ void FlowOfRecurrent(const Inference& node, AxisFlow& flow) {
 void FlowOfRotaryEmbedding(const Inference& node, AxisFlow& flow) {
   const bool standard = IsDefaultDomain(node.node().domain());
   // ONNX Runtime's form may be given one offset for all items.
-  const std::string_view runtime_axes = flow.inputs.at(1).size() == 2 ? "00" : "0";
+  const std::string_view runtime_axes = Needed(flow, 1).size() == 2 ? "00" : "0";
   LabelBatchAxes(flow.inputs, !standard ? runtime_axes : node.Has(3) ? "0--0" : "000");
   LabelBatchAxes(flow.outputs, "0");
 }
@@ -248,62 +238,43 @@ struct FlowRule {
   std::string_view output_axes;
 };
 
+// For the operators whose traits do not say it.
 constexpr FlowRule kFlowRules[] = {
-    {"Expand RandomNormalLike RandomUniformLike Bernoulli ml:Binarizer ml:LabelEncoder "
-     "ml:CategoryMapper onnx.brevitas:Quant qonnx.custom_op.general:Quant",
+    {"Expand RandomNormalLike RandomUniformLike Bernoulli onnx.brevitas:Quant qonnx.custom_op.general:Quant",
      FlowOfFirstInput},
-    {"QuantizeLinear DequantizeLinear ms:QuantizeLinear ms:DequantizeLinear",
+    {"CastLike",
      [](const Inference& node, AxisFlow& flow) {
        FlowOfFirstInput(node, flow);
-       if (node.Int("block_size", 0) == 0) return;
-       FlowOfAllInputs(node, flow);
-       MixAxis(flow, node.Int("axis", 1));
+       std::vector<int>& like = Needed(flow, 1);
+       std::fill(like.begin(), like.end(), AxisFlow::kExempt);
      }},
-    {"ms:QLinearAdd ms:QLinearMul", FlowOfElementwise},
-    {"Softmax LogSoftmax Hardmax", FlowOfSoftmax},
-    {"LayerNormalization RMSNormalization SimplifiedLayerNormalization ms:SkipLayerNormalization "
-     "ms:SkipSimplifiedLayerNormalization ms:MatMulNBits ms:MatMulBnb4 ms:BiasSplitGelu ml:Scaler "
-     "ml:Normalizer ml:Imputer ml:ArrayFeatureExtractor",
-     FlowOfLastAxes},
-    {"TopK LpNormalization", FlowAlongAxis<-1>},
-    {"Split", FlowAlongAxis<0>},
-    {"LRN ImageScaler", FlowAlongAxis<1>},
-    {"BatchNormalization",
-     [](const Inference& node, AxisFlow& flow) {
-       if (node.Int("training_mode", 0) == 0 && node.outputs.size() == 1) FlowAlongAxis<1>(node, flow);
-     }},
-    {"Trilu",
-     [](const Inference& node, AxisFlow& flow) {
-       FlowAlongAxis<-1>(node, flow);
-       MixAxis(flow, -2);
-     }},
+    {"QuantizeLinear DequantizeLinear ms:QuantizeLinear ms:DequantizeLinear", FlowOfQuantization},
+    {"ms:QLinearAdd ms:QLinearMul", FlowOfBroadcast},
+    {"ms:SkipLayerNormalization ms:SkipSimplifiedLayerNormalization", FlowOfJoin},
+    {"BatchNormalization ImageScaler", FlowOfChannels},
+    {"Trilu ms:Trilu", FlowOfTriangle},
     {"Concat Scatter ScatterElements ms:QLinearConcat", FlowOfJoin},
     {"GatherElements", FlowOfGatherElements},
-    {"ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
-     "ReduceSumSquare ArgMax ArgMin",
-     FlowOfReduction},
     {"Transpose", FlowOfTranspose},
     {"Slice", FlowOfSlice},
     {"Pad", FlowOfPad},
     {"Resize Upsample Tile Crop", FlowOfResampling},
-    {"CumSum", FlowOfCumSum},
     {"Gather", FlowOfGather},
     {"GatherND", FlowOfGatherND},
     {"ScatterND", FlowOfScatterND},
     {"OneHot ml:OneHotEncoder", FlowOfOneHot},
-    {"MatMul MatMulInteger QLinearMatMul ms:FusedMatMul ms:MatMulIntegerToFloat ms:GemmFastGelu", FlowOfMatMul},
-    {"Gemm ms:FusedGemm ms:QGemm", FlowOfGemm},
     {"Einsum", FlowOfEinsum},
-    {"LSTM GRU RNN", FlowOfRecurrent},
     {"RotaryEmbedding ms:RotaryEmbedding", FlowOfRotaryEmbedding},
     {"Attention", FlowOfAttention},
-    {"Conv ConvInteger QLinearConv ConvTranspose MaxPool AveragePool LpPool GlobalAveragePool GlobalMaxPool "
-     "GlobalLpPool InstanceNormalization GroupNormalization DepthToSpace SpaceToDepth AffineGrid STFT DFT "
-     "ms:QLinearAveragePool ms:QLinearGlobalAveragePool ms:GroupNorm ml:ZipMap",
-     nullptr, "0", "0"},
-    {"ml:LinearClassifier ml:SVMClassifier ml:TreeEnsembleClassifier ml:TreeEnsemble "
-     "ml:LinearRegressor ml:SVMRegressor ml:TreeEnsembleRegressor",
-     nullptr, "0", "00"},
+    {"DFT",
+     [](const Inference& node, AxisFlow& flow) {
+       const size_t rank = Needed(flow, 0, 2).size();
+       const auto axis = node.opset() < 20 && !node.IsGiven("axis") ? 1 : node.Axis(rank);
+       if (!axis) return;
+       FlowOfFirstInput(node, flow);
+       MixAxes(flow, *axis, *axis + 1);
+       MixAxes(flow, rank - 1, rank);
+     }},
     {"ms:FusedConv", nullptr, "0--0", "0"},
     {"GridSample ms:GridSample", nullptr, "00", "0"},
     {"DeformConv", nullptr, "0-0-0", "0"},
@@ -311,29 +282,33 @@ constexpr FlowRule kFlowRules[] = {
     {"ms:MultiHeadAttention", nullptr, "000-0000", "000"},
     {"ms:GroupQueryAttention", nullptr, "000000---00", "000"},
     {"ms:EmbedLayerNormalization", nullptr, "00-----00", "000"},
-    // Known, and no axis passes through them.
-    {"ConstantOfShape Range DynamicQuantizeLinear MeanVarianceNormalization ReverseSequence EyeLike NonZero "
-     "NonMaxSuppression Compress Unique RoiAlign ms:DynamicQuantizeMatMul ms:DynamicQuantizeLSTM ms:QLinearSoftmax"},
+    // All items share one quantization range.
+    {"ms:DynamicQuantizeMatMul ms:DynamicQuantizeLSTM"},
 };
 
-const FlowRule* FindFlowRule(const Node& node) {
+// An operator of which nothing more is known mixes every axis.
+FlowRule FlowRuleOf(const Node& node) {
   static const auto kRules = [] {
     std::unordered_map<std::string_view, const FlowRule*> rules;
     for (const FlowRule& rule : kFlowRules)
       for (const std::string_view name : Words(rule.operators)) rules[name] = &rule;
     return rules;
   }();
-  static constexpr FlowRule kElementwise = {"", FlowOfElementwise};
-  const auto found = kRules.find(OperatorName(node));
-  if (found != kRules.end()) return found->second;
-  return HasTrait(node, trait::kPointwise) ? &kElementwise : nullptr;
+  if (const auto found = kRules.find(OperatorName(node)); found != kRules.end()) return *found->second;
+  if (HasTrait(node, trait::kUnary)) return {"", FlowOfFirstInput};
+  if (HasTrait(node, trait::kBroadcasts)) return {"", FlowOfBroadcast};
+  if (HasTrait(node, trait::kAlongAxis | trait::kFromAxis | trait::kReduces)) return {"", FlowOfMixedAxes};
+  if (HasTrait(node, trait::kProduct)) return {"", FlowOfProduct};
+  if (HasTrait(node, trait::kRecurrent)) return {"", FlowOfRecurrent};
+  // The indices of a MaxPool count through the whole batch.
+  if (HasTrait(node, trait::kPerSample)) return {"", nullptr, "0", HasTrait(node, trait::kSlides) ? "0" : "00"};
+  return {};
 }
 
 }  // namespace
 
 std::optional<AxisFlow> AxisFlowOf(const Inference& node) {
-  const FlowRule* rule = FindFlowRule(node.node());
-  if (rule == nullptr || !node.Has(0) || node.outputs.empty()) return std::nullopt;
+  if (OperatorOf(node.node()) == nullptr || !node.Has(0) || node.outputs.empty()) return std::nullopt;
   AxisFlow flow;
   bool ranked = node.outputs[0].dims || node.outputs[0].container;
   for (size_t i = 0; i < node.input_count(); ++i) {
@@ -342,13 +317,10 @@ std::optional<AxisFlow> AxisFlowOf(const Inference& node) {
   }
   for (const Fact& output : node.outputs) flow.outputs.emplace_back(output.dims ? output.dims->size() : 0, kMixed);
   if (!ranked) return std::nullopt;
-  LabelBatchAxes(flow.inputs, rule->input_axes);
-  LabelBatchAxes(flow.outputs, rule->output_axes);
-  try {
-    if (rule->label != nullptr) rule->label(node, flow);
-  } catch (const std::exception&) {
-    return std::nullopt;  // A malformed node.
-  }
+  const FlowRule rule = FlowRuleOf(node.node());
+  LabelBatchAxes(flow.inputs, rule.input_axes);
+  LabelBatchAxes(flow.outputs, rule.output_axes);
+  if (rule.label != nullptr) rule.label(node, flow);
   return flow;
 }
 
@@ -356,4 +328,4 @@ bool HasDataDependentShape(const Node& node) {
   return node.Is("NonZero") || node.Is("NonMaxSuppression") || node.Is("Compress") || node.Is("Unique");
 }
 
-}  // namespace onnxsmith
+}  // namespace onnxsmith::tracing

@@ -5,7 +5,7 @@
 
 #include "analysis/shapes/inference.h"
 
-namespace onnxsmith {
+namespace onnxsmith::tracing {
 
 // How axes pass through an operator, as in an Einsum equation. Where an input's and an output's axis share a label,
 // entry i of the output is computed from entry i of the input alone.
@@ -28,4 +28,4 @@ std::optional<AxisFlow> AxisFlowOf(const Inference& node);
 // Whether the sizes of its results depend on the elements of its inputs.
 bool HasDataDependentShape(const Node& node);
 
-}  // namespace onnxsmith
+}  // namespace onnxsmith::tracing

@@ -3,7 +3,7 @@
 
 #include "edits/shapes/trace/visit.h"
 
-namespace onnxsmith {
+namespace onnxsmith::tracing {
 namespace {
 
 // Where a loop's carried values are among its inputs and its body's, and among the body's outputs.
@@ -54,7 +54,7 @@ size_t ScanAxis(const Visit& visit, std::string_view attribute, size_t index, si
 
 // The factors of the number of iterations.
 Dims FactorsOfTripCount(const Visit& visit, const LoopLayout& layout) {
-  if (visit.node.Is("Loop")) return TidyFactors(visit.sizes, visit.inputs[0].fact.contents.value_or(Dims()));
+  if (visit.node.Is("Loop")) return visit.sizes.TidyFactors(visit.inputs[0].fact.contents.value_or(Dims()));
   const Traced& scanned = visit.inputs[layout.carried];
   return scanned.factors.empty() ? Dims()
                                  : scanned.factors[ScanAxis(visit, "scan_input_axes", 0, scanned.factors.size())];
@@ -83,7 +83,7 @@ void CheckCarried(Visit& visit, size_t index, const Traced& next) {
   for (size_t axis = 0; initial.factors.size() == next.factors.size() && axis < next.factors.size(); ++axis) {
     const Dims& wanted = next.factors[axis];
     if (!wanted.empty() && visit.DimsIn(index)[axis] == visit.sizes.Old(Product(wanted)))
-      Grow(visit, index, axis, wanted);
+      visit.Grow(index, {{axis, wanted}});
   }
   visit.Stop("carries a value that does not keep the size from one iteration to the next");
 }
@@ -103,6 +103,20 @@ void LeaveLoop(Visit& visit) {
   }
 }
 
+// A loop that ran once for each entry of an axis.
+void FollowTripCount(Visit& visit) {
+  const std::optional<Dims> written = visit.inference.In(0).contents;
+  if (!visit.trace.role().entries_may_mix() || !written || written->size() != 1 || !written->front().constant()) return;
+  Readings readings(visit, "trips", *written, Text("runs ", SizesText(*written), " times"));
+  for (const Dim& size : visit.trace.SeenSizes()) {
+    for (const Dim& count : {size, size - 1}) {
+      if (visit.sizes.Old(count) == written->front()) readings.Follow({count});
+    }
+  }
+  readings.Keep();
+  visit.SetListIn(0, "trip count", readings.Pick(Doubt::kAsk));
+}
+
 void ForgetValues(Trace& trace, const std::vector<Value*>& values) {
   for (const Value* value : values) {
     if (value != nullptr) trace.Set(*value, {});
@@ -115,10 +129,11 @@ void EnterSubgraphs(Trace& trace, Node& node) {
   for (const Graph* body : node.Subgraphs()) ForgetValues(trace, body->FedInputs());
   if (!IsReached(trace, node)) return;
   Visit visit(trace, node);
+  if (node.Is("Loop")) FollowTripCount(visit);
   const size_t controls = node.Is("If") ? 1 : node.Is("Loop") ? 2 : 0;
   for (size_t i = 0; i < std::min(controls, visit.inputs.size()); ++i) {
     if (visit.inputs[i].FirstVaryingAxis()) visit.Stop("takes one decision for all items");
-    if (trace.is_batch() && trace.IsAffected(node.input(i))) visit.Stop("computes with the number of items");
+    if (trace.IsAffected(node.input(i))) visit.Mix("computes with the number of items");
   }
   if (node.Is("If")) return;
   const LoopLayout layout = LayoutOfLoop(visit);
@@ -127,7 +142,7 @@ void EnterSubgraphs(Trace& trace, Node& node) {
     if (i >= layout.first_input + layout.carried && given.FirstVaryingAxis()) {
       const auto scanned = given.factors.begin() + static_cast<int>(ScanAxis(visit, "scan_input_axes",
                                                                              i - layout.carried, given.factors.size()));
-      if (trace.is_batch() && !scanned->empty()) visit.StopMixing();
+      if (!scanned->empty()) visit.Mix();
       if (*scanned != FactorsOfTripCount(visit, layout)) visit.StopUntraceable();
       given.factors.erase(scanned);
     }
@@ -139,6 +154,8 @@ void EnterSubgraphs(Trace& trace, Node& node) {
 
 bool MayRun(Trace& trace, const Graph& branch) {
   const Node& node = *branch.owner();
+  // A condition that the user may override decides nothing.
+  if (node.input(0) != nullptr && node.input(0)->is_input() && node.input(0)->is_initializer()) return true;
   const auto condition = node.Is("If") ? trace.Of(node.input(0)).fact.contents : std::nullopt;
   if (condition != Dims{0} && condition != Dims{1}) return true;
   const Attribute* taken = node.attribute(condition == Dims{1} ? "then_branch" : "else_branch");
@@ -149,7 +166,8 @@ void LeaveSubgraphs(Trace& trace, Node& node) {
   if (!IsReached(trace, node)) return ForgetValues(trace, node.outputs());
   Visit visit(trace, node);
   if (node.Is("If")) return LeaveIf(visit);
+  if (const auto trips = trace.PatchedList(node, 0)) visit.inputs[0].fact.contents = trips;
   LeaveLoop(visit);
 }
 
-}  // namespace onnxsmith
+}  // namespace onnxsmith::tracing

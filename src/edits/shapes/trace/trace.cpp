@@ -1,4 +1,3 @@
-// The walk over the graph, and the search among readings.
 #include "edits/shapes/trace/trace.h"
 
 #include <algorithm>
@@ -8,16 +7,12 @@
 #include "graph/sorting.h"
 #include "support/progress.h"
 
-namespace onnxsmith {
+namespace onnxsmith::tracing {
 namespace {
 
-// A wrong reading shows within a few nodes, so the search looks only at the nearest choices, and changes few at once.
-constexpr size_t kNearestChoices = 8;
 constexpr size_t kFarthestSearch = 2000;
-constexpr int kMostChangesAtOnce = 3;
-constexpr int kMostTrials = 250;
-constexpr uint64_t kStepsPerNode = 60;
-constexpr uint64_t kStepsForAnyModel = 300'000;
+constexpr uint64_t kVisitsPerNode = 60;
+constexpr uint64_t kVisitsForAnyModel = 300'000;
 
 auto FindFactors(const std::multimap<size_t, Dims>& lists, size_t key, const Dims& factors) {
   for (auto [entry, end] = lists.equal_range(key); entry != end; ++entry) {
@@ -28,6 +23,16 @@ auto FindFactors(const std::multimap<size_t, Dims>& lists, size_t key, const Dim
 
 bool IsLoneSymbol(const Dims& factors) { return factors.size() == 1 && factors.front().symbol(); }
 
+size_t AnsweredOption(const Node& node, const Choice& choice, const std::string& answer) {
+  std::vector<std::string> legal;
+  for (size_t option = 0; option < choice.readings.size(); ++option) {
+    legal.push_back(choice.AnswerFor(option));
+    if (legal.back() == answer) return option;
+  }
+  throw Obstacle(Code::kBadArgument, node,
+                 Text(Describe(node), " takes the answers ", Join(legal), ", and not ", Quoted(answer)));
+}
+
 }  // namespace
 
 std::optional<size_t> Traced::FirstVaryingAxis() const {
@@ -37,39 +42,61 @@ std::optional<size_t> Traced::FirstVaryingAxis() const {
   return std::nullopt;
 }
 
-Trace::Trace(const Model& model, Variables sizes, AxisRole role)
-    : model_(&model), sizes_(std::move(sizes)), role_(role), original_(model) {
-  Schedule(model.graph());
-  work_left_ = kStepsForAnyModel + kStepsPerNode * steps_.size();
-  for (size_t i = 0; i < sizes_.changes().size(); ++i) {
-    for (const InputAxis& place : sizes_.changes()[i].axes) {
+Trace::Trace(const Model& model, const Variables& sizes, const Role& role, const Answers& answers, bool daring)
+    : model_(&model), sizes_(&sizes), role_(&role), answers_(&answers), daring_(daring), original_(model) {
+  for (size_t i = 0; i < sizes.changes().size(); ++i) {
+    for (const InputAxis& place : sizes.changes()[i].axes) {
       const Value* input = model.graph().Resolve(place.input);
       Traced traced = input != nullptr && input->is_input() ? Of(input) : Traced();
       if (!traced.fact.dims || place.axis >= traced.fact.dims->size()) {
         Refuse(Code::kBadModel, "The input ", Quoted(place.input),
                " is unnamed or defined twice, or its shape cannot be read.");
       }
-      (*traced.fact.dims)[place.axis] = sizes_.Variable(i);
-      traced.factors[place.axis] = {sizes_.Variable(i)};
+      (*traced.fact.dims)[place.axis] = sizes.Variable(i);
+      traced.factors[place.axis] = {sizes.Variable(i)};
       affected_[input] = std::move(traced);
+      if (role.entries_may_mix()) downstream_.insert(input);
     }
   }
+  Schedule(model.graph());
+  work_left_ = kVisitsForAnyModel + kVisitsPerNode * stops_.size();
 }
 
 void Trace::Schedule(const Graph& graph) {
   for (Node* node : TopologicalOrder(graph)) {
-    positions_[node] = steps_.size();
-    const bool followed = node->Is("If") || node->Is("Loop") || node->Is("Scan");
-    steps_.push_back({node, followed ? Phase::kEnter : Phase::kNode});
-    if (!followed) continue;
-    for (const Graph* branch : node->Subgraphs()) {
-      const size_t start = steps_.size();
-      steps_.push_back({node, Phase::kBranch, branch});
-      Schedule(*branch);
-      steps_[start].end = steps_.size();
+    positions_[node] = stops_.size();
+    const std::vector<Value*> reads = node->Reads();
+    const bool downstream =
+        !ReadsOnlyShape(*node) &&
+        std::any_of(reads.begin(), reads.end(), [this](const Value* read) { return IsDownstream(read); });
+    if (downstream) {
+      for (const Value* output : node->outputs()) {
+        if (output != nullptr) downstream_.insert(output);
+      }
     }
-    steps_.push_back({node, Phase::kLeave});
+    const bool followed = HasFollowedSubgraphs(*node);
+    stops_.push_back({node, followed ? Phase::kEnter : Phase::kNode});
+    if (followed) {
+      for (const Graph* branch : node->Subgraphs()) {
+        const size_t start = stops_.size();
+        stops_.push_back({node, Phase::kBranch, branch});
+        for (const Value* formal : branch->FedInputs()) {
+          if (downstream && (!node->Is("Loop") || formal != branch->inputs()[0].value)) downstream_.insert(formal);
+        }
+        Schedule(*branch);
+        stops_[start].end = stops_.size();
+      }
+      stops_.push_back({node, Phase::kLeave});
+      for (const Graph* branch : node->Subgraphs()) {
+        for (const Port& port : branch->outputs()) last_reads_[port.value] = stops_.size() - 1;
+      }
+    }
+    for (const Value* read : reads) last_reads_[read] = stops_.size() - 1;
   }
+}
+
+std::optional<Tensor> Trace::OriginalConstant(const Value* value) {
+  return IsDownstream(value) ? std::nullopt : folder_.Of(value);
 }
 
 Traced Trace::Of(const Value* value) {
@@ -80,8 +107,19 @@ Traced Trace::Of(const Value* value) {
   return traced;
 }
 
+void Trace::ExtendHorizon(const Value& value, const Traced* traced) {
+  if (!baseline_) return;
+  const auto before = baseline_->find(&value);
+  const bool same = before == baseline_->end() ? traced == nullptr
+                                               : traced != nullptr && traced->factors == before->second.factors &&
+                                                     traced->fact.contents == before->second.fact.contents;
+  if (!same) horizon_ = std::max(horizon_, last_reads_[&value]);
+}
+
 void Trace::Set(const Value& value, Traced traced) {
-  if (!traced.FirstVaryingAxis() && !sizes_.AnyVaries(traced.fact.contents)) {
+  const bool varies = traced.FirstVaryingAxis() || sizes_->AnyVaries(traced.fact.contents);
+  ExtendHorizon(value, varies ? &traced : nullptr);
+  if (!varies) {
     affected_.erase(&value);
     return;
   }
@@ -96,16 +134,53 @@ void Trace::Set(const Value& value, Traced traced) {
   affected_[&value] = std::move(traced);
 }
 
+Ties Trace::TiesOf(const Value* value) const {
+  const auto found = ties_.find(value);
+  return found != ties_.end() ? found->second : Ties();
+}
+
+void Trace::SetTies(const Value* value, Ties ties) {
+  if (value == nullptr || ties.kind == Ties::Kind::kNone || !sizes_->AnyVaries(ties.factors)) {
+    ties_.erase(value);
+  } else {
+    ties_[value] = std::move(ties);
+  }
+}
+
 void Trace::Record(Patch patch) {
   if (!patch.empty()) patches_[position_] = std::move(patch);
 }
 
-size_t Trace::Choose(size_t count, bool guess) {
-  if (count < 2) return 0;
-  const ChoiceKey key = {position_, choices_made_++};
-  points_[key] = {count, guess};
-  const auto chosen = choices_.find(key);
-  return chosen != choices_.end() && chosen->second < count ? chosen->second : 0;
+std::optional<Dims> Trace::PatchedList(const Node& node, size_t index) const {
+  const auto patch = patches_.find(positions_.at(&node));
+  if (patch == patches_.end() || !patch->second.lists.contains(index)) return std::nullopt;
+  return patch->second.lists.at(index).after;
+}
+
+size_t Trace::Choose(const Node& node, Choice choice) {
+  const std::vector<Reading>& readings = choice.readings;
+  if (readings.size() < 2 && (readings.empty() || !readings[0].daring)) return 0;
+  const ChoiceKey key = {position_, choice.topic};
+  const auto answer = answers_->by_id.find(QuestionId(node, choice.topic));
+  const bool answered = answer != answers_->by_id.end();
+  const auto preferred = preferences_.find(key);
+  size_t option = 0;
+  if (answered) {
+    option = AnsweredOption(node, choice, answer->second);
+  } else if (preferred != preferences_.end() && preferred->second < readings.size()) {
+    option = preferred->second;
+  } else if (choice.doubt == Doubt::kAsk) {
+    const auto covered = std::find_if(readings.begin(), readings.end(), [this](const Reading& reading) {
+      return !reading.daring && answers_->Cover(reading);
+    });
+    if (covered != readings.end()) option = static_cast<size_t>(covered - readings.begin());
+  }
+  points_.insert_or_assign(key, ChoicePoint{&node, std::move(choice), option, answered});
+  return option;
+}
+
+size_t Trace::ChooseAny(const Node& node, std::string topic, size_t count) {
+  return Choose(node, {.topic = std::move(topic), .doubt = Doubt::kNone, .readings = std::vector<Reading>(count)});
 }
 
 std::vector<Demand> Trace::DemandsOn(const Node& node) const {
@@ -130,64 +205,63 @@ void Trace::Raise(const std::vector<Demand>& demands) {
   if (earliest) throw Restart{*earliest};
 }
 
-std::vector<Dims> Trace::SeenFactors() const {
-  std::vector<Dims> all;
-  for (size_t i = 0; i < sizes_.changes().size(); ++i) all.push_back({sizes_.Variable(i)});
+Dims Trace::SeenSizes() const {
+  Dims all = sizes_->all();
   for (const auto& entry : seen_) {
-    if (!IsLoneSymbol(entry.second)) all.push_back(entry.second);
+    const Dim size = Product(entry.second);
+    if (std::find(all.begin(), all.end(), size) == all.end()) all.push_back(size);
   }
   return all;
 }
 
 std::vector<Dims> Trace::SeenFactorsOf(const Dim& size) const {
   std::vector<Dims> found;
-  if (size.symbol() && sizes_.Varies(size)) found.push_back({size});
+  if (size.symbol() && sizes_->Varies(size)) found.push_back({size});
   for (auto [entry, end] = seen_by_size_.equal_range(size.Hash()); entry != end; ++entry) {
     if (!IsLoneSymbol(entry->second) && Product(entry->second) == size) found.push_back(entry->second);
   }
   return found;
 }
 
-void Trace::TakeStep() {
-  const Step& step = steps_[position_];
-  choices_made_ = 0;
-  if (step.phase == Phase::kNode) TraceNode(*this, *step.node);
-  if (step.phase == Phase::kEnter) EnterSubgraphs(*this, *step.node);
-  if (step.phase == Phase::kLeave) LeaveSubgraphs(*this, *step.node);
-  position_ = step.phase == Phase::kBranch && !MayRun(*this, *step.branch) ? step.end : position_ + 1;
+void Trace::NoteParts(const Dim& size, std::vector<Dims> parts) {
+  if (PartsOf(size) != parts) parts_.emplace(position_, std::pair(size, std::move(parts)));
 }
 
-// Whoever reads an output of a batch expects the items on an axis of their own, or one after another on the first.
-void Trace::CheckOutputs() {
-  for (const Port& port : model_->graph().outputs()) {
-    if (!is_batch() || !IsAffected(port.value) || port.value->producer() == nullptr) continue;
-    const Traced output = Of(port.value);
-    const auto axis = output.FirstVaryingAxis();
-    if (!axis) continue;
-    const Dims& factors = output.factors[*axis];
-    const Dims& dims = output.fact.dims.value();
-    const bool passes_over_own_axis = output.lifted && dims.size() > 1 && dims[1] == 1;
-    const bool in_order = factors.front() == batch() && (factors.size() == 1 || *axis == 0);
-    if (in_order && !passes_over_own_axis && output.step.empty()) continue;
-    const Node& node = *port.value->producer();
-    throw Obstacle(
-        Code::kChangesResult, node,
-        Text(Describe(node), " would not give the items one after another in output ", Quoted(port.value->name())));
+std::vector<Dims> Trace::PartsOf(const Dim& size) const {
+  const std::vector<Dims>* found = nullptr;
+  for (const auto& [position, entry] : parts_) {
+    if (entry.first != size) continue;
+    if (found != nullptr && *found != entry.second) return {};
+    found = &entry.second;
   }
+  return found != nullptr ? *found : std::vector<Dims>();
+}
+
+void Trace::Proceed() {
+  if (position_ == stops_.size()) {
+    CheckOutputs(*this);
+    ++position_;
+    return;
+  }
+  const Stop& stop = stops_[position_];
+  if (stop.phase == Phase::kNode) TraceNode(*this, *stop.node);
+  if (stop.phase == Phase::kEnter) EnterSubgraphs(*this, *stop.node);
+  if (stop.phase == Phase::kLeave) LeaveSubgraphs(*this, *stop.node);
+  position_ = stop.phase == Phase::kBranch && !MayRun(*this, *stop.branch) ? stop.end : position_ + 1;
 }
 
 void Trace::Rewind(size_t position) {
   position_ = std::min(position_, position);
-  points_.erase(points_.lower_bound({position_, 0}), points_.end());
+  points_.erase(points_.lower_bound({position_, ""}), points_.end());
   patches_.erase(patches_.lower_bound(position_), patches_.end());
   warnings_.erase(warnings_.lower_bound(position_), warnings_.end());
+  parts_.erase(parts_.lower_bound(position_), parts_.end());
   for (auto entry = seen_.lower_bound(position_); entry != seen_.end(); entry = seen_.erase(entry)) {
     const auto twin = FindFactors(seen_by_size_, Product(entry->second).Hash(), entry->second);
     if (twin != seen_by_size_.end()) seen_by_size_.erase(twin);
   }
 }
 
-// Goes back to a choice, and withdraws the demands that may have followed from it.
 void Trace::Reconsider(size_t position) {
   size_t start = position;
   std::erase_if(demands_, [&](const auto& entry) {
@@ -197,20 +271,19 @@ void Trace::Reconsider(size_t position) {
   Rewind(start);
 }
 
-// Takes the steps up to and including `last`. The step after the last node is the check of the outputs.
 std::optional<Trace::Failure> Trace::Advance(size_t last) {
-  while (position_ <= last) {
-    if (work_left_-- == 0) Refuse(Code::kLimit, "The change leaves too many readings of this graph to try them all.");
+  while (position_ <= std::min(last, horizon_)) {
+    if (position_ < stops_.size() && work_left_ == 0) {
+      const Node& node = *stops_[position_].node;
+      return Failure{position_, Obstacle(Code::kLimit, node, Text("the search was given up at ", Describe(node)),
+                                         Obstacle::Cause::kGaveUp)};
+    }
+    if (work_left_ > 0) --work_left_;
     if (position_ % 4096 == 4095) {
-      ReportProgress("Tracing the change", static_cast<double>(position_), static_cast<double>(steps_.size()));
+      ReportProgress("Tracing the change", static_cast<double>(position_), static_cast<double>(stops_.size()));
     }
     try {
-      if (position_ < steps_.size()) {
-        TakeStep();
-      } else {
-        CheckOutputs();
-        ++position_;
-      }
+      Proceed();
     } catch (const Restart& restart) {
       Rewind(restart.position);
     } catch (const Obstacle& obstacle) {
@@ -220,103 +293,29 @@ std::optional<Trace::Failure> Trace::Advance(size_t last) {
   return std::nullopt;
 }
 
-std::vector<Trace::ChoiceKey> Trace::ChoicesLeadingTo(const Node& node, std::optional<ChoiceKey> locked) const {
-  std::vector<ChoiceKey> keys;
-  std::vector<size_t> queue = {position_ < steps_.size() ? position_ : positions_.at(&node)};
+std::vector<size_t> Trace::PositionsLeadingTo(const Failure& failure) const {
+  std::vector<size_t> queue = {failure.position < end() ? failure.position : positions_.at(&failure.obstacle.node())};
   std::set<size_t> queued = {queue.front()};
-  for (size_t next = 0; next < std::min(queue.size(), kFarthestSearch) && keys.size() < kNearestChoices; ++next) {
+  for (size_t next = 0; next < std::min(queue.size(), kFarthestSearch); ++next) {
     const size_t position = queue[next];
-    for (auto point = points_.lower_bound({position, 0}); point != points_.end() && point->first.first == position;
-         ++point) {
-      if (point->first != locked) keys.push_back(point->first);
-    }
-    std::vector<Value*> sources = steps_[position].node->Reads();
-    if (steps_[position].phase == Phase::kLeave) {
-      for (const Graph* body : steps_[position].node->Subgraphs()) {
+    std::vector<Value*> sources = stops_[position].node->Reads();
+    if (stops_[position].phase == Phase::kLeave) {
+      for (const Graph* body : stops_[position].node->Subgraphs()) {
         for (const Port& port : body->outputs()) sources.push_back(port.value);
       }
     }
     for (const Value* source : sources) {
-      if (!IsAffected(source)) continue;
+      if (!IsAffected(source) && !IsDownstream(source)) continue;
       const Node* producer = source->producer() != nullptr ? source->producer() : source->graph().owner();
       const auto found = positions_.find(producer);
       if (found == positions_.end() || found->second >= position || !queued.insert(found->second).second) continue;
       queue.push_back(found->second);
     }
   }
-  return keys;
+  return queue;
 }
 
-// Tries each way to change `changes` of the choices from `first` on, until one gets past step `goal`.
-bool Trace::TryOtherChoices(const std::vector<std::pair<ChoiceKey, size_t>>& points, size_t first, int changes,
-                            size_t goal, int& trials) {
-  if (changes == 0) return trials-- > 0 && !Advance(goal);
-  for (size_t i = first; i < points.size() && trials > 0; ++i) {
-    const auto& [key, count] = points[i];
-    const size_t taken = choices_[key];
-    for (size_t option = 0; option < count; ++option) {
-      if (option == taken) continue;
-      choices_[key] = option;
-      Reconsider(key.first);
-      if (TryOtherChoices(points, i + 1, changes - 1, goal, trials)) return true;
-    }
-    choices_[key] = taken;
-    Reconsider(key.first);
-  }
-  return false;
-}
-
-std::optional<Trace::Failure> Trace::Solve(std::optional<ChoiceKey> locked) {
-  while (auto failure = Advance(steps_.size())) {
-    std::vector<std::pair<ChoiceKey, size_t>> points;
-    for (const ChoiceKey& key : ChoicesLeadingTo(failure->obstacle.node(), locked))
-      points.emplace_back(key, points_.at(key).count);
-    int trials = kMostTrials;
-    int changes = 1;
-    while (changes <= kMostChangesAtOnce && !TryOtherChoices(points, 0, changes, failure->position, trials)) ++changes;
-    if (changes > kMostChangesAtOnce) return failure;
-  }
-  return std::nullopt;
-}
-
-void Trace::ConfirmGuesses() {
-  const auto points = points_;
-  const auto solution = choices_;
-  const auto demands = demands_;
-  bool disturbed = false;
-  const auto restore = [&] {
-    size_t start = position_;
-    for (const auto& [key, option] : choices_) {
-      if (option != (solution.contains(key) ? solution.at(key) : 0)) start = std::min(start, key.first);
-    }
-    Reconsider(start);
-    choices_ = solution;
-  };
-  for (const auto& [key, point] : points) {
-    for (size_t option = 0; point.guess && option < point.count; ++option) {
-      if (option == (solution.contains(key) ? solution.at(key) : 0)) continue;
-      disturbed = true;
-      choices_[key] = option;
-      Reconsider(key.first);
-      const Node& node = *steps_[key.first].node;
-      if (!Solve(key)) {
-        throw Obstacle(
-            Code::kChangesResult, node,
-            Text(Describe(node), " was written for the old size, and could follow the new one in more than one way"));
-      }
-      restore();
-    }
-  }
-  if (!disturbed) return;
-  demands_ = demands;
-  Rewind(0);
-  if (auto failure = Advance(steps_.size())) throw failure->obstacle;
-}
-
-void Trace::Run() {
-  if (auto failure = Solve(std::nullopt)) throw failure->obstacle;
-  ConfirmGuesses();
-}
+void Trace::KeepAsBaseline() { baseline_ = affected_; }
 
 std::vector<Patch> Trace::Patches() const {
   std::vector<Patch> patches;
@@ -330,4 +329,4 @@ std::vector<std::string> Trace::Warnings() const {
   return warnings;
 }
 
-}  // namespace onnxsmith
+}  // namespace onnxsmith::tracing

@@ -6,14 +6,16 @@
 #include <utility>
 #include <vector>
 
-#include "edits/shapes/trace/axis_flow.h"
 #include "edits/shapes/trace/trace.h"
 
-namespace onnxsmith {
+namespace onnxsmith::tracing {
+
+// An end of a Slice that is past every size.
+inline constexpr int64_t kToTheEnd = INT64_MAX;
 
 class Visit {
  public:
-  // Applies the demands on the node's inputs.
+  // Meets the demands on the node's inputs.
   Visit(Trace& trace, Node& node);
   Visit(const Visit&) = delete;
   Visit& operator=(const Visit&) = delete;
@@ -23,65 +25,85 @@ class Visit {
   const Variables& sizes;
   Node& node;
   std::vector<Traced> inputs;
-  Inference inference;  // Reads `inputs`.
+  std::vector<Ties> ties;  // Of the inputs.
+  Inference inference;     // Reads `inputs`.
   Patch patch;
-  std::vector<Demand> output_demands;
-  // Set by the rule for the operator: input axes that it has dealt with, and factors that it has worked out for axes of
-  // the outputs. Both are keyed by slot and axis.
+  FactorsByAxis output_demands;
+  // Set by a step: input axes that it has dealt with, and factors that it has worked out for axes of the outputs. Both
+  // are keyed by slot and axis.
   std::map<std::pair<size_t, size_t>, int> labels;
   std::map<std::pair<size_t, size_t>, Dims> factors;
+  // Set by a step whose patch inference cannot see: the shape of the first result, and the ties of its elements.
+  std::optional<Dims> result_dims;
+  std::optional<Ties> result_ties;
+  Dims result_step;  // See Traced::step.
 
-  // An obstacle if the rank is unknown.
+  // These three are an obstacle if the rank, the axis or the list's length is unknown.
   const Dims& DimsIn(size_t index) const;
-  // The list as the node has it; an obstacle if its length is unknown.
-  Dims ListIn(std::string_view attribute, size_t index) const;
-  void SetList(std::string_view attribute, size_t index, Dims list);
-  void Widen(size_t index, const Widening& widening);
+  size_t Axis() const;
+  Dims ListIn(size_t index, std::string_view attribute = "") const;
+  // The operand of that name in the node's row, whether it is an input or an attribute.
+  Dims List(std::string_view name) const;
+  void SetList(std::string_view name, Dims list);
+  void SetListIn(size_t index, std::string_view name, Dims list);
+  // `build` gets what the node reads there by then.
+  void ReplaceInput(size_t index, std::string note, std::function<Value&(Builder&, Value&)> build);
+  // Makes an axis of an input vary, and walks on from where that starts; an obstacle if it cannot.
+  [[noreturn]] void Grow(size_t index, const FactorsByAxis& axes);
 
+  // Says that the node combines entries along a changing axis, or computes with their number. An obstacle for a batch.
+  void Mix(std::string_view how = "would mix the items along that axis") const;
   // `pieces` follow the node's description.
   template <typename... Pieces>
   [[noreturn]] void Stop(const Pieces&... pieces) const {
     throw Obstacle(Code::kChangesResult, node, Text(Describe(node), ' ', pieces...));
   }
-  [[noreturn]] void StopMixing() const;
+  [[noreturn]] void StopMixing(std::string_view how = "would mix the items along that axis") const;
   [[noreturn]] void StopUntraceable() const;
 };
 
-// The factors of a batch's axis as the sizes outside and inside the batch.
-struct BatchPlace {
-  Dim outer;
-  Dim inner;
+// Collects the readings of a list of sizes, the likeliest first, and picks one. Those that come to the same are one.
+class Readings {
+ public:
+  // `subject` follows the node's description in a question.
+  Readings(Visit& visit, std::string topic, Dims kept, std::string subject);
+
+  // Without a meaning, the sizes speak for themselves.
+  void Follow(const Dims& list, std::string meaning = "", bool daring = false);
+  void Keep() { Follow(kept_, "it has nothing to do with the size"); }
+  Dims Pick(Doubt doubt);
+
+ private:
+  Visit& visit_;
+  Dims kept_;
+  std::vector<Dims> lists_;
+  Choice choice_;
 };
-BatchPlace PlaceOfBatch(const Variables& sizes, const Dims& factors);
-// Without ones, and with neighbours that do not vary multiplied together. Empty if none varies.
-Dims TidyFactors(const Variables& sizes, const Dims& factors);
+
+// "16" or "[1,16]".
+std::string SizesText(const Dims& sizes);
+bool IsOneOf(const Node& node, std::string_view operators);
+inline bool ReadsOnlyShape(const Node& node) { return IsOneOf(node, "Shape Size"); }
+// Whether the node takes that input as a list of sizes.
+bool ReadsAsSizes(const Node& node, size_t index);
 
 void TraceNode(Trace& trace, Node& node);
 // Fills in what inference left unknown, checks the result against the original's, and stores it.
 void StoreResult(Visit& visit, size_t index, Traced result);
+// An obstacle unless the sizes that the node needs equal stay so.
+void CheckRequirements(const Visit& visit);
 
 // reshapes.cpp. For Reshape, Flatten, Squeeze, Unsqueeze, and a Gather that only drops the batch axis.
 bool OnlyReshapes(const Visit& visit);
 void TraceReshaping(Visit& visit);
 
-// sized_operators.cpp. Rewrites the sizes that the node is given as lists or attributes.
-void FollowSizes(Visit& visit);
-
-// indices.cpp
-void FollowIndices(Visit& visit);
-Dims StepOfResult(Visit& visit);
-
-// growth.cpp
-// Makes an axis of an input vary that does not, by raising demands; an obstacle if it cannot.
-[[noreturn]] void Grow(Visit& visit, size_t index, size_t axis, const Dims& factors);
-void MeetDemand(Visit& visit, const Demand& demand);
-// The input of the model that the value is computed from, if any. `sizes_count` says whether reading only its shape
-// does.
-const Value* FedSourceOf(const Value& value, bool sizes_count);
-
 // subgraphs.cpp
+inline bool HasFollowedSubgraphs(const Node& node) { return IsOneOf(node, "If Loop Scan"); }
 void EnterSubgraphs(Trace& trace, Node& node);
 bool MayRun(Trace& trace, const Graph& branch);
 void LeaveSubgraphs(Trace& trace, Node& node);
 
-}  // namespace onnxsmith
+// outputs.cpp
+void CheckOutputs(Trace& trace);
+
+}  // namespace onnxsmith::tracing

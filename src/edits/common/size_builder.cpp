@@ -1,4 +1,4 @@
-#include "edits/shapes/trace/size_builder.h"
+#include "edits/common/size_builder.h"
 
 #include <algorithm>
 
