@@ -9,7 +9,7 @@ import { chromiumPath, firefoxPath } from "../../scripts/lib/browsers.mjs";
 import { modelFrom, temporaryFolder } from "../support/models.js";
 import { serveSite } from "./site-server.js";
 
-const PATIENCE = { timeout: Number(process.env.PATIENCE ?? 60_000) };
+const PATIENCE = { timeout: 60_000 };
 
 export type BrowserName = "chromium" | "firefox";
 

@@ -293,3 +293,26 @@ test("Extract finds the rank at a cut by a trial run", async () => {
   const code = "onnx.checker.check_model(sys.stdin.buffer.read(), full_check=True); print('valid')";
   expect(python(code, { input: (await editor.download()).bytes }).trim()).toBe("valid");
 });
+
+test("a selection becomes a pattern, which is counted and then replaced in every layer", async () => {
+  const editor = await openEditor();
+  const { page } = editor;
+  const layer = (at: number, slope: number) => `
+    [leak${at}] l${at} = LeakyRelu<alpha = ${slope}.0>(x${at}) [scale${at}] s${at} = Mul(l${at}, half) [shift${at}] x${at + 1} = Add(s${at}, b${at})`;
+  const biases = [0, 1, 2].map((at) => `float[4] b${at} = {${at}, 0, 0, 0}`).join(", ");
+  await editor.open(
+    `g (float[4] x0) => (float[4] x3) <float half = {0.5}, ${biases}> { ${layer(0, 2)} ${layer(1, 2)} ${layer(2, 3)} }`,
+  );
+  await editor.clickCard("LeakyRelu leak0");
+  await page.keyboard.press("Shift+ArrowDown");
+  await page.keyboard.press("Shift+ArrowDown");
+  await page.getByRole("heading", { name: "3 nodes" }).waitFor();
+  await editor.button("Replace everywhere…").click();
+  await page.getByLabel("Put in its place").fill("p (x, bias) => (y) { y = Sub(x, bias) }");
+  await editor.button("Count the matches").click();
+  await page.getByText("It matches in 2 places.").waitFor();
+  await editor.button("Replace").click();
+  await editor.edited(1);
+  const results = await runInOrt((await editor.download()).bytes, { x0: forkInput.x });
+  expectSameResults(results, { x3: floats([4], [-2.5, -1.5, 0.5, 1.5]) });
+});

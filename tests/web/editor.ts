@@ -8,7 +8,7 @@ import { modelFrom, temporaryFolder } from "../support/models.js";
 import { chromiumPath } from "../../scripts/lib/browsers.mjs";
 import { serveSite } from "./site-server.js";
 
-const PATIENCE_MILLISECONDS = Number(process.env.PATIENCE ?? 60_000);
+const PATIENCE_MILLISECONDS = 60_000;
 
 export async function centreOf(locator: Locator): Promise<[number, number]> {
   const { x, y, width, height } = await boxOf(locator);

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { openModel } from "onnxsmith";
 import { expect, test } from "vitest";
 import { cli } from "../support/cli.js";
-import { expectSameResults, floats, python, runInOrt } from "../support/judges.js";
+import { expectSameResults, floats, ort, python, runInOrt } from "../support/judges.js";
 import { closeAfterTest, modelFrom, weight } from "../support/models.js";
 import { useEditor } from "./editor.js";
 import { classifier, FORK, images } from "./models.js";
@@ -174,4 +174,28 @@ test("JSON, text, SVG and PNG download, and the SVG is the command's", async () 
   const png = Buffer.from((await editor.downloadAs("PNG")).bytes);
   expect(png.toString("latin1", 1, 4)).toBe("PNG");
   expect(png.readUInt32BE(20)).toBeGreaterThan(800);
+});
+
+test("two models become the branches of one", async () => {
+  const editor = await openEditor();
+  await editor.open("yes (float[4] x) => (float[4] y) { y = Neg(x) }");
+  await editor.button("Merge").click();
+  await editor.open("no (float[4] x) => (float[4] y) { y = Abs(x) }", "no.onnx");
+  await editor.page.getByLabel("New input that chooses").fill("flag");
+  await editor.button("Merge under one If").click();
+  await editor.page.getByRole("heading", { name: "merged.onnx" }).waitFor();
+  const feeds = { x: floats([4], [-2, -1, 1, 3]), flag: new ort.Tensor("bool", [true], [1]) };
+  expectSameResults(await runInOrt((await editor.download()).bytes, feeds), { y: floats([4], [2, 1, -1, -3]) });
+});
+
+test("the variants that transformers.js loads download together, with each one's size and error", async () => {
+  const editor = await openEditor();
+  const bytes = await editor.open(WIDE);
+  await editor.button("Download as…").click();
+  await editor.pick("variants");
+  const files = await editor.downloadZip(() => editor.button("Download them").click());
+  expect(Object.keys(files)).toEqual(["model.onnx", "model_fp16.onnx", "model_quantized.onnx", "model_q4.onnx"]);
+  await editor.page.getByText(/model_q4.onnx: .*B, [\d.]+ dB/).waitFor();
+  const x = { x: floats([1, 32]) };
+  expectSameResults(await runInOrt(files["model_fp16.onnx"]!, x), await runInOrt(bytes, x), 0.02);
 });

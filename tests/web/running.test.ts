@@ -134,3 +134,15 @@ test("Quantize shows size against error, keeps a layer in float with a click, an
   expect(cli(editor.folder, "apply", "model.onnx", "again.onnx", "--recipe", "model.recipe.json").status).toBe(0);
   expect(new Uint8Array(readFileSync(join(editor.folder, "again.onnx")))).toEqual(bytes);
 });
+
+test("the profile lists the nodes that ran, and each leads to its card", async () => {
+  const editor = await openEditor();
+  await editor.open("g (float[64,64] x) => (float[64,64] y) { [square] h = MatMul(x, x) [soften] y = Softmax(h) }");
+  await editor.button("Run").click();
+  await editor.button("Find the slow nodes").click();
+  await editor.button("Time the nodes").click();
+  const table = editor.page.getByRole("table", { name: "Time by node" });
+  await table.getByRole("button", { name: "soften" }).click();
+  expect((await table.locator(".link").allTextContents()).sort()).toEqual(["soften", "square"]);
+  await editor.page.locator("[aria-label='Softmax soften'][aria-selected=true]").waitFor();
+});

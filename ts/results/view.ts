@@ -132,5 +132,6 @@ export interface ViewQueries {
   viewGraphs: { graphs: { graph: number; scope: ViewScope; description: string; nodeCount: number }[] };
   /** Null for a value that no node makes. */
   makers: { ids: (number | null)[] };
+  patternText: { text: string };
   locate: { graph: number; node?: number };
 }

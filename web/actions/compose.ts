@@ -1,5 +1,5 @@
 // Work that makes new models.
-import { mergeModels, stringifyJson, type CallOptions, type Model } from "onnxsmith";
+import { mergeBranches, mergeModels, stringifyJson, type CallOptions, type Model } from "onnxsmith";
 import { download } from "../files/download.js";
 import { zip } from "../files/zip.js";
 import { counted, stemOf } from "../format.js";
@@ -64,17 +64,25 @@ export function downloadParts(doc: Doc, how: SplitArguments) {
   return attemptInTurn(doc, "Splitting", work, stringifyJson(["download", how]));
 }
 
+/** Outputs and the inputs that they feed, none for side by side; or the name of the input that chooses a branch. */
+type Merging = { connect: [string, string][] } | { condition: string };
+
+function merge([first, second]: Model[], how: Merging, options: CallOptions) {
+  const pair = [first as Model, second as Model] as const;
+  if ("condition" in how) return mergeBranches(...pair, { ...how, ...options });
+  return mergeModels(pair, { ...(how.connect.length > 0 ? how : { sideBySide: true }), ...options });
+}
+
 /** `pair` holds `doc` and another, in running order. */
-export function mergeDocs(doc: Doc, pair: Doc[], connect: [string, string][]) {
+export function mergeDocs(doc: Doc, pair: Doc[], how: Merging) {
   const other = settled(pair.find(({ id }) => id !== doc.id) as Doc);
   async function work(now: Doc, options: CallOptions) {
     const docs = await Promise.all(pair.map(async ({ id }) => (id === doc.id ? now : other)));
     await Promise.all(docs.map(requireUnchanged));
-    const how = connect.length > 0 ? { connect } : { sideBySide: true };
     const models = docs.map(({ model }) => model);
-    const merged = await mergeModels(models, { ...how, ...options });
+    const merged = await merge(models, how, options);
     presentResult(doc, await adopt(merged, "merged.onnx", options));
     inform(`Merged ${docs.map(({ title }) => title).join(" and ")}`, merged.mergeReport.warnings);
   }
-  return attemptInTurn(doc, "Merging", work, stringifyJson([pair.map(({ id }) => id), connect]));
+  return attemptInTurn(doc, "Merging", work, stringifyJson([pair.map(({ id }) => id), how]));
 }

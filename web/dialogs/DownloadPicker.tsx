@@ -5,6 +5,7 @@ import { useDoc } from "../state/context.js";
 import { loadInfo, useLoaded } from "../state/queries.js";
 import type { Doc } from "../state/store.js";
 import { ListPicker, type Choice } from "../widgets/Picker.js";
+import { openVariantsDialog } from "./on-demand.js";
 
 const NOTABLE_BYTES = 64 << 10;
 
@@ -34,6 +35,7 @@ export function DownloadPicker() {
     ["ONNX in one file", "With the weights inside", ".onnx", () => downloadModel(doc, "single")],
     ["ONNX with external data", "The weights in a second file", ".zip", () => downloadModel(doc, "external")],
     ["ONNX graph only", graphDetail(doc, info), ".onnx", () => downloadGraph(doc)],
+    ["Variants", "The precisions that transformers.js loads", ".zip", () => openVariantsDialog(doc)],
     ["JSON", "Protobuf JSON, as onnx2json writes it", ".json", () => downloadText(doc, "json")],
     ["Text", "ONNX's own syntax", ".onnxtxt", () => downloadText(doc, "onnxtxt")],
     ["Protobuf text", "", ".txtpb", () => downloadText(doc, "txtpb")],

@@ -11,7 +11,7 @@ import { runOperation } from "../actions/operations.js";
 import { listIn } from "../format.js";
 import { InfoContext, useDoc } from "../state/context.js";
 import { loadInfo, useLoaded, useQuery } from "../state/queries.js";
-import { chosenInputs, samplesOf } from "../tools/run/inputs.js";
+import { chosenInputs, samplesOf, samplesText } from "../tools/run/inputs.js";
 import { Field } from "../widgets/Field.js";
 import { titleOf, wordingOf } from "../wording.js";
 import { FormDialog } from "./FormDialog.js";
@@ -68,13 +68,7 @@ function OperationForm({ operation, initial }: { operation: OperationDeclaration
         <p>{operation.help}</p>
         <p className="muted small">{operation.details}</p>
       </div>
-      {measures && (
-        <p className="wrap">
-          {inputs.samples.length > 0
-            ? `It measures the values on ${inputs.samples.map(({ name }) => name).join(", ")}, as chosen in Run.`
-            : "To measure the values on real inputs, choose some in Run first."}
-        </p>
-      )}
+      {measures && <p className="wrap">{samplesText(inputs)}</p>}
       {parameters.map((parameter) => {
         const { label, example } = wordingOf(operation.name, parameter);
         return (

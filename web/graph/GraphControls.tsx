@@ -7,6 +7,12 @@ import type { Picture } from "./picture.js";
 export function GraphControls({ camera, picture }: { camera: Camera; picture: Picture }) {
   const doc = useDoc();
   const { hasGroups, grouped } = picture.view;
+
+  function openAll() {
+    camera.comeCloser(picture);
+    changeView(doc, { openAll: true });
+  }
+
   return (
     <div className="graph-controls floating row" role="toolbar" aria-label="View">
       <IconButton repeats icon="add" label="Zoom in" onClick={() => camera.zoomBy(1.25)} />
@@ -22,7 +28,7 @@ export function GraphControls({ camera, picture }: { camera: Camera; picture: Pi
       )}
       {hasGroups && grouped && (
         <>
-          <IconButton icon="expand" label="Open all groups" onClick={() => changeView(doc, { openAll: true })} />
+          <IconButton icon="expand" label="Open all groups" onClick={openAll} />
           <IconButton icon="collapse" label="Close all groups" onClick={() => changeView(doc, { open: [] })} />
         </>
       )}

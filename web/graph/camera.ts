@@ -83,6 +83,11 @@ export class Camera {
     this.centreOn({ x: view.width / 2, y: view.height / 2 }, Math.max(SMALLEST_SCALE, this.#scaleToFit(view)));
   }
 
+  /** Goes to the start if nothing can be read from here. */
+  comeCloser(picture: Picture): void {
+    if (this.transform.k < READABLE_SCALE) this.showStart(picture);
+  }
+
   /** The whole graph if it is small, else its start. */
   showStart(picture: Picture): void {
     const { view, items } = picture;

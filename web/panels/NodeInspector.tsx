@@ -3,6 +3,7 @@ import { edit } from "../actions/edit.js";
 import { bypassSelection, deleteSelection } from "../actions/graph-edits.js";
 import { revealValue, showGraph } from "../actions/navigation.js";
 import { OperatorPicker } from "../dialogs/AddNodeDialog.js";
+import { openPatternDialog } from "../dialogs/on-demand.js";
 import { SearchPicker } from "../dialogs/SearchPicker.js";
 import { counted } from "../format.js";
 import { useDoc } from "../state/context.js";
@@ -130,6 +131,7 @@ export function NodeInspector({ id }: { id: number }) {
           <Button icon="add" title="Insert a node after it (A)" onClick={() => openDialog(doc, <OperatorPicker />)}>
             Insert after
           </Button>
+          <Button onClick={() => openPatternDialog(doc)}>Replace everywhere…</Button>
         </div>
       </Section>
       <Attributes node={node} />

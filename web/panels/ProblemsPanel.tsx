@@ -5,7 +5,7 @@ import { giveDataFiles } from "../actions/reopen.js";
 import { chooseFiles } from "../files/choose.js";
 import { exactly, inWords } from "../format.js";
 import { useDoc, useInfo } from "../state/context.js";
-import { updateDoc, type Selection } from "../state/store.js";
+import { showPanel, updateDoc, type Selection } from "../state/store.js";
 import { Button } from "../widgets/Button.js";
 import { Icon } from "../widgets/Icon.js";
 import { Section } from "../widgets/Section.js";
@@ -88,6 +88,7 @@ export function ProblemsPanel() {
         ))}
       </ul>
       {problems.length > MOST_PROBLEMS && <p className="muted">and {exactly(problems.length - MOST_PROBLEMS)} more</p>}
+      <Button onClick={() => showPanel("target")}>Check against a target</Button>
     </Section>
   );
 }

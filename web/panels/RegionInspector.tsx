@@ -1,5 +1,6 @@
 import { bypassSelection, deleteSelection, extractSelection } from "../actions/graph-edits.js";
 import { revealValue } from "../actions/navigation.js";
+import { openPatternDialog } from "../dialogs/on-demand.js";
 import { counted, exactly } from "../format.js";
 import { useDoc } from "../state/context.js";
 import { useQuery } from "../state/queries.js";
@@ -39,6 +40,7 @@ export function RegionInspector({ ids }: { ids: number[] }) {
           <Button icon="trash" onClick={() => deleteSelection(doc)}>
             Delete
           </Button>
+          <Button onClick={() => openPatternDialog(doc)}>Replace everywhere…</Button>
         </div>
       </Section>
       <Boundary title="Entering" names={region?.inputs} />

@@ -16,6 +16,8 @@ const PANELS = {
   merge: onDemand(async () => (await import("../tools/MergePanel.js")).MergePanel),
   run: onDemand(async () => (await import("../tools/run/RunPanel.js")).RunPanel),
   quantize: onDemand(async () => (await import("../tools/quantize/QuantizePanel.js")).QuantizePanel),
+  profile: onDemand(async () => (await import("../tools/ProfilePanel.js")).ProfilePanel),
+  target: onDemand(async () => (await import("../tools/TargetPanel.js")).TargetPanel),
   verify: onDemand(async () => (await import("../tools/VerifyPanel.js")).VerifyPanel),
   compare: onDemand(async () => (await import("../tools/ComparePanel.js")).ComparePanel),
 } satisfies Record<Panel, unknown>;

@@ -8,6 +8,7 @@ import { chooseAndOpen } from "../actions/open.js";
 import { OperatorPicker } from "../dialogs/AddNodeDialog.js";
 import { CommandPalette } from "../dialogs/CommandPalette.js";
 import { DownloadPicker } from "../dialogs/DownloadPicker.js";
+import { openPatternDialog, openVariantsDialog } from "../dialogs/on-demand.js";
 import { ScopePicker } from "../dialogs/ScopePicker.js";
 import { feedSelection, SearchPicker } from "../dialogs/SearchPicker.js";
 import { ShortcutsDialog } from "../dialogs/ShortcutsDialog.js";
@@ -93,8 +94,32 @@ const commandTable = {
     keywords: "int8 int4 q4 q8 compress shrink smaller",
     run: () => showPanel("quantize"),
   },
+  pattern: {
+    title: "Replace the selection's pattern everywhere",
+    keywords: "rewrite rule substitute",
+    run: openPatternDialog,
+  },
+  variants: {
+    title: "Export variants for transformers.js",
+    keywords: "precisions q4 q8 q4f16",
+    run: openVariantsDialog,
+  },
+  profile: {
+    title: "Profile the model",
+    keywords: "time slow speed latency benchmark",
+    run: () => showPanel("profile"),
+  },
+  target: {
+    title: "Check against a target",
+    keywords: "webgpu webnn coreml nnapi qnn tensorrt npu supported deploy",
+    run: () => showPanel("target"),
+  },
   split: { title: "Split by clicking edges", keywords: "cut", run: () => showPanel("split") },
-  merge: { title: "Merge with another model", keywords: "join combine", run: () => showPanel("merge") },
+  merge: {
+    title: "Merge with another model",
+    keywords: "join combine branches decoder cache if",
+    run: () => showPanel("merge"),
+  },
   run: {
     title: "Run the model",
     keys: ["R"],

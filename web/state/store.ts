@@ -109,7 +109,17 @@ export interface Marks {
 
 export type Page = "graph" | "tables" | "overview";
 export type Panel =
-  "inspector" | "problems" | "history" | "split" | "merge" | "run" | "quantize" | "verify" | "compare";
+  | "inspector"
+  | "problems"
+  | "history"
+  | "split"
+  | "merge"
+  | "run"
+  | "profile"
+  | "target"
+  | "quantize"
+  | "verify"
+  | "compare";
 
 export interface State {
   /** A model that came with the page is being opened. */
@@ -178,7 +188,7 @@ export function openDialog(doc: Doc | undefined, content: ReactNode): void {
 export const closeDialog = (): void => setState({ dialog: undefined });
 
 /** Whether the panel that is open takes inputs to run the model on. */
-export const takesSamples = (): boolean => ["run", "verify", "quantize"].includes(state.panel);
+export const takesSamples = (): boolean => ["run", "verify", "profile", "quantize"].includes(state.panel);
 
 export function showPanel(panel: Panel): void {
   if (panel !== state.panel) setState({ panel, cuts: [], ...(panel === "split" && { page: "graph" }) });

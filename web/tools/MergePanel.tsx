@@ -5,7 +5,7 @@ import { useDoc } from "../state/context.js";
 import { loadInfo, useLoaded, type Loader } from "../state/queries.js";
 import type { Doc } from "../state/store.js";
 import { Button } from "../widgets/Button.js";
-import { Field } from "../widgets/Field.js";
+import { Field, TextField } from "../widgets/Field.js";
 import { Section } from "../widgets/Section.js";
 import { useOtherModel } from "./OtherModel.js";
 
@@ -49,9 +49,25 @@ function Pairing({ first, second }: { first: Doc; second: Doc }) {
           )}
         </Field>
       ))}
-      <Button look="primary" icon="merge" onClick={() => mergeDocs(doc, [first, second], pairs)}>
+      <Button look="primary" icon="merge" onClick={() => mergeDocs(doc, [first, second], { connect: pairs })}>
         {pairs.length > 0 ? "Merge in series" : "Merge side by side"}
       </Button>
+    </Section>
+  );
+}
+
+function Branching({ first, second }: { first: Doc; second: Doc }) {
+  const doc = useDoc();
+  const [condition, setCondition] = useState("use_cache_branch");
+  return (
+    <Section title="Or as two branches">
+      <TextField
+        label="New input that chooses"
+        help={`If it is true, ${first.title} runs, and otherwise ${second.title}. Equal weights are stored once.`}
+        text={condition}
+        onChange={setCondition}
+      />
+      <Button onClick={() => mergeDocs(doc, [first, second], { condition })}>Merge under one If</Button>
     </Section>
   );
 }
@@ -75,6 +91,7 @@ export function MergePanel() {
         )}
       </Section>
       {first && second && <Pairing key={`${first.id} ${second.id}`} first={first} second={second} />}
+      {first && second && <Branching first={first} second={second} />}
     </>
   );
 }

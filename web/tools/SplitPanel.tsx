@@ -8,7 +8,7 @@ import { useLoaded, type Loader } from "../state/queries.js";
 import { openDialog, setState, useStore } from "../state/store.js";
 import { Button } from "../widgets/Button.js";
 import { Chips } from "../widgets/Chips.js";
-import { Field } from "../widgets/Field.js";
+import { TextField } from "../widgets/Field.js";
 import { Section, Swatch } from "../widgets/Section.js";
 import { toggleCut } from "./cuts.js";
 import { useMarks } from "./use-marks.js";
@@ -44,7 +44,8 @@ export function SplitPanel() {
   const [count, setCount] = useState("");
   const how = useMemo(() => {
     if (cuts.length > 0) return { at: cuts };
-    return count === "" ? undefined : { parts: Number(count) };
+    if (count.trim() === "") return undefined;
+    return /[a-z]/i.test(count) ? { maxSize: count } : { parts: Number(count) };
   }, [cuts, count]);
   const preview = useMemo<Loader<SplitPreview> | undefined>(
     () => how && ((model, options) => model.previewSplit(how, options)),
@@ -73,11 +74,13 @@ export function SplitPanel() {
           Find a value
         </Button>
         {cuts.length === 0 && (
-          <Field label="Or a number of parts" help="They are balanced by weight, and cut where little crosses.">
-            {(id) => (
-              <input id={id} type="number" min={2} value={count} onChange={({ target }) => setCount(target.value)} />
-            )}
-          </Field>
+          <TextField
+            label="Or a number of parts, or a size for each"
+            example="3, or 500MB"
+            help="They are cut where little crosses."
+            text={count}
+            onChange={setCount}
+          />
         )}
         {how && error && <p className="error wrap">{error}</p>}
       </Section>

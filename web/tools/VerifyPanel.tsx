@@ -71,7 +71,7 @@ function OutputEntry({ output }: { output: ValueComparison }) {
 function Outcome({ report }: { report: VerifyReport }) {
   const doc = useDoc();
   const { tone, text } = VERDICTS[report.verdict];
-  const { firstDifferenceInEdited: first, firstOverflow, trials, layers } = report;
+  const { firstDifferenceInEdited: first, firstOverflow, trials, layers, tokens } = report;
   useMarks(useMemo(() => (first === null ? undefined : { values: [first] }), [first]));
   const place = (label: string, name: string | null) =>
     name && (
@@ -89,6 +89,13 @@ function Outcome({ report }: { report: VerifyReport }) {
         <dl className="facts">
           {place("First difference", first)}
           {place("First overflow", firstOverflow)}
+          {tokens && (
+            <Fact name="Generating">
+              {tokens.partAt === null
+                ? `The same ${counted(tokens.original.length, "token")}`
+                : `They part at token ${tokens.partAt + 1}`}
+            </Fact>
+          )}
         </dl>
         <ul className="stack">
           {report.outputs.map((output) => (

@@ -5,6 +5,7 @@ import { download } from "../../files/download.js";
 import { counted, stemOf } from "../../format.js";
 import { useDoc } from "../../state/context.js";
 import { useLoaded, type Loader } from "../../state/queries.js";
+import { showPanel } from "../../state/store.js";
 import { attempt } from "../../state/tasks.js";
 import { Button } from "../../widgets/Button.js";
 import { Section } from "../../widgets/Section.js";
@@ -80,6 +81,9 @@ export function RunPanel() {
         <InputFields purpose="run" />
         <Button type="submit" look="primary" icon="run" disabled={busy}>
           Run the model
+        </Button>
+        <Button look="quiet" onClick={() => showPanel("profile")}>
+          Find the slow nodes
         </Button>
         {run && !current && <p className="muted">The model has changed since it last ran.</p>}
         {current && current.chosen !== chosenInputs.of(doc) && (

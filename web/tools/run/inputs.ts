@@ -68,6 +68,11 @@ function valuesIn(name: string, text: string): InputValue {
   }
 }
 
+export const samplesText = ({ samples }: Inputs): string =>
+  samples.length > 0
+    ? `It measures on ${samples.length === 1 ? samples[0]?.name : `the ${samples.length} samples`}, as chosen in Run.`
+    : "To measure on real inputs, choose some in Run first.";
+
 export function samplesOf({ samples, pixelScale, fit, channels, imageSize, sampleRate }: Inputs): SampleOptions {
   const [height, width = height] = imageSize.trim() === "" ? [] : wholeNumbers("The photo's size", imageSize);
   const size = height !== undefined && width !== undefined ? { size: [height, width] as [number, number] } : {};

@@ -2,7 +2,7 @@ import type { TensorData } from "onnxsmith";
 import { DocState } from "../../state/doc-state.js";
 import { inform } from "../../state/notices.js";
 import { loadInfo } from "../../state/queries.js";
-import { getState, isActive, latest, showPanel, type Doc } from "../../state/store.js";
+import { getState, isActive, latest, showPanel, takesSamples, type Doc } from "../../state/store.js";
 import { about, attempt, requireUnchanged } from "../../state/tasks.js";
 import { settled } from "../../state/turns.js";
 import { chosenInputs, optionsOf, type Inputs } from "./inputs.js";
@@ -43,11 +43,11 @@ export async function runModel(asked: Doc): Promise<void> {
   lastRun.set(asked, { run });
 }
 
-/** Verify and Quantize only take them, since their user has more to choose. Otherwise the model runs at once. */
+/** Another tool only takes them, since its user has more to choose. Otherwise the model runs at once. */
 export async function takeSamples(doc: Doc, samples: File[]): Promise<void> {
   if (samples.length === 0) return;
   chosenInputs.update(doc, { samples });
-  if (isActive(doc) && ["verify", "quantize"].includes(getState().panel)) return;
+  if (isActive(doc) && takesSamples() && getState().panel !== "run") return;
   if (isActive(doc)) showPanel("run");
   await runModel(doc);
 }
