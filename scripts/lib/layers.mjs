@@ -11,6 +11,7 @@ const layers = [
   ["edits/common"],
   ["rules"],
   ["edits/model"],
+  ["edits/simplify"],
   ["edits/*"],
   ["edits/fuse", "edits/lower"],
   ["compose", "report", "tensorflow"],

@@ -9,6 +9,7 @@
 #include "graph/types.h"
 #include "io/text/onnx_reader.h"
 #include "operation/operation.h"
+#include "rules/lowerings.h"
 #include "rules/simplifications.h"
 #include "rules/writer.h"
 #include "support/base64.h"
@@ -21,9 +22,10 @@ namespace {
 std::unique_ptr<Model> ModelOfExample(std::string_view example, ElementType type, int64_t opset) {
   const size_t inputs = example.find('(');
   const bool lists_outputs = example.find("=>") != std::string_view::npos;
-  onnx::ModelProto proto = ReadOnnxText(Text(
-      "<ir_version: ", std::max<int64_t>(4, IrVersionForOpset(opset)), R"(, opset_import: ["": )", opset, "]> example ",
-      example.substr(inputs), lists_outputs ? "" : " => ()", " { = Example ", example.substr(0, inputs), "() }"));
+  onnx::ModelProto proto =
+      ReadOnnxText(Text("<ir_version: ", std::max<int64_t>(4, IrVersionForOpset(opset)),
+                        R"(, opset_import: ["com.microsoft": 1, "": )", opset, "]> example ", example.substr(inputs),
+                        lists_outputs ? "" : " => ()", " { = Example ", example.substr(0, inputs), "() }"));
   for (onnx::ValueInfoProto& input : *proto.mutable_graph()->mutable_input()) {
     if (ElementTypeOf(input.type()) == kFloat32) input.mutable_type()->mutable_tensor_type()->set_elem_type(type);
   }
@@ -103,7 +105,7 @@ void AddExamples(std::string_view set, const Rule& rule, Json& examples) {
     Json trials = Json::array();
     for (const ElementType type : rule.types.empty() ? std::vector{kFloat32, kFloat16, kFloat64} : rule.types) {
       for (const int64_t opset : OpsetsToTry(rule)) {
-        Json trial = Json::object({{"type", NameOf(type)}, {"opset", opset}});
+        Json trial = Json::object({{"type", NameOf(type)}, {"opset", opset}, {"error", rule.error}});
         trial["obstacle"] = TryExample(rule, *ModelOfExample(example, type, opset), type, trial);
         trials.push_back(std::move(trial));
       }
@@ -116,6 +118,8 @@ void AddExamples(std::string_view set, const Rule& rule, Json& examples) {
 void RunRuleExamples(Call& call) {
   Json& examples = call.result()["examples"] = Json::array();
   for (const Rule& rule : Definitions()) AddExamples("definitions", rule, examples);
+  for (const Rule& rule : Lowerings()) AddExamples("lowerings", rule, examples);
+  for (const Rule& rule : Approximations()) AddExamples("approximations", rule, examples);
   for (const RuleSet& set : Simplifications()) {
     for (const Rule& rule : set.rules) AddExamples(set.pass, rule, examples);
   }

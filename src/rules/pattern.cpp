@@ -26,12 +26,13 @@ Binding BindingOfProto(const AttributeProto& proto) {
 
 class PatternReader {
  public:
-  PatternReader(Sides& sides, Pattern& pattern, std::string_view title)
-      : sides_(&sides), pattern_(&pattern), title_(title) {}
+  PatternReader(Sides& sides, Pattern& pattern)
+      : sides_(&sides), pattern_(&pattern), in_find_(&pattern == &sides.find) {}
 
   void Read(const onnx::GraphProto& graph) {
     if (graph.node_size() > kMostPatternNodes)
-      Refuse(Code::kLimit, title_, " has over ", kMostPatternNodes, " nodes, which is the limit.");
+      throw PatternError({in_find_}, "", Text("has over ", kMostPatternNodes, " nodes, which is the limit"),
+                         Code::kLimit);
     for (const onnx::TensorProto& tensor : graph.initializer())
       Define(tensor.name(), AddLiteral({.tensor = Tensor(tensor)}));
     size_t inputs = 0;
@@ -39,7 +40,7 @@ class PatternReader {
       if (!names_.contains(input.name())) Define(input.name(), inputs++);
     }
     if (inputs != sides_->input_count)
-      Fail(Text("has ", Counted(inputs, "input"), ", and the other ", sides_->input_count));
+      Fail("=>", Text("has ", Counted(inputs, "input"), ", and the other ", sides_->input_count));
     for (const onnx::NodeProto& node : graph.node()) ReadNode(node);
     for (const onnx::ValueInfoProto& output : graph.output()) pattern_->outputs.push_back(TermFor(output.name()));
     pattern_->producers.assign(sides_->terms.size(), kNone);
@@ -51,7 +52,9 @@ class PatternReader {
   }
 
  private:
-  [[noreturn]] void Fail(std::string_view complaint) const { Refuse(Code::kBadArgument, title_, " ", complaint, "."); }
+  [[noreturn]] void Fail(const std::string& word, std::string_view complaint) const {
+    throw PatternError({in_find_}, word, complaint);
+  }
 
   size_t Add(Term term) {
     sides_->terms.push_back(std::move(term));
@@ -59,13 +62,15 @@ class PatternReader {
   }
 
   size_t AddLiteral(Binding literal) {
-    if (literal.absent()) Fail("has a subgraph, a type or a sparse tensor, which a rule cannot hold");
-    if (!literal.tensor->readable()) Fail(Text("has a constant that cannot be read: ", literal.tensor->Defect()));
+    if (literal.absent()) Fail(op_type_, "has a subgraph, a type or a sparse tensor, which a rule cannot hold");
+    if (!literal.tensor->readable())
+      Fail(op_type_, Text("has a constant that cannot be read: ", literal.tensor->Defect()));
     return Add({.literal = std::move(literal)});
   }
 
   size_t Define(const std::string& name, size_t term) {
-    if (!names_.emplace(name, term).second) Fail(Text("defines ", Quoted(name), " twice"));
+    if (!names_.emplace(name, term).second)
+      throw PatternError({in_find_, true}, name, Text("defines ", Quoted(name), " twice"));
     return term;
   }
 
@@ -80,7 +85,7 @@ class PatternReader {
     if (name.starts_with('@')) return Variable(name.substr(1));
     char* end = nullptr;
     const double number = std::strtod(name.c_str(), &end);
-    if (name.empty() || *end != '\0') Fail(Text("reads ", Quoted(name), " before anything defines it"));
+    if (name.empty() || *end != '\0') Fail(name, Text("reads ", Quoted(name), " before anything defines it"));
     return Define(name, AddLiteral({.tensor = Tensor::Scalar(kFloat64, number), .form = AttributeProto::FLOAT}));
   }
 
@@ -90,6 +95,7 @@ class PatternReader {
   }
 
   void ReadNode(const onnx::NodeProto& proto) {
+    op_type_ = proto.op_type();
     PatternNode node{proto.op_type(), UsualDomain(proto.domain()), FindOperator(proto.op_type(), proto.domain())};
     if (node.domain.empty() && node.op_type == "Constant" && proto.attribute_size() == 1 && proto.output_size() == 1) {
       const size_t term = Define(proto.output(0), TermFor(proto.attribute(0)));
@@ -111,13 +117,14 @@ class PatternReader {
     for (const std::string& name : proto.output())
       node.outputs.push_back(name.empty() ? kNone : Define(name, Add({.name = name})));
     if (node.outputs.empty() || node.outputs[0] == kNone)
-      Fail(Text("has a ", Printable(node.op_type), " with no result"));
+      Fail(op_type_, Text("has a ", Printable(node.op_type), " with no result"));
     pattern_->nodes.push_back(std::move(node));
   }
 
   Sides* sides_;
   Pattern* pattern_;
-  std::string_view title_;
+  bool in_find_;
+  std::string op_type_;  // Of the node being read.
   std::map<std::string, size_t> names_;
 };
 
@@ -188,23 +195,23 @@ std::vector<bool> TermsBehind(const Sides& sides, const Pattern& pattern, std::s
 
 void RequireSound(const Sides& sides) {
   const Pattern& find = sides.find;
-  if (find.outputs.size() != sides.put.outputs.size()) {
-    Refuse(Code::kBadArgument, "The graph to find has ", Counted(find.outputs.size(), "output"), ", and the other ",
-           sides.put.outputs.size(), ".");
-  }
+  if (find.outputs.size() != sides.put.outputs.size())
+    throw PatternError(
+        {false}, "=>",
+        Text("has ", Counted(sides.put.outputs.size(), "output"), ", and the other ", find.outputs.size()));
   if (find.outputs.empty() || std::ranges::any_of(find.outputs, [&](size_t term) { return !find.ProducerOf(term); }))
-    Refuse(Code::kBadArgument, "The graph to find needs outputs, each made by a node other than Constant.");
+    throw PatternError({true}, "=>", "needs outputs, each made by a node other than Constant");
   const std::vector<bool> found = TermsBehind(sides, find, find.outputs);
   for (const PatternNode& node : find.nodes) {
-    if (found[node.outputs[0]]) continue;
-    Refuse(Code::kBadArgument, "In the graph to find, no output depends on ", Quoted(sides.terms[node.outputs[0]].name),
-           ".");
+    const std::string& name = sides.terms[node.outputs[0]].name;
+    if (!found[node.outputs[0]])
+      throw PatternError({true}, name, Text("makes ", Quoted(name), ", on which no output depends"));
   }
   const std::vector<bool> put = TermsBehind(sides, sides.put, sides.put.outputs);
   for (size_t input = 0; input < sides.input_count; ++input) {
-    if (found[input] || !put[input]) continue;
-    Refuse(Code::kBadArgument, "The graph to find does not read its input ", Quoted(sides.terms[input].name),
-           ", which the other needs.");
+    const std::string& name = sides.terms[input].name;
+    if (!found[input] && put[input])
+      throw PatternError({true}, name, Text("does not read its input ", Quoted(name), ", which the other needs"));
   }
 }
 
@@ -274,8 +281,8 @@ Sides ReadSides(const onnx::GraphProto& find, const onnx::GraphProto& put) {
       sides.terms.push_back({.name = input.name(), .declared = input.type()});
   }
   sides.input_count = sides.terms.size();
-  PatternReader(sides, sides.find, "The graph to find").Read(find);
-  PatternReader(sides, sides.put, "The graph to put").Read(put);
+  PatternReader(sides, sides.find).Read(find);
+  PatternReader(sides, sides.put).Read(put);
   RequireSound(sides);
   const std::vector<bool> behind_root = TermsBehind(sides, sides.find, std::span(sides.find.outputs).first(1));
   const Grouper grouper(sides);

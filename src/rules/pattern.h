@@ -12,6 +12,7 @@
 
 #include "graph/node.h"
 #include "operators/traits.h"
+#include "support/error.h"
 
 namespace onnxsmith::rules {
 
@@ -108,7 +109,23 @@ struct Sides {
   size_t TermNamed(std::string_view name) const;
 };
 
-// Inputs and outputs pair by position. Refuses graphs that cannot be a rule, saying why.
+// Its details are the word of the graph's text that it is about.
+class PatternError : public Error {
+ public:
+  struct Place {
+    bool in_find;
+    bool redefined = false;
+  };
+
+  PatternError(Place place, const std::string& word, std::string_view complaint, Code code = Code::kBadArgument)
+      : Error(code, Text("The graph to ", place.in_find ? "find " : "put ", complaint, "."), word), place_(place) {}
+  Place place() const { return place_; }
+
+ private:
+  Place place_;
+};
+
+// Inputs and outputs pair by position. Throws PatternError for graphs that cannot be a rule.
 Sides ReadSides(const onnx::GraphProto& find, const onnx::GraphProto& put);
 
 }  // namespace onnxsmith::rules

@@ -46,6 +46,8 @@ struct Rule {
   std::string_view shared;
   // A further condition. It may also compute the @names that `put` needs, and must not change the model.
   bool (*when)(Match& match) = nullptr;
+  // For an approximation: the most that its result is off by.
+  double error = 0;
   // What the test of all rules tries, each as "<axis = 1> (float[2,3] x)", where float stands for each type in turn.
   // Attributes and initializers give the @names of `find`. An input that is left out is absent if it may be, and else
   // float[2,3,4]. An example that ends in "=> (y)" has only those outputs.

@@ -1,15 +1,14 @@
-import { type Model, openModel } from "onnxsmith";
+import type { Model } from "onnxsmith";
 import { expect, test } from "vitest";
 import { expectEditKeepsResults, floats, runInOrt } from "../support/judges.js";
-import { closeAfterTest, modelFrom } from "../support/models.js";
+import { modelFrom } from "../support/models.js";
 import { checkerQueue, feedsFor, operatorsOf } from "../support/rewrites.js";
 
 const check = checkerQueue();
 
-const pattern = async (text: string) =>
-  closeAfterTest(await openModel(new TextEncoder().encode(text), { name: "pattern.onnxtxt" }));
-const replace = async (model: Model, find: string, put: string) =>
-  model.replacePattern({ find: await pattern(find), with: await pattern(put) });
+const encode = (text: string) => new TextEncoder().encode(text);
+const replace = (model: Model, find: string, put: string) =>
+  model.replacePattern({ find: encode(find), with: encode(put) });
 const unary = (nodes: string) => `p (x) => (y) { ${nodes} }`;
 const matrix = (nodes: string, constants = "") => `g (float[N,4] x) => (float[?,?] y) <${constants}> { ${nodes} }`;
 
@@ -64,11 +63,13 @@ test.each([
   [matrix("a = Add(x, big) b = Sub(a, big) y = Relu(b)", "float big = {12582912}"), unary(`a = Add(x, "0") y = Relu(a)`), silu, "matches nowhere"],
   [matrix("y = Relu(x)"), silu, slowSilu, "There is no Mul node"],
   [matrix("y = Relu(x)"), unary("y = Relu(x)"), unary("y = Gelu(x)"), "needs opset 20, and the model has 18"],
-  [matrix("y = Relu(x)"), unary("y = Relu(x)"), unary("y = Sigmod(x)"), "Did you mean 'Sigmoid'?"],
-  [matrix("y = Relu(x)"), unary("y = Relu(x)"), unary("y = Relu(z)"), "reads 'z' before anything defines it"],
+  [matrix("y = Relu(x)"), unary("y = Relu(x)"), unary("\n# Sigmod\ny = Sigmod(x)"), "line 3: ONNX has no operator 'Sigmod'. Did you mean 'Sigmoid'?"],
+  [matrix("y = Relu(x)"), unary("y = Relu(x)"), unary("zz = Neg(x)\r\ny = Add(zz, z)"), "line 2: The graph to put reads 'z' before anything defines it"],
+  [matrix("y = Relu(x)"), unary("a = Neg(x)\na = Abs(x)\ny = Relu(a)"), silu, "line 2: The graph to find defines 'a' twice"],
+  [matrix("y = Relu(x)"), unary("\ny = Relu x"), silu, "ine 2"],
   [matrix("y = Relu(x)"), unary("y = Relu(x)"), unary("y = Elu<alpha = @a>(x)"), "'@a', which the graph to find lacks"],
   [matrix("y = Relu(x)"), unary("y = Relu(x)"), "p (a, b) => (y) { y = Add(a, b) }", "has 2 inputs, and the other 1"],
-  [matrix("y = Relu(x)"), unary("n = Neg(x) y = Relu(x)"), silu, "no output depends on 'n'"],
+  [matrix("y = Relu(x)"), unary("n = Neg(x) y = Relu(x)"), silu, "makes 'n', on which no output depends"],
   [matrix("y = Relu(x)"), unary(`${Array.from({ length: 500 }, (_, i) => `v${i} = Neg(x)`).join(" ")} y = Relu(x)`), silu, "over 500 nodes"],
 ])("replacePattern refuses, and says why: %#", async (text, find, put, reason) => {
   await expect(replace(await modelFrom(text), find, put)).rejects.toThrow(reason);
@@ -87,4 +88,12 @@ test("what is put is not searched again, and may change results and shapes", asy
   await replace(model, unary("y = Abs(x)"), unary("a = Abs(x) y = Concat<axis = 0>(a, x)"));
   expect([...((await runInOrt(model, { x: floats([1], [-2]) })).y!.data as Float32Array)]).toEqual([2, 2, 2, -2]);
   expect((await model.info()).outputs[0]!.shape).toEqual([4]);
+});
+
+test("either graph may be a model file, and Windows may have saved the text", async () => {
+  const model = await modelFrom(matrix("s = Sigmoid(x) y = Mul(x, s)"));
+  const put = encode(`\uFEFF# Slower.\r\n${slowSilu.replaceAll(") ", ")\r\n")}\r\n`);
+  await expectEditKeepsResults(model, { x: floats([2, 4]) }, async () =>
+    model.replacePattern({ find: await model.toBytes(), with: put }),
+  );
 });

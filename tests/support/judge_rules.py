@@ -63,7 +63,9 @@ def is_judged(trial: dict) -> bool:
     tolerance = max(TOLERANCES.get(name, 0) for name in [trial["type"], *(str(each.dtype) for each in expected)])
     for got, wanted in zip(run(after, feeds), expected, strict=True):
         assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape), "the type or shape differs"
-        np.testing.assert_allclose(got.astype(np.float64), wanted.astype(np.float64), tolerance, tolerance)
+        got, wanted = got.astype(np.float64), wanted.astype(np.float64)
+        np.testing.assert_allclose(got, wanted, tolerance, tolerance + trial["error"])
+        assert not trial["error"] or np.abs(got - wanted).max() > trial["error"] / 2, "the stated error is far too large"
     return True
 
 

@@ -4,9 +4,7 @@
 #include <map>
 
 #include "edits/common/parameters.h"
-#include "edits/model/convert_opset.h"
-#include "graph/proto_export.h"
-#include "graph/schemas.h"
+#include "edits/patterns/pattern_file.h"
 #include "graph/sorting.h"
 #include "operation/operation.h"
 #include "rules/rule.h"
@@ -17,53 +15,26 @@ namespace {
 constexpr size_t kMostNearMisses = 100;
 constexpr size_t kMostNearMissWarnings = 5;
 
-void RequireOperator(const Node& node, int64_t opset) {
-  if (!IsDefaultDomain(node.domain()) || FindSchema(node.op_type(), "", opset) != nullptr) return;
-  if (const int64_t since = NextSchemaVersion(node.op_type(), opset); since != 0) {
-    Refuse(Code::kUnsupported, "The pattern's ", Describe(node), " needs opset ", since, ", and the model has ", opset,
-           ". Run convertOpset first.");
-  }
-  if (FindOperator(node.op_type()) != nullptr) return;
-  std::vector<std::string> names;
-  for (const onnx::OpSchema* schema : SchemasAt("", opset)) names.push_back(schema->Name());
-  Refuse(Code::kBadArgument, "ONNX has no operator ", Quoted(node.op_type()), ".", Suggestion(node.op_type(), names));
-}
-
-// The graph in that argument, as it reads in this opset. A file that names no opset is taken as it is.
-onnx::GraphProto PatternAt(const Call& call, std::string_view argument, int64_t opset) {
-  const std::unique_ptr<Model> pattern = call.GetModel(argument);
-  Graph& graph = pattern->graph();
-  if (!pattern->functions().empty())
-    Refuse(Code::kUnsupported, "The file for ", Quoted(argument),
-           " defines functions. Run inlineFunctions on it first.");
-  SortNodes(graph);
-  bool differs = false;
-  for (const Node* node : graph.Nodes()) {
-    if (argument == "with") RequireOperator(*node, opset);
-    differs = differs || (IsDefaultDomain(node->domain()) && SchemaOf(*node) != FindSchema(node->op_type(), "", opset));
-  }
-  try {
-    if (differs && graph.Opset() != 0 && pattern->header().opset_import_size() > 0) ConvertOpset(*pattern, opset);
-  } catch (const Error& error) {
-    Refuse(error.code(), "The graph in ", Quoted(argument), " is of another opset than the model. ", error.what());
-  }
-  return ExportGraph(graph, WriteHeldTensor);
-}
-
 bool Mentions(const rules::Pattern& pattern, size_t term) {
   return std::ranges::any_of(pattern.nodes, [&](const rules::PatternNode& node) {
     return std::ranges::find(node.slots, term, &rules::Slot::term) != node.slots.end();
   });
 }
 
-rules::Rule RuleAt(const Call& call, int64_t opset) {
-  const onnx::GraphProto find = PatternAt(call, "find", opset);
-  rules::Sides sides = rules::ReadSides(find, PatternAt(call, "with", opset));
+rules::Rule RuleAt(const PatternFile& find, const PatternFile& with, int64_t opset) {
+  with.RequireOperators(opset);
+  rules::Sides sides;
+  try {
+    sides = rules::ReadSides(find.GraphAt(opset), with.GraphAt(opset));
+  } catch (const rules::PatternError& error) {
+    (error.place().in_find ? find : with).FailAt(error.details(), error.code(), error.what(), error.place().redefined);
+  }
   sides.matches_opaque = true;
   for (size_t term = 0; term < sides.terms.size(); ++term) {
     if (!sides.terms[term].variable || Mentions(sides.find, term)) continue;
-    Refuse(Code::kBadArgument, "The graph to put reads ", Quoted("@" + sides.terms[term].name),
-           ", which the graph to find lacks.");
+    const std::string name = "@" + sides.terms[term].name;
+    with.FailAt(name, Code::kBadArgument,
+                Text("The graph to put reads ", Quoted(name), ", which the graph to find lacks."));
   }
   return {.name = "pattern", .since = 1, .sides = std::make_shared<rules::Sides>(std::move(sides))};
 }
@@ -74,11 +45,13 @@ class PatternReplacer {
       : call_(&call),
         shapes_(call.model()),
         first_new_node_(call.model().node_id_limit()),
-        with_(call.GetModel("with")) {}
+        find_(call, "find"),
+        with_(call, "with"),
+        imports_(with_.Open()) {}
 
   void ReplaceIn(Graph& graph) {
     const auto [entry, is_new] = rules_.try_emplace(graph.Opset());
-    if (is_new) entry->second = RuleAt(*call_, graph.Opset());
+    if (is_new) entry->second = RuleAt(find_, with_, graph.Opset());
     const rules::Rule& rule = entry->second;
     SortNodes(graph);
     for (Node* node : graph.Nodes()) {
@@ -95,11 +68,11 @@ class PatternReplacer {
 
   // A function imports for itself.
   void ImportDomains(Graph& root) const {
-    for (const Node* node : with_->graph().Nodes()) {
+    for (const Node* node : imports_->graph().Nodes()) {
       const std::string& domain = node->domain();
       if (IsDefaultDomain(domain) || root.Opset(domain) != 0) continue;
       const int64_t imported = call_->model().graph().Opset(domain);
-      const int64_t version = imported != 0 ? imported : std::max<int64_t>(1, with_->graph().Opset(domain));
+      const int64_t version = imported != 0 ? imported : std::max<int64_t>(1, imports_->graph().Opset(domain));
       if (root.is_main()) {
         call_->model().SetOpset(domain, version);
         continue;
@@ -176,7 +149,9 @@ class PatternReplacer {
   Shapes shapes_;
   // What is put is not searched again.
   size_t first_new_node_;
-  std::unique_ptr<Model> with_;
+  PatternFile find_;
+  PatternFile with_;
+  std::unique_ptr<Model> imports_;
   std::map<int64_t, rules::Rule> rules_;
   Json matches_ = Json::array();
   std::vector<Miss> misses_;
@@ -195,8 +170,8 @@ const Registration kReplacePattern({
     .name = "replacePattern",
     .group = "Nodes",
     .help = "Replaces a small graph by another, everywhere that it matches.",
-    .parameters = {Required("find", Kind::kModel, "The graph to find, such as a file of ONNX text."),
-                   Required("with", Kind::kModel, "The graph to put. Inputs and outputs pair by position."),
+    .parameters = {Required("find", Kind::kFile, "The graph to find, in ONNX text or as a model file."),
+                   Required("with", Kind::kFile, "The graph to put. Inputs and outputs pair by position."),
                    ScopeParameter()},
     .run = RunReplacePattern,
     .result = "ReplacePatternResult",

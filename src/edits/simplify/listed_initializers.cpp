@@ -40,4 +40,19 @@ void UnlistedInitializers::Relist(const std::vector<bool>& stays_off) const {
   }
 }
 
+FrozenInputs::FrozenInputs(const Model& model) {
+  if (model.ir_version() < 4) return;
+  for (const Port& input : model.graph().inputs()) inputs_.emplace_back(input.value, input.value->name());
+}
+
+void FrozenInputs::Report(Call& call, std::string_view advice) const {
+  std::vector<std::string> gone;
+  for (const auto& [value, name] : inputs_) {
+    if (!value->is_input()) gone.push_back(name);
+  }
+  if (gone.empty()) return;
+  call.Note("Took ", Counted(gone.size(), "initializer"), " off the list of inputs.");
+  call.Warn("These were inputs as well as initializers, and can no longer be fed: ", QuotedList(gone, 3), ".", advice);
+}
+
 }  // namespace onnxsmith

@@ -1,9 +1,12 @@
 // Initializers that the main graph lists as inputs. IR 3 demands that of all; from IR 4 it lets a user override them.
 #pragma once
 
+#include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
-#include "graph/model.h"
+#include "operation/call.h"
 
 namespace onnxsmith {
 
@@ -23,6 +26,17 @@ class UnlistedInitializers {
  private:
   Graph* graph_;
   std::vector<Port> before_;
+};
+
+// Tells the user of the inputs that go after this is made.
+class FrozenInputs {
+ public:
+  explicit FrozenInputs(const Model& model);
+  void Report(Call& call, std::string_view advice) const;
+
+ private:
+  // A value's name may pass to the constant that replaces it.
+  std::vector<std::pair<const Value*, std::string>> inputs_;
 };
 
 }  // namespace onnxsmith

@@ -163,9 +163,7 @@ void RunSimplify(Call& call) {
   }
   if (call.Has("overridable")) options.keep_overridable = call.String("overridable") == "keep";
   const Census before = TakeCensus(model);
-  const std::vector<Port> inputs = model.graph().inputs();
-  std::vector<std::string> names;
-  for (const Port& input : inputs) names.push_back(input.value->name());
+  const FrozenInputs frozen(model);
   Json passes = Json::array();
   for (const PassCount& count : Simplify(model, options)) {
     passes.push_back(Json::object({{"name", count.pass}, {"rewrites", count.rewrites}}));
@@ -177,15 +175,7 @@ void RunSimplify(Call& call) {
     call.Note("Went from ", Counted(before.nodes, "node"), " and ", Counted(before.initializers, "initializer"), " to ",
               after.nodes, " and ", after.initializers, ".");
   }
-  std::vector<std::string> frozen;
-  for (size_t index = 0; index < inputs.size() && model.ir_version() >= 4; ++index) {
-    if (!inputs[index].value->is_input()) frozen.push_back(names[index]);
-  }
-  if (frozen.empty()) return;
-  call.Note("Took ", Counted(frozen.size(), "initializer"), " off the list of inputs.");
-  if (!options.keep_overridable)
-    call.Warn("Initializers such as ", Quoted(frozen[0]),
-              " were inputs too, and can no longer be fed. To keep them, set overridable to keep.");
+  frozen.Report(call, options.keep_overridable ? "" : " To keep them, set overridable to keep.");
 }
 
 const Registration kSimplify({
