@@ -147,10 +147,12 @@ Value& Suppress(const Call& call, StepBuilder& builder, Value& corners, Value& b
   Value* scores = &builder.Unsqueeze(best, {0});
   if (!call.Boolean("acrossClasses") && class_count > 1) {
     // A row for each class, in which the candidates of the others score 0 and so miss the threshold.
-    std::vector<int64_t> all(class_count);
+    // The classes are compared as floats, since GPUs have no int64.
+    std::vector<double> all(class_count);
     std::iota(all.begin(), all.end(), 0);
-    Value& column = builder.Constant("classes", Tensor::FromInts(kInt64, {class_count, 1}, all));
-    scores = &builder.Add("Mul", {&builder.Cast(builder.Add("Equal", {&column, &classes}), kFloat32), scores});
+    Value& column = builder.Floats("classes", {class_count, 1}, all);
+    Value& is_best = builder.Add("Equal", {&column, &builder.Cast(classes, kFloat32)});
+    scores = &builder.Add("Mul", {&builder.Cast(is_best, kFloat32), scores});
   }
   const int64_t most = call.Integer("maxDetections");
   if (most < 1) Refuse(Code::kBadArgument, "'maxDetections' must be 1 or more.");
