@@ -5,8 +5,10 @@
 #include <optional>
 
 #include "analysis/basics.h"
+#include "edits/common/scaled_axis.h"
 #include "edits/constants/named_constant.h"
 #include "graph/constants.h"
+#include "operators/traits.h"
 #include "tensor/dim.h"
 #include "tensor/element_codec.h"
 #include "tensor/transforms.h"
@@ -25,26 +27,26 @@ struct Quantization {
 
 // Where an operator takes a quantized weight, its scale and its zero point, and the axis of per-channel scales.
 struct QuantizedSlot {
-  std::string_view op_type;
-  size_t weight;
   size_t scale;
   size_t zero_point;
   int64_t axis;
 };
 
-constexpr QuantizedSlot kQuantizedSlots[] = {
-    {"DequantizeLinear", 0, 1, 2, 1},
-    {"QLinearConv", 3, 4, 5, 0},
-    {"QLinearMatMul", 3, 4, 5, -1},
-    {"QLinearAdd", 0, 1, 2, 0},
-    {"QLinearAdd", 3, 4, 5, 0},
-    {"QLinearMul", 0, 1, 2, 0},
-    {"QLinearMul", 3, 4, 5, 0},
-    {"QGemm", 3, 4, 5, -1},
-    {"QAttention", 1, 4, 7, -1},
-    {"DynamicQuantizeMatMul", 1, 2, 3, -1},
-    {"MatMulIntegerToFloat", 1, 3, 5, -1},
-};
+std::optional<QuantizedSlot> SlotOf(const Use& use) {
+  const Node& node = *use.node;
+  const std::string_view name = OperatorName(node);
+  if (use.index == 0 && AppliesScales(node) && node.op_type() == "DequantizeLinear") return {{1, 2, 1}};
+  if (HasTrait(node, trait::kQLinear)) {
+    const bool is_operand = OperatorOf(node)->family == Family::kArithmetic && (use.index == 0 || use.index == 3);
+    const bool is_weight = HasTrait(node, trait::kProduct | trait::kConvolves) && use.index == WeightsIndex(node);
+    if (is_operand || is_weight) return {{use.index + 1, use.index + 2, HasTrait(node, trait::kProduct) ? -1 : 0}};
+  }
+  if (use.index != 1) return std::nullopt;
+  if (name == "ms:QAttention") return {{4, 7, -1}};
+  if (name == "ms:DynamicQuantizeMatMul") return {{2, 3, -1}};
+  if (name == "ms:MatMulIntegerToFloat") return {{3, 5, -1}};
+  return std::nullopt;
+}
 
 // Dynamic quantization writes Mul(Cast(MatMulInteger(x, w)), Mul(x_scale, w_scale)); this finds w_scale.
 const Value* ScaleAfterIntegerProduct(const Node& product) {
@@ -61,18 +63,16 @@ const Value* ScaleAfterIntegerProduct(const Node& product) {
 
 std::optional<Quantization> QuantizationAt(const Use& use) {
   const Node& node = *use.node;
-  if (node.HasAttributeReference()) return std::nullopt;
+  if (node.HasAttributeReference() || OperatorOf(node) == nullptr) return std::nullopt;
   if (use.index == 1 && (node.Is("MatMulInteger") || node.Is("ConvInteger"))) {
     const Value* scale = ScaleAfterIntegerProduct(node);
     if (scale == nullptr) return std::nullopt;
     return Quantization{scale, node.input(3), node.Is("ConvInteger") ? 0 : -1, 0};
   }
-  for (const QuantizedSlot& slot : kQuantizedSlots) {
-    if (slot.op_type != node.op_type() || slot.weight != use.index || node.input(slot.scale) == nullptr) continue;
-    const int64_t axis = node.Int("transB", 0) != 0 ? 0 : node.Int("axis", slot.axis);
-    return Quantization{node.input(slot.scale), node.input(slot.zero_point), axis, node.Int("block_size", 0)};
-  }
-  return std::nullopt;
+  const std::optional<QuantizedSlot> slot = SlotOf(use);
+  if (!slot || node.input(slot->scale) == nullptr) return std::nullopt;
+  const int64_t axis = node.Int("transB", 0) != 0 ? 0 : node.Int("axis", slot->axis);
+  return Quantization{node.input(slot->scale), node.input(slot->zero_point), axis, node.Int("block_size", 0)};
 }
 
 std::optional<Quantization> AnnotatedQuantization(const Value& value) {
@@ -181,7 +181,7 @@ Tensor DequantizedWeight(const Value& value) {
   RequireConstant(value);
   std::optional<Quantization> found;
   for (const Use& use : value.uses()) {
-    if (use.node->op_type() == "MatMulNBits" && use.index == 1) return UnpackNBits(*use.node, value);
+    if (OperatorName(*use.node) == "ms:MatMulNBits" && use.index == 1) return UnpackNBits(*use.node, value);
     const std::optional<Quantization> here = QuantizationAt(use);
     if (here && found && here != found) {
       Refuse(Code::kAmbiguous, Quoted(value.name()), " is read with several scales or zero points. Name the result of ",

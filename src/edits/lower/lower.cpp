@@ -7,6 +7,8 @@
 #include "edits/common/parameters.h"
 #include "edits/common/target_parameters.h"
 #include "edits/lower/lowerer.h"
+#include "edits/lower/max_rank.h"
+#include "edits/lower/narrow_integers.h"
 #include "edits/model/convert_opset.h"
 #include "edits/model/inline_functions.h"
 #include "edits/simplify/listed_initializers.h"
@@ -37,8 +39,8 @@ class Lowering {
     max_rank_ = call.Has("maxRank") ? static_cast<size_t>(std::min<int64_t>(call.Integer("maxRank"), limits::kRank))
                 : target_           ? target_->max_rank
                                     : 0;
-    if (!target_ && max_rank_ == 0)
-      Refuse(Code::kBadArgument, "Say what to lower to: target, allowOps, allow or maxRank.");
+    if (!target_ && max_rank_ == 0 && !call.Boolean("int32"))
+      Refuse(Code::kBadArgument, "Say what to lower to: target, allowOps, allow, maxRank or int32.");
   }
 
   void Run() {
@@ -46,6 +48,7 @@ class Lowering {
     if (target_ && target_->newest_opset != 0 && model_->graph().Opset() > target_->newest_opset)
       Convert(target_->newest_opset);
     if (target_ && target_->sheet() != nullptr) TryAnotherOpset();
+    if (call_->Boolean("int32")) Narrow();
     if (!Fits()) {
       Tidy();
       for (int round = 1; LowerOnce() && round < kMostRounds; ++round) Tidy();
@@ -135,6 +138,17 @@ class Lowering {
     Simplify(*model_, options);
   }
 
+  // Folding constants first shows more values to fit, but is not worth it for nothing.
+  void Narrow() {
+    Transaction transaction(model_->journal());
+    Tidy();
+    const size_t count = NarrowIntegers(*model_);
+    if (count == 0) return;
+    Tidy();
+    transaction.Commit();
+    call_->Note("Made ", Counted(count, "node"), " work in int32.");
+  }
+
   // Gives whether it changed anything.
   bool LowerOnce() {
     bool changed = false;
@@ -169,7 +183,9 @@ class Lowering {
                   " of functions that could not be lowered as they were.");
       changed = true;
     }
-    return changed;
+    const size_t folded = max_rank_ != 0 ? LimitRank(*model_, max_rank_) : 0;
+    if (folded > 0) call_->Note("Made ", Counted(folded, "node"), " work on at most ", max_rank_, " axes.");
+    return changed || folded > 0;
   }
 
   static std::string AdviceOn(Node& node, Lowerer& lowerer) {
@@ -249,6 +265,7 @@ const Registration kLower({
     .parameters = Concatenated(
         {TargetParameters(),
          {Optional("maxRank", Kind::kInteger, "The most axes that a value may have; by default the target's limit."),
+          Optional("int32", Kind::kBoolean, "Compute and index in int32 where int64 values provably fit.", "false"),
           Optional("approximate", Kind::kBoolean,
                    "Allow approximations, such as Tanh for Erf, where nothing exact serves.", "false"),
           Optional("partial", Kind::kBoolean, "Lower what can be, and only warn of the rest.", "false")}}),

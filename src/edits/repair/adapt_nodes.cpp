@@ -127,7 +127,13 @@ void ConvertFrom(Call& call, Node& node, int64_t opset, ShapesInCalls& shapes) {
   }
   body.mutable_node()->MergeFrom(graph.node());
   std::vector<Value*> inputs = node.inputs();
-  ExpandCall(node, std::move(body), masks);
+  for (Node* added : ExpandCall(node, std::move(body), masks)) {
+    // Below opset 9 a Constant node holds only floats.
+    const std::optional<Tensor> constant = added->graph().is_main() ? ConstantOf(added->output()) : std::nullopt;
+    if (!constant) continue;
+    DefineAsConstant(*added->output(), *constant);
+    added->Remove();
+  }
   RemoveIfUnread(std::move(inputs));
 }
 
