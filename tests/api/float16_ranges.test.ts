@@ -37,6 +37,12 @@ const hazards: Record<string, [string, Record<string, number[]>?, number?]> = {
     `, float[2,3] big) => (float[2,3] y) { q = Mul(big, big) t = Add(q, x) m = ReduceMax<keepdims = 0>(t) y = Div(t, m) }`,
     { big: [400, 300, 20, 1, 2, 3] },
   ],
+  "a variance as a difference of means": [
+    `, float[2,3] v) => (float[2,3] y) <float third = {0.33333334}, int64[1] a = {1}> {
+      s = ReduceSum(v, a) m = Mul(s, third) q = Mul(v, v) t = ReduceSum(q, a) n = Mul(t, third) mm = Mul(m, m)
+      d = Sub(n, mm) r = Sqrt(d) y = Div(x, r) }`,
+    { v: [30, 30.5, 30.5, 1, 2, 3] },
+  ],
   "positions cast like a float": [
     `, int64[3] p) => (float[2,3] y) { r = Relu(x) c = CastLike(p, r) a = Add(r, c) n = Neg(a) y = Sin(n) }`,
     { p: [2049, 70000, 5] },

@@ -94,7 +94,8 @@ class Float16Planner {
   void MarkDelicateOperands(const Node& node) {
     const auto activations = std::count_if(node.inputs().begin(), node.inputs().end(),
                                            [this](const Value* input) { return IsActivation(input); });
-    const bool sums_activations = activations > 1 && (node.Is("Add") || node.Is("Sub") || node.Is("Sum"));
+    // A difference is no such sum: in a variance, its terms nearly cancel.
+    const bool sums_activations = activations > 1 && (node.Is("Add") || node.Is("Sum"));
     const bool truncates =
         HasTrait(node, trait::kUnary) && node.output() != nullptr && IsInteger(shapes_.ElementTypeOf(*node.output()));
     const bool all = truncates || (IsSensitive(node) && HasTrait(node, trait::kPointwise)) ||
