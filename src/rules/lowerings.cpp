@@ -54,6 +54,14 @@ bool HasChannels(Match& match) {
   return ComputesWide(match);
 }
 
+// For ONNX Runtime's operators, whose defaults no schema gives.
+bool NormalizesTheLastAxis(Match& match) {
+  if (!match.Number("epsilon")) match.Set(FloatAttribute("epsilon", 1e-12F));
+  const auto dims = match.DimsOf("x");
+  match.Set(IntsAttribute("axes", Ints{dims ? std::ssize(*dims) - 1 : -1}));
+  return dims || match.root().graph().Opset() >= 11;
+}
+
 bool HasFixedWindow(Match& match) {
   const auto dims = match.DimsOf("x");
   const auto window = dims && dims->size() > 2 ? ConstantsOf(std::span(*dims).subspan(2)) : std::nullopt;
@@ -206,6 +214,7 @@ std::vector<Rule> ArithmeticRules() {
 std::vector<Rule> ActivationRules() {
   return {
       {.name = "reluByMax", .find = "y = Relu(x)", .put = R"(y = Max(x, "0"))", .since = 8},
+      {.name = "reluByClip", .find = "y = Relu(x)", .put = R"(y = Clip(x, "0"))", .types = {kFloat32, kFloat16}},
       {.name = "clipOfAttributes",
        .find = "y = Clip<min = @low, max = @high>(x)",
        .put = R"(a = Max(x, "@low")  y = Min(a, "@high"))",
@@ -317,6 +326,26 @@ std::vector<Rule> NormalizationRules() {
                  a = Reshape(scale, "@column")  b = Reshape(bias, "@column")  k = Mul(t, a)  y = Add(k, b))",
        .when = [](Match& match) { return HasSpatialAxes(match) && HasChannels(match); },
        .examples = {"(float[2,3,4,2] x, float[3] scale, float[3] bias)"}},
+      {.name = "skipLayerNormalization",
+       .ports = "(x, skip, scale, shift, bias) => (y, sum)",
+       .find = "y, , , sum = com.microsoft.SkipLayerNormalization<epsilon = @epsilon>(x, skip, scale, shift, bias)",
+       .put = R"(a = Add(x, skip)  sum = Add(a, bias)  u = Cast<to = 1>(sum)  m = ReduceMean<axes = @axes>(u)
+                 c = Sub(u, m)  s = Mul(c, c)  v = ReduceMean<axes = @axes>(s)  p = Add(v, "@epsilon")  d = Sqrt(p)
+                 n = Div(c, d)  t = CastLike(n, x)  k = Mul(t, scale)  y = Add(k, shift))",
+       .types = {kFloat32, kFloat16},
+       .optional = "shift bias",
+       .when = NormalizesTheLastAxis,
+       .examples = {"(float[4] scale)", "<epsilon = 0.1> (float[4] scale, float[4] shift, float[4] bias) => (y)"}},
+      {.name = "skipRmsNormalization",
+       .ports = "(x, skip, scale, bias) => (y, sum)",
+       .find = "y, , , sum = com.microsoft.SkipSimplifiedLayerNormalization<epsilon = @epsilon>(x, skip, scale, bias)",
+       .put = R"(a = Add(x, skip)  sum = Add(a, bias)  u = Cast<to = 1>(sum)  s = Mul(u, u)
+                 v = ReduceMean<axes = @axes>(s)  p = Add(v, "@epsilon")  d = Sqrt(p)  n = Div(u, d)
+                 t = CastLike(n, x)  y = Mul(t, scale))",
+       .types = {kFloat32, kFloat16},
+       .optional = "bias",
+       .when = NormalizesTheLastAxis,
+       .examples = {"(float[4] scale)", "<epsilon = 0.1> (float[4] scale, float[4] bias) => (y)"}},
       // A vector of zeros stays one.
       {.name = "l2Normalization",
        .find = "y = LpNormalization<axis = @axis>(x)",

@@ -251,7 +251,11 @@ class Writer {
     } else {
       Node& added = Add(std::move(description));
       for (size_t index = 0; index < node.outputs.size(); ++index) {
-        if (node.outputs[index] != kNone) bindings_[node.outputs[index]] = {added.output(index)};
+        if (node.outputs[index] != kNone) {
+          bindings_[node.outputs[index]] = {added.output(index)};
+        } else {
+          added.SetOutput(index, nullptr);
+        }
       }
     }
   }

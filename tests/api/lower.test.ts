@@ -102,3 +102,11 @@ test("an approximation is used only when asked for, and is reported with its err
   await model.undo();
   expect((await model.lower({ allow: [...allow, "Erf"], approximate: true })).warnings).toEqual([]);
 });
+
+test("a named target gets the opset that its kernels have, and then passes the check", async () => {
+  const text = graph("float[2,3,4,4] x", 4, "", "m = Mish(x) y = MaxPool<kernel_shape = [2,2]>(m)");
+  const model = await modelFrom(text, { opset: 22, ir: 10 });
+  expect((await model.check({ target: "webgpu" })).ok).toBe(false);
+  await expectEditKeepsResults(model, feedsFor(text), () => model.lower({ target: "webgpu" }));
+  expect((await model.check({ target: "webgpu" })).ok).toBe(true);
+});

@@ -125,6 +125,8 @@ const cases: [string, string, string, number?][] = [
   ["no regrouping of a ratio of integers", graph("float[N] x", "int64[1] y", "int64 a = {7}, int64 b = {3}", "n = Shape(x) m = Div(n, b) y = Mul(m, a)"), "Div Mul Shape"],
   ["sums of integers", graph("float[N] x", "int64[?] y", "int64 a = {7}, int64 b = {4}", "n = Cast<to = 7>(x) m = Sub(n, a) y = Add(b, m)"), "Cast Sub"],
   ["no division of weights before a Floor", graph("float[1,1] x", "float[?,?] y", `float[1,1] w = {7}, ${scalar("b", 3)}, ${scalar("k", 27)}`, "n = Max(x, k) m = MatMul(n, w) d = Div(m, b) y = Floor(d)"), "Div Floor MatMul Max"],
+  ["no fusion of the half of a Gelu that runtimes fuse", image(`${weight("w", [4, 4, 1, 1])}, ${scalar("r", 1.4142135)}, ${scalar("one", 1)}, ${scalar("half", 0.5)}`,
+    "d = Div(x, r) e = Erf(d) a = Add(e, one) m = Mul(x, a) g = Mul(m, half) y = Conv(g, w)"), "Add Conv Div Erf Mul Mul"],
   ["int32 indices", matrix(weight("w", [3]), "i = Cast<to = 6>(x) l = Cast<to = 7>(i) y = Gather(w, l)"), "Cast Gather"],
   ["overlapping windows", unfolded("N,3,9", [0, 2, 4], 5, 2, "0,1,2"), "Gather"],
   ["windows that tile a middle axis", unfolded("N,6,3", [0, 2, 4], 2, 1, "0,2,1"), "Gather Transpose"],

@@ -23,6 +23,7 @@ namespace {
 
 // Tidying may bring back what the target lacks, and inlining shows the rules more.
 constexpr int kMostRounds = 3;
+constexpr int64_t kOldestOpset = 7;
 constexpr size_t kMostCausesListed = 8;
 
 // Nodes of one operator that stay.
@@ -188,8 +189,12 @@ class Lowering {
     return changed || folded > 0;
   }
 
-  static std::string AdviceOn(Node& node, Lowerer& lowerer) {
+  std::string AdviceOn(Node& node, Lowerer& lowerer) const {
     if (lowerer.CouldApproximate(node)) return " Set approximate to allow an approximation.";
+    // Its type or form is at fault, and the objection says so.
+    if (target_->HasOperatorOf(node)) return "";
+    if (node.graph().Opset() < kOldestOpset)
+      return Text(" The rules need opset ", kOldestOpset, ": run convertOpset first.");
     const std::set<std::string> ends = lowerer.DeadEndsOf(node.op_type());
     if (ends.empty()) return " No rule spells it out.";
     return Text(" Its rules need ", Join(std::vector(ends.begin(), ends.end()), " or "), " too.");

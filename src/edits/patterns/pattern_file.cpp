@@ -49,6 +49,7 @@ std::unique_ptr<Model> PatternFile::Open() const {
   try {
     return OpenModel(source_, name_).model;
   } catch (const Error& error) {
+    if (std::string_view(error.what()).find(Quoted(name_)) != std::string_view::npos) throw;
     FailAt("", error.code(), error.what());
   }
 }

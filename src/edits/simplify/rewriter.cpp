@@ -7,6 +7,7 @@
 #include "graph/rewiring.h"
 #include "operators/operands.h"
 #include "rules/constants.h"
+#include "rules/rule.h"
 #include "support/text.h"
 
 namespace onnxsmith::simplify {
@@ -166,6 +167,12 @@ std::optional<Tensor> Rewriter::Derived(const Tensor& tensor, const Node& node) 
 
 void Rewriter::RecordDerivation(const Value& constant, const Tensor& tensor, size_t steps) {
   if (tensor.byte_size() > kSmallTensorBytes && steps <= kMostDerivationSteps) derivation_steps_[constant.id()] = steps;
+}
+
+bool EndsGelu(Node& node, Rewriter& rewriter) {
+  static const rules::Rule erf = {.find = rules::Definition("gelu").put, .put = "y = Identity(x)"};
+  static const rules::Rule tanh = {.find = rules::Definition("geluTanh").put, .put = "y = Identity(x)"};
+  return rules::Find(erf, node, rewriter.shapes()) || rules::Find(tanh, node, rewriter.shapes());
 }
 
 std::optional<Ints> PermutationOf(const Node& transpose, Rewriter& rewriter) {

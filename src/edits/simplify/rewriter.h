@@ -98,6 +98,9 @@ class Rewriter {
   std::unordered_map<Id, size_t> derivation_steps_;
 };
 
+// Whether the node is the last of a Gelu that is spelled out. Runtimes fuse that, but only if its 0.5 stays.
+bool EndsGelu(Node& node, Rewriter& rewriter);
+
 // Of a Transpose; nothing if it is unknown or no permutation.
 std::optional<std::vector<int64_t>> PermutationOf(const Node& transpose, Rewriter& rewriter);
 

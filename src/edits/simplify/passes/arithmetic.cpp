@@ -36,14 +36,14 @@ bool IsPowerOfTwo(double number) {
 
 bool MergeScalarSteps(Node& node, Rewriter& rewriter) {
   const bool multiplies = IsAnyOf(node, {"Mul", "Div"});
-  const Node* first = PrivateProducerOf(node.input(IsConstant(node.input(0)) ? 1 : 0));
+  Node* first = PrivateProducerOf(node.input(IsConstant(node.input(0)) ? 1 : 0));
   if (first == nullptr || !(multiplies ? IsAnyOf(*first, {"Mul", "Div"}) : IsAnyOf(*first, {"Add", "Sub"})))
     return false;
   const ElementType type = rewriter.TypeOf(node.output());
   if (multiplies ? type != kFloat32 && type != kFloat64 : type != kInt64 && type != kInt32) return false;
   const auto inner = ScalarStepOf(*first);
   const auto outer = ScalarStepOf(node);
-  if (!inner || !outer) return false;
+  if (!inner || !outer || EndsGelu(*first, rewriter)) return false;
   // The step that rounds keeps its operator, and takes in the one that does not.
   const bool keeps_inner = IsPowerOfTwo(outer->number);
   if (multiplies && !keeps_inner && !IsPowerOfTwo(inner->number)) return false;

@@ -54,12 +54,12 @@ bool FuseAffineAfter(Node& node, Rewriter& rewriter) {
 }
 
 bool FuseScaleBefore(Node& conv, Rewriter& rewriter) {
-  const Node* scaling = PrivateProducerOf(conv.input(0));
+  Node* scaling = PrivateProducerOf(conv.input(0));
   Value* data = scaling != nullptr && IsAnyOf(*scaling, {"Mul", "Div"}) ? AffineInput(*scaling) : nullptr;
   const auto layout = data != nullptr ? LayoutOf(conv, false) : std::nullopt;
   const auto operand = layout ? SplitOffConstant(*scaling) : std::nullopt;
   // In float16 the scaling may be what keeps the sums in range.
-  if (!layout || !operand || operand->constant.type() == kFloat16) return false;
+  if (!layout || !operand || operand->constant.type() == kFloat16 || EndsGelu(*scaling, rewriter)) return false;
   const auto affine = AffineOf(*scaling, layout->rank, 1, layout->channels);
   if (!affine || IsRoundedLater(*conv.output()) || !rewriter.BroadcastsInto(operand->constant.shape(), data) ||
       !ScaleWeight(conv, affine->scale, layout->channel_of, rewriter)) {
