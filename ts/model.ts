@@ -1,6 +1,7 @@
 import { platform } from "#platform";
 import { completeStep, type ExtractOptions, extractWithTrial } from "./compose/extract.js";
 import { type Parts, previewSplit, splitModel, type SplitOptions } from "./compose/split.js";
+import { loadScript } from "./core/modules.js";
 import { planRequest } from "./core/plan.js";
 import { Queue } from "./core/queue.js";
 import { type ModelFiles, presentFiles } from "./core/source.js";
@@ -147,7 +148,7 @@ export class Model extends OperationMethods<Model> {
    */
   async run(inputs: Record<string, InputValue> = {}, options: RunOptions = {}): Promise<Record<string, TensorData>> {
     const state = await this.#calls.run(() => this.#session.state);
-    return (await import("./runtime/run.js")).runModel(this, state, inputs, options);
+    return (await loadScript("run", import("./runtime/run.js"))).runModel(this, state, inputs, options);
   }
 
   /** Converts float32 weights and arithmetic to float16. With `samples`, it first measures what float16 cannot hold. */
@@ -158,7 +159,7 @@ export class Model extends OperationMethods<Model> {
     const { samples, image, sampleRate, sampleInput, ...own } = args;
     if ([samples, image, sampleRate, sampleInput].every((given) => given === undefined))
       return super.convertToFloat16(own, options);
-    return (await import("./runtime/measure.js")).convertWithSamples(this, args, options);
+    return (await loadScript("measure", import("./runtime/measure.js"))).convertWithSamples(this, args, options);
   }
 
   /** Shrinks the weights to 4 or 8 bits. With `samples`, it first measures the model, and can keep a stated quality. */
@@ -166,7 +167,11 @@ export class Model extends OperationMethods<Model> {
     const { samples, image, sampleRate, sampleInput, minSnr, ...own } = args;
     if ([samples, image, sampleRate, sampleInput, minSnr].every((given) => given === undefined))
       return super.quantize(own, options);
-    return (await import("./runtime/quantize/quantize.js")).quantizeWithSamples(this, args, options);
+    return (await loadScript("quantize", import("./runtime/quantize/quantize.js"))).quantizeWithSamples(
+      this,
+      args,
+      options,
+    );
   }
 
   /** Keeps only the part between some inputs and outputs. A trial run finds types at the cut that inference cannot. */

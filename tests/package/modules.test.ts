@@ -104,6 +104,12 @@ test.each([
   expect((await (await open(inWorker)).info()).nodeCount).toBe(6);
 });
 
+test("so is a missing script", async () => {
+  const model = await open();
+  for (const file of readdirSync(copy)) if (file.startsWith("node-run-")) rmSync(join(copy, file));
+  await expect(model.run()).rejects.toMatchObject({ code: "MODULE_UNAVAILABLE", details: { module: "run" } });
+});
+
 test("the command says which module is missing, and writes nothing", () => {
   const folder = temporaryFolder();
   writeFileSync(join(folder, "in.onnx"), bytes);

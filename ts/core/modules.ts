@@ -12,6 +12,15 @@ export function moduleUnavailable(module: string, cause: unknown, file = `${modu
   );
 }
 
+/** Takes an `import()` of a script that loads on demand. */
+export async function loadScript<Script>(module: string, loading: Promise<Script>): Promise<Script> {
+  try {
+    return await loading;
+  } catch (error) {
+    throw moduleUnavailable(module, error, `the script ${module}`);
+  }
+}
+
 export const workerUnavailable = (cause: string): OnnxsmithError => moduleUnavailable("worker", cause, "the worker");
 
 export type OnLoad = (loaded: Core["onDemand"]) => void;

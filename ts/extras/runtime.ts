@@ -1,4 +1,5 @@
 // Running and verifying. The code is loaded on first use, so that a program which only edits pays nothing for it.
+import { loadScript } from "../core/modules.js";
 import type { Model } from "../model.js";
 import type { Profile } from "../results/profile.js";
 import type { RuntimeInterface, ValueRanges } from "../results/runtime.js";
@@ -26,7 +27,11 @@ export async function verify(
   edited: Model | readonly Model[],
   options: VerifyOptions = {},
 ): Promise<VerifyReport> {
-  return (await import("../runtime/verify.js")).verifyModels([original].flat(), [edited].flat(), options);
+  return (await loadScript("verify", import("../runtime/verify.js"))).verifyModels(
+    [original].flat(),
+    [edited].flat(),
+    options,
+  );
 }
 
 /** Each sample as inputs for `model.run`. The next is read only when it is asked for. */
@@ -34,7 +39,7 @@ export async function* readSamples(
   model: Model,
   options: MeasureOptions & Required<Pick<SampleOptions, "samples">>,
 ): AsyncGenerator<{ name: string; inputs: Record<string, TensorData> }> {
-  const { SampleSet } = await import("../runtime/samples/sample_set.js");
+  const { SampleSet } = await loadScript("sample_set", import("../runtime/samples/sample_set.js"));
   const ports = await model.query<RuntimeInterface>("runtimeInterface", {}, { signal: options.signal });
   for await (const { name, feeds } of SampleSet.withInputs(ports, options).read())
     yield { name, inputs: Object.fromEntries(feeds) };
@@ -45,20 +50,20 @@ export async function* readSamples(
  * or else over generated inputs.
  */
 export async function measureRanges(model: Model, options: MeasureOptions = {}): Promise<ValueRanges> {
-  return (await import("../runtime/measure.js")).measureRanges(model, options);
+  return (await loadScript("measure", import("../runtime/measure.js"))).measureRanges(model, options);
 }
 
 /** Runs the model several times, and gives the time that each operator and each node takes. */
 export async function profile(model: Model, options: ProfileOptions = {}): Promise<Profile> {
-  return (await import("../runtime/profile.js")).profileModel(model, options);
+  return (await loadScript("profile", import("../runtime/profile.js"))).profileModel(model, options);
 }
 
 /** The arrays of a NumPy .npz file, compressed or not, by name. */
 export async function readNpz(bytes: Uint8Array): Promise<Record<string, TensorData>> {
-  return (await import("../runtime/npz.js")).readNpz(bytes);
+  return (await loadScript("npz", import("../runtime/npz.js"))).readNpz(bytes);
 }
 
 /** The bytes of a NumPy .npz file. */
 export async function writeNpz(tensors: Record<string, TensorData>): Promise<Uint8Array<ArrayBuffer>> {
-  return (await import("../runtime/npz.js")).writeNpz(tensors);
+  return (await loadScript("npz", import("../runtime/npz.js"))).writeNpz(tensors);
 }
