@@ -28,7 +28,7 @@ const OPERATIONS: Record<string, [title: string, keywords: string]> = {
   setOutputLayout: ["", "nhwc nchw channels first last transpose"],
   addOutput: ["", "expose intermediate debug probe"],
   freezeInput: ["", "constant fix bake"],
-  quantize: ["Quantize with every option", "int8 int4 qdq compress shrink smaller"],
+  quantize: ["", "int8 int4 qdq compress shrink smaller"],
   replacePattern: ["Replace a pattern from files", "rewrite rule"],
   fuse: ["Fuse attention and its kin", "transformer optimize optimise llm"],
   lower: ["Rewrite what a target lacks", "lower webgpu coreml tensorrt unsupported decompose"],

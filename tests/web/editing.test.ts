@@ -316,3 +316,33 @@ test("a selection becomes a pattern, which is counted and then replaced in every
   const results = await runInOrt((await editor.download()).bytes, { x0: forkInput.x });
   expectSameResults(results, { x3: floats([4], [-2.5, -1.5, 0.5, 1.5]) });
 });
+
+test("the nodes that a target lacks are listed by cause, shown in the graph, and lowered with a click", async () => {
+  const editor = await openEditor();
+  await editor.open("g (float[4] x) => (float[4] y) { [abs] size = Abs(x) [flip] y = Neg(size) }");
+  await editor.showTab("Problems");
+  await editor.button("Check against a target").click();
+  await editor.page.getByLabel("Where it will run").selectOption("only a list of operators");
+  await editor.choose(editor.button("Choose a list of allowed operators"), editor.file("npu.txt", "Abs\r\nMul\r\n"));
+  const causes = editor.page.getByRole("list", { name: "Causes" });
+  await causes.getByText("Show").click();
+  await editor.page.locator("[aria-label='Neg flip'][aria-selected=true]").waitFor();
+  await causes.getByText("Rewrite what a target lacks").click();
+  await editor.page.getByRole("treeitem", { name: /^Mul/ }).waitFor();
+  await expectResults(editor, { y: [-2, -1, -1, -3] });
+});
+
+test("a change of size asks about a number that may follow it, with the node a click away", async () => {
+  const editor = await openEditor();
+  await editor.open("g (float[1,2,16] x) => (float[1,2,16] y) <float n = {16}> { [average] y = Div(x, n) }");
+  await editor.type("Axis 2 of x", "24");
+  const questions = editor.page.getByRole("complementary", { name: "Questions" });
+  await questions.getByRole("button", { name: "Div average" }).click();
+  await editor.page.locator("[aria-label='Div average'][aria-selected=true]").waitFor();
+  await questions.getByRole("radio", { name: /^24/ }).check();
+  await editor.button("Change the size").click();
+  await editor.edited(1);
+  const filled = (number: number) => floats([1, 2, 24], Array<number>(48).fill(number));
+  const results = await runInOrt((await editor.download()).bytes, { x: filled(48) });
+  expectSameResults(results, { y: filled(2) });
+});

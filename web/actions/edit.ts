@@ -31,7 +31,12 @@ export async function refresh(doc: Doc, attachments?: Attachment[]): Promise<voi
 function announce(doc: Doc, title: string, reports: EditReport[]): void {
   const changes = reports.flatMap((report) => report.changes);
   const warnings = reports.flatMap((report) => report.warnings);
-  inform(about(doc, title), warnings, changes.length > 0 ? changes : ["There was nothing to change."]);
+  // A warning stays, perhaps until another model is shown.
+  inform(
+    warnings.length > 0 ? `${doc.title}: ${title}` : about(doc, title),
+    warnings,
+    changes.length > 0 ? changes : ["There was nothing to change."],
+  );
 }
 
 /** Puts a copy in the place of each file that the step will name. Samples are only measured. */

@@ -23,7 +23,7 @@ function QuestionEntry({ question: { id, node, text, choices }, answer, onAnswer
       ) : (
         <Link text={title} onClick={() => revealNode(doc, node.id as number)} />
       )}
-      <p className="wrap">{text}</p>
+      <p className="wrap sentence">{text}</p>
       {choices.map((choice) => (
         <label key={choice.answer} className="row choice">
           <input
@@ -34,7 +34,7 @@ function QuestionEntry({ question: { id, node, text, choices }, answer, onAnswer
             onChange={() => onAnswer(choice.answer)}
           />
           <span className="wrap">
-            <b>{choice.becomes}</b> {choice.meaning}
+            <b>{choice.becomes}</b>: {choice.meaning}
             {choice.changesResults && <span className="warning"> (changes the results)</span>}
           </span>
         </label>

@@ -24,7 +24,8 @@ function CommandButton({ command, ...rest }: { command: Command; icon: IconName;
 function DocumentTab({ doc, active }: { doc: Doc; active: boolean }) {
   const ref = useRef<HTMLLIElement>(null);
   // Names often differ only in a last number, so that is never cut.
-  const [, stem, before = "", ending, after = ""] = /^(.*?)(\d{1,2})?(\.onnx)?( \(\d+\))?$/is.exec(doc.title) ?? [];
+  const [, stem, before = "", ending, after = ""] =
+    /^(.*?)((?<!\d)\d{1,3})?(\.onnx)?( \(\d+\))?$/is.exec(doc.title) ?? [];
   useEffect(() => {
     if (active) ref.current?.scrollIntoView({ inline: "nearest", block: "nearest" });
   }, [active]);

@@ -35,6 +35,7 @@ function openHelp(): void {
 function deselect(doc: Doc): void {
   select(doc, undefined);
   updateDoc(doc, { search: undefined });
+  setState({ notices: [] });
 }
 
 const commandTable = {
@@ -85,7 +86,7 @@ const commandTable = {
   remove: { title: "Delete the selection", keys: ["Delete", "Backspace"], run: deleteSelection },
   expose: { title: "Make the selection an output", keys: ["O"], run: exposeSelection },
   extract: { title: "Extract the selection", keys: ["E"], run: extractSelection },
-  deselect: { title: "Select nothing", keys: ["Escape"], run: deselect },
+  deselect: { title: "Select nothing, and dismiss messages", keys: ["Escape"], run: deselect },
   clean: { title: "Clean now", run: (doc: Doc) => edit(doc, "clean", {}) },
   simplify: { title: "Simplify now", run: (doc: Doc) => edit(doc, "simplify", {}) },
   quantize: {

@@ -39,7 +39,7 @@ function Cause({ cause: { reason, nodeIds, fix } }: { cause: TargetFit["causes"]
         <Swatch color={colorOf(1)} />
         {nodeIds.length > 0 ? counted(nodeIds.length, "node") : "The model"}
       </b>
-      <p className="wrap">{reason}</p>
+      <p className="wrap sentence">{reason}</p>
       <div className="row flowing">
         {op && (
           <Button

@@ -3,6 +3,8 @@ import { once } from "../../widgets/Button.js";
 import type { Attempt } from "./attempts.js";
 
 const [WIDTH, HEIGHT, INSET] = [300, 110, 12];
+/** So that a trifling difference does not fill the chart. */
+const LEAST_DECIBELS = 3;
 
 /** Of the worst output; undefined without samples. */
 const ratioOf = ({ report }: Attempt) => report.outputs?.[0]?.snr;
@@ -23,16 +25,19 @@ function Scatter({ attempts, current }: { attempts: Attempt[]; current: Attempt 
       : [];
   });
   if (points.length < 2) return null;
-  const placer = (numbers: number[], length: number) => (number: number) =>
+  const placer = (numbers: number[], length: number, leastSpan: number) => (number: number) =>
     INSET +
-    ((length - 2 * INSET) * (number - Math.min(...numbers))) / (Math.max(...numbers) - Math.min(...numbers) || 1);
+    ((length - 2 * INSET) * (number - Math.min(...numbers))) /
+      Math.max(leastSpan, Math.max(...numbers) - Math.min(...numbers));
   const x = placer(
     points.map(({ size }) => size),
     WIDTH,
+    1,
   );
   const y = placer(
     points.map(({ ratio }) => -ratio),
     HEIGHT,
+    LEAST_DECIBELS,
   );
   return (
     <figure>
