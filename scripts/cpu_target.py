@@ -9,9 +9,21 @@ from onnxruntime.capi import _pybind_state as registry
 NEWEST_IR_VERSION = 14
 DOMAINS = ("", "ai.onnx.ml", "com.microsoft")
 # The runtime spells out an operator that has a function body and no kernel. These bodies run on any type.
-TYPELESS_BODIES = {"CastLike", "CenterCropPad", "SequenceMap"}
-# Its body needs RandomUniformLike, which has no kernel there.
-FAILING_BODIES = {("Bernoulli", 22)}
+TYPELESS_BODIES = {
+    "Bernoulli",
+    "CastLike",
+    "CenterCropPad",
+    "NegativeLogLikelihoodLoss",
+    "Range",
+    "ReduceLogSum",
+    "ReduceLogSumExp",
+    "SequenceMap",
+    "SoftmaxCrossEntropyLoss",
+}
+# These need an operator that does not run in their opset.
+FAILING_BODIES = {("Bernoulli", 22), ("SwiGLU", 28)}
+# What the registry does not say, and loading ONNX's backend tests shows.
+FURTHER_DEMANDS = {"GRU": "@layout=0", "LSTM": "@layout=0", "RNN": "@layout=0", "Swish": "opset<=24"}
 
 # The element types that each input or output may have; one that is left out may have any.
 Demands = dict[str, frozenset[str]]
@@ -47,7 +59,8 @@ def text_of(demands: Demands, schema) -> str:
         formal = schema.inputs[int(slot[2:])] if slot.startswith("in") else schema.outputs[int(slot[3:])]
         return not tensor_types(formal.types) <= demands[slot]
 
-    return " ".join(f"{slot}={','.join(sorted(demands[slot]))}" for slot in sorted(demands) if is_needed(slot))
+    words = [f"{slot}={','.join(sorted(demands[slot]))}" for slot in sorted(demands) if is_needed(slot)]
+    return " ".join([*words, FURTHER_DEMANDS.get(schema.name, "")]).strip()
 
 
 def body_demands(schema, kernels: list[Demands]) -> list[Demands]:
@@ -99,5 +112,6 @@ tried: yes
 opsets: 1-{newest_opset}
 ir version: {NEWEST_IR_VERSION}
 widens float16: yes
+lacks types: float4_e2m1fn,float6_e2m3fn,float6_e3m2fn
 """)
 print("\n".join(sorted(f"{' '.join(names)} | {text}" for text, names in lines.items())))

@@ -61,7 +61,7 @@ export interface TargetFit {
     /** That of its entry in `problems`. */
     code: string;
     reason: string;
-    /** Empty if the cause is the model's opset or IR version. */
+    /** Empty if the cause is the model's opset, IR version or interface. */
     nodeIds: number[];
     /** A recipe step that may remove it. After `allowOps`, give `lower` that file too. */
     fix?: RepairStep;

@@ -88,6 +88,19 @@ void AddVersionCauses(const Model& model, const TargetSheet& sheet, std::vector<
     causes.insert(causes.begin(), {.objection = {"TARGET_OPSET", std::move(reason), std::move(fix)}});
 }
 
+void AddPortCauses(const Graph& graph, Shapes& shapes, const TargetSheet& sheet,
+                   std::vector<TargetFit::Cause>& causes) {
+  std::vector<Value*> ports = graph.FedInputs();
+  for (const Port& port : graph.outputs()) ports.push_back(port.value);
+  for (const ElementType type : sheet.lacking_port_types) {
+    const auto port = std::ranges::find(ports, type, [&](const Value* value) { return shapes.ElementTypeOf(*value); });
+    if (port == ports.end()) continue;
+    std::string reason = Text("the target takes no model with an input or an output of type ", NameOf(type),
+                              ", such as ", Quoted((*port)->name()));
+    causes.insert(causes.begin(), {.objection = {"TARGET_TYPE", std::move(reason), Json()}});
+  }
+}
+
 enum class Place { kTarget, kElsewhere, kAside };
 
 // A node joins the earliest partition that it can: the last that it depends on or, after a detour, the next.
@@ -139,7 +152,9 @@ TargetFit FitOf(const Model& model, Shapes& shapes, const Target& target) {
     places[node] = !finder.Runs(*node, shapes, 0) ? Place::kElsewhere : is_aside ? Place::kAside : Place::kTarget;
   }
   TargetFit fit = {finder.TakeCauses(), CountPartitions(nodes, places)};
-  if (target.sheet() != nullptr) AddVersionCauses(model, *target.sheet(), fit.causes);
+  if (target.sheet() == nullptr) return fit;
+  AddPortCauses(model.graph(), shapes, *target.sheet(), fit.causes);
+  AddVersionCauses(model, *target.sheet(), fit.causes);
   return fit;
 }
 

@@ -12,7 +12,7 @@ namespace onnxsmith {
 struct TargetFit {
   struct Cause {
     Objection objection;
-    // In any scope. Empty if the cause is the model's opset or IR version.
+    // In any scope. Empty if the cause is the model's opset, IR version or interface.
     std::vector<const Node*> nodes;
   };
 

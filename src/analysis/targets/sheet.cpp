@@ -83,6 +83,8 @@ class SheetReader {
     }
     if (key == "lacks types") {
       sheet.lacking_types = Types(value);
+    } else if (key == "lacks port types") {
+      sheet.lacking_port_types = Types(value);
     } else if (key.starts_with("set ")) {
       sets_[key.substr(4)] = Types(value);
     } else {
@@ -124,6 +126,8 @@ class SheetReader {
     for (const std::string_view word : Words(Trim(line_.substr(std::min(bar + 1, line_.size()))))) {
       if (word == "none") {
         is_lacking = true;
+      } else if (word.starts_with("opset<=")) {
+        kernel.last_opset = Number(word.substr(7));
       } else if (!word.empty() && word[0] >= '0' && word[0] <= '9') {
         ReadRange(word, kernel.first, kernel.last);
       } else if (!word.empty()) {

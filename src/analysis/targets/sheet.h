@@ -31,6 +31,8 @@ struct Kernel {
   // The versions of the operator's schema that it serves.
   int64_t first = 1;
   int64_t last = INT64_MAX;
+  // For an operator whose function body the runtime uses only while none of its operators has changed.
+  int64_t last_opset = INT64_MAX;
   std::vector<Demand> demands;
 };
 
@@ -53,6 +55,8 @@ struct TargetSheet {
   int64_t max_size = 0;
   // No node may read or make these.
   std::vector<ElementType> lacking_types;
+  // No input or output of the model may have these.
+  std::vector<ElementType> lacking_port_types;
   // By "Relu", or as "com.microsoft:Gelu".
   std::map<std::string_view, std::vector<Kernel>, std::less<>> kernels;
 };

@@ -81,7 +81,7 @@ std::string Unmet(const Demand& demand, const Node& node, Shapes& shapes, bool w
 // The opset nearest to the node's in which the kernel serves.
 int64_t OpsetFor(const Kernel& kernel, const Node& node, int64_t version, const TargetSheet& sheet) {
   if (version < kernel.first) return std::max(kernel.first, sheet.oldest_opset);
-  const int64_t last = NextSchemaVersion(node.op_type(), kernel.last) - 1;
+  const int64_t last = version <= kernel.last ? kernel.last_opset : NextSchemaVersion(node.op_type(), kernel.last) - 1;
   return sheet.newest_opset != 0 ? std::min(last, sheet.newest_opset) : last;
 }
 
@@ -96,7 +96,7 @@ std::optional<Objection> JudgeByKernels(const TargetSheet& sheet, const std::vec
   std::optional<Objection> nearest;
   size_t most_met = 0;
   for (const Kernel& kernel : kernels) {
-    const bool serves = version >= kernel.first && version <= kernel.last;
+    const bool serves = version >= kernel.first && version <= kernel.last && opset <= kernel.last_opset;
     size_t met = 0;
     std::string unmet;
     while (met < kernel.demands.size() &&

@@ -30,6 +30,7 @@ constexpr Gap kGaps[] = {
     {"RandomUniform", kUndefined, 22, kEver},
     {"RandomUniformLike", kUndefined, 22, kEver},
     {"RoiAlign", kUndefined, 22, kEver},
+    {"Swish", kUndefined, 25, kEver},
 };
 
 }  // namespace
