@@ -67,7 +67,8 @@ def body_demands(schema, kernels: list[Demands]) -> list[Demands]:
     if schema.domain or not onnx.defs.has(schema.name, schema.since_version) or (schema.name, schema.since_version) in FAILING_BODIES:
         return []
     defined = onnx.defs.get_schema(schema.name, schema.since_version)
-    if kernels or not (defined.has_function or defined.has_context_dependent_function):
+    # The kernel of Range lacks the 16-bit floats that opset 27 added, and the body serves for them.
+    if (kernels and (schema.name, schema.since_version) != ("Range", 27)) or not (defined.has_function or defined.has_context_dependent_function):
         return []
     return [{} if schema.name in TYPELESS_BODIES else {"in0": frozenset({"float"})}]
 

@@ -15,12 +15,23 @@ constexpr size_t kMostOfOneCode = 50;
 bool IsError(const Problem& problem) { return problem.severity == Severity::kError; }
 
 // A step with arguments stays a recipe step, since names from a model are not safe to paste into a shell.
+std::string Hyphenated(std::string_view name) {
+  std::string text;
+  for (const char letter : name)
+    text += letter >= 'A' && letter <= 'Z' ? Text('-', Lowercase(Text(letter))) : Text(letter);
+  return text;
+}
+
+// As a command only if it holds no name from the model, which a shell could misread.
 std::string StepText(const Json& step) {
-  if (step.size() > 1) return Text("the recipe step ", Printable(DumpJson(step)));
-  std::string command;
-  for (const char letter : step["op"].get_ref<const std::string&>())
-    command += letter >= 'A' && letter <= 'Z' ? Text('-', Lowercase(Text(letter))) : Text(letter);
-  return Text("onnxsmith ", command, " IN OUT");
+  std::string command = Text("onnxsmith ", Hyphenated(step["op"].get<std::string>()), " IN OUT");
+  for (const auto& [key, value] : step.items()) {
+    if (key == "op") continue;
+    if (key != "target" && key != "version" && key != "irVersion" && key != "maxRank")
+      return Text("the recipe step ", Printable(DumpJson(step)));
+    command += Text(" --", Hyphenated(key), ' ', value.is_string() ? value.get<std::string>() : DumpJson(value));
+  }
+  return command;
 }
 
 // Nodes and declarations that look idle or wrong may be all that tells how an open error is to be mended.

@@ -65,6 +65,12 @@ test("subgraphs are judged, and a function in each of its calls", async () => {
   expect((await model.check({ target: "cpu", allow: ["Erf"] })).ok).toBe(true);
 });
 
+test("lower is offered only for an operator that it has rules for", async () => {
+  const model = await modelFrom(on("a = Softsign(x) y = Hardmax(a)"));
+  const { text } = await model.query<{ text: string }>("checkText", { target: "webgpu" });
+  expect(text).toMatch(/no Hardmax.*\nerror.*no Softsign.*\n.*onnxsmith lower IN OUT --target webgpu\n/);
+});
+
 test("a misspelt operator is reported with its line", async () => {
   const model = await modelFrom(on("y = Sigmoid(x)"));
   const { problems } = await model.check({ allowOps: Buffer.from("Supported operators\r\nRelu\r\nSigmod\r\n") });

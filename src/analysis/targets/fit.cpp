@@ -164,7 +164,7 @@ std::vector<Problem> ProblemsOf(const TargetFit& fit) {
     Problem& problem =
         problems.emplace_back(Problem{.code = objection.code, .message = Text('T', objection.reason.substr(1), '.')});
     if (!objection.fix.is_null())
-      problem.choices = Json::array({Json::object({{"label", "Rewrite the model"}, {"step", objection.fix}})});
+      problem.choices = Json::array({Json::object({{"label", "Try to rewrite the model"}, {"step", objection.fix}})});
     if (nodes.empty()) continue;
     problem.node = nodes[0];
     problem.message += Text(objection.code == "OPERATOR_NOT_ALLOWED" ? " It is used by " : " This concerns ",

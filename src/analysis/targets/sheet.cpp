@@ -122,11 +122,8 @@ class SheetReader {
   void ReadKernel() {
     const size_t bar = std::min(line_.find('|'), line_.size());
     Kernel kernel;
-    bool is_lacking = false;
     for (const std::string_view word : Words(Trim(line_.substr(std::min(bar + 1, line_.size()))))) {
-      if (word == "none") {
-        is_lacking = true;
-      } else if (word.starts_with("opset<=")) {
+      if (word.starts_with("opset<=")) {
         kernel.last_opset = Number(word.substr(7));
       } else if (!word.empty() && word[0] >= '0' && word[0] <= '9') {
         ReadRange(word, kernel.first, kernel.last);
@@ -136,7 +133,7 @@ class SheetReader {
     }
     for (const std::string_view name : Words(Trim(line_.substr(0, bar)))) {
       if (seen_.insert(name).second) sheet_->kernels.erase(name);
-      if (!is_lacking) sheet_->kernels[name].push_back(kernel);
+      sheet_->kernels[name].push_back(kernel);
     }
   }
 

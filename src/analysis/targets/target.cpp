@@ -89,7 +89,7 @@ std::optional<Objection> JudgeByKernels(const TargetSheet& sheet, const std::vec
                                         Shapes& shapes) {
   const onnx::OpSchema* schema = SchemaOf(node);
   const int64_t opset = node.graph().Opset(node.domain());
-  const int64_t version = schema != nullptr ? schema->SinceVersion() : opset;
+  const int64_t version = schema != nullptr ? schema->SinceVersion() : std::max<int64_t>(opset, 1);
   const std::string name = Printable(QualifiedOperator(node));
   std::optional<int64_t> other_opset;
   // The failure of the kernel that comes nearest.
@@ -199,7 +199,7 @@ std::optional<Objection> Target::Judge(const Node& node, Shapes& shapes) const {
   if (max_rank == 0 || std::ranges::none_of(SlotsOf(node), has_too_many) || IsSideWork(node, shapes))
     return std::nullopt;
   return Objection{"TARGET_LIMIT", Text("the target takes no value with more than ", max_rank, " axes"),
-                   StepOf("lower")};
+                   Json::object({{"op", "lower"}, {"maxRank", max_rank}})};
 }
 
 std::string Target::ObjectionTo(const Node& node, Shapes& shapes) const {

@@ -76,6 +76,8 @@ const std::vector<Lowerer::Way>& Lowerer::WaysFor(const Node& node) {
   return ways;
 }
 
+bool Lowerer::HasWayFor(const Node& node) { return WaysFor(node).size() > 1 || HasTestedOnnxBody(node); }
+
 std::optional<std::vector<Node*>> Lowerer::Take(const Way& way, Node& node) {
   if (way.spelling != nullptr) return node.graph().Opset() >= 7 ? Spell(*way.spelling, node, shapes_) : std::nullopt;
   if (way.rule == nullptr) return node.HasAttributeReference() ? std::nullopt : SpellOutByOnnxBody(node, shapes_);

@@ -34,6 +34,9 @@ class Lowerer {
   // False, with nothing changed, if no chain was found.
   bool Lower(Node& node);
 
+  // Whether any rewrite starts from its operator.
+  bool HasWayFor(const Node& node);
+
   const std::vector<Applied>& applied() const { return applied_; }
   // For an operator that could not be lowered: the operators at which its chains ended.
   std::set<std::string> DeadEndsOf(const std::string& op_type) const;

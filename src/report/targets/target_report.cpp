@@ -3,6 +3,7 @@
 #include "analysis/targets/fit.h"
 #include "analysis/targets/sheet.h"
 #include "edits/common/target_parameters.h"
+#include "edits/lower/lowerer.h"
 
 namespace onnxsmith {
 namespace {
@@ -29,7 +30,9 @@ void ReportTargetFit(Call& call, Shapes& shapes, std::vector<Problem>& problems)
   TargetFit fit = FitOf(call.model(), shapes, target);
   Json causes = Json::array();
   size_t unsupported = 0;
+  lower::Lowerer lowerer(call.model(), nullptr, false);
   for (auto& [objection, nodes] : fit.causes) {
+    if (objection.fix == Json::object({{"op", "lower"}}) && !lowerer.HasWayFor(*nodes[0])) objection.fix = nullptr;
     for (const char* name : {"target", "allowOps", "allow"}) {
       if (objection.fix.is_object() && objection.fix["op"] == "lower" && call.Has(name))
         objection.fix[name] = call.Argument(name);
