@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "edits/common/listed_initializers.h"
 #include "graph/constants.h"
 #include "tensor/compare.h"
 #include "tensor/element_codec.h"
@@ -42,7 +43,7 @@ bool BroadcastsInto(const Shape& shape, const Value& data, Shapes& shapes) {
 }
 
 std::optional<double> ScalarFor(const Node& reader, const Value& value, Shapes& shapes) {
-  const std::optional<Tensor> tensor = ConstantOf(&value);
+  const std::optional<Tensor> tensor = MayBeFed(value) ? std::nullopt : ConstantOf(&value);
   const auto number = tensor ? UniformNumberOf(*tensor) : std::nullopt;
   if (!number || tensor->rank() == 0) return number;
   if (!HasTrait(reader, trait::kBroadcasts)) {

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "analysis/basics.h"
+#include "edits/common/listed_initializers.h"
 #include "graph/constants.h"
 #include "support/error.h"
 
@@ -218,6 +219,7 @@ void RequireSound(const Sides& sides) {
 }  // namespace
 
 std::optional<Tensor> Binding::Constant() const {
+  if (value != nullptr && MayBeFed(*value)) return std::nullopt;
   std::optional<Tensor> constant = tensor ? tensor : ConstantOf(value);
   if (constant && !constant->readable()) constant.reset();
   return constant;

@@ -27,7 +27,7 @@ struct Binding {
 
   bool absent() const { return value == nullptr && !tensor; }
   bool adapts() const { return tensor && form == onnx::AttributeProto::FLOAT; }
-  // Nothing unless it is constant and can be read.
+  // Nothing unless it is constant and can be read. A default that the user may override is no constant.
   std::optional<Tensor> Constant() const;
 };
 

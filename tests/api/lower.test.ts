@@ -110,3 +110,11 @@ test("a named target gets the opset that its kernels have, and then passes the c
   await expectEditKeepsResults(model, feedsFor(text), () => model.lower({ target: "webgpu" }));
   expect((await model.check({ target: "webgpu" })).ok).toBe(true);
 });
+
+test("a default that the user may override is not built in", async () => {
+  const nodes = "a, b = Split<axis = 2>(x, s) y = Neg(a)";
+  const model = await modelFrom(graph("float[N,S,6] x, int64[2] s", 3, list("s", 2, 4), nodes));
+  await model.lower({ allow: words(basic) });
+  await model.setConstant({ name: "s", values: [5, 1] });
+  expect((await runInOrt(model, { x: floats([1, 1, 6]) })).y!.dims).toEqual([1, 1, 5]);
+});

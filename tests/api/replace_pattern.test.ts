@@ -61,6 +61,7 @@ test.each([
   [matrix("y = Relu(x)"), "p (double[] x) => (y) { y = Relu(x) }", silu, "float32[N,4], where the pattern declares float64"],
   ["g (float[4] x) => (float[1,4] y) <float[1,1] k = {2}> { y = Mul(x, k) }", unary(`y = Mul(x, "2")`), silu, "has 2 of shape [1,1]"],
   [matrix("a = Add(x, big) b = Sub(a, big) y = Relu(b)", "float big = {12582912}"), unary(`a = Add(x, "0") y = Relu(a)`), silu, "matches nowhere"],
+  ["g (float[4] x, float k) => (float[4] y) <float k = {2}> { y = Mul(x, k) }", unary(`y = Mul(x, "2")`), silu, "matches nowhere"],
   [matrix("y = Relu(x)"), silu, slowSilu, "There is no Mul node"],
   [matrix("y = Relu(x)"), unary("y = Relu(x)"), unary("y = Gelu(x)"), "needs opset 20, and the model has 18"],
   [matrix("y = Relu(x)"), unary("y = Relu(x)"), unary("\n# Sigmod\ny = Sigmod(x)"), "line 3: ONNX has no operator 'Sigmod'. Did you mean 'Sigmoid'?"],

@@ -49,15 +49,21 @@ class Lowering {
     if (target_ && target_->newest_opset != 0 && model_->graph().Opset() > target_->newest_opset)
       Convert(target_->newest_opset);
     if (target_ && target_->sheet() != nullptr) TryAnotherOpset();
+    if (call_->Boolean("int32") || !Fits()) Rewrite();
+    Report();
+  }
+
+ private:
+  void Rewrite() {
+    const HiddenDefaults hidden(OverridableInitializers(*model_));
     if (call_->Boolean("int32")) Narrow();
     if (!Fits()) {
       Tidy();
       for (int round = 1; LowerOnce() && round < kMostRounds; ++round) Tidy();
     }
-    Report();
+    hidden.Restore();
   }
 
- private:
   std::string ObjectionTo(const Node& node, Shapes& shapes) const {
     return target_ ? target_->ObjectionTo(node, shapes) : "";
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "edits/common/listed_initializers.h"
 #include "edits/common/ports.h"
 #include "graph/types.h"
 
@@ -13,6 +14,18 @@ std::vector<Value*> OverridableInitializers(const Model& model) {
   std::erase_if(listed, [](const Value* value) { return !value->is_input(); });
   const bool lists_weights = listed.size() > 1 && 2 * listed.size() > all;
   return model.ir_version() < 4 || lists_weights ? std::vector<Value*>() : listed;
+}
+
+HiddenDefaults::HiddenDefaults(const std::vector<Value*>& values) {
+  for (Value* value : values) {
+    if (!MayBeFed(*value) || !value->initializer()) continue;
+    defaults_.emplace_back(value, *value->initializer());
+    value->SetInitializer(std::nullopt);
+  }
+}
+
+void HiddenDefaults::Restore() const {
+  for (const auto& [value, tensor] : defaults_) value->SetInitializer(tensor);
 }
 
 UnlistedInitializers::UnlistedInitializers(Graph& graph) : graph_(&graph), before_(graph.inputs()) {

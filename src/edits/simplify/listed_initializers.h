@@ -13,6 +13,17 @@ namespace onnxsmith {
 // Those that were listed in order to be overridden. An exporter that lists most of its weights means nothing by it.
 std::vector<Value*> OverridableInitializers(const Model& model);
 
+// Without its default, an input that may be overridden is unknown to every pass.
+class HiddenDefaults {
+ public:
+  // Hides those of the values that may be fed.
+  explicit HiddenDefaults(const std::vector<Value*>& values);
+  void Restore() const;
+
+ private:
+  std::vector<std::pair<Value*, Tensor>> defaults_;
+};
+
 // Removing an entry costs the length of the list. So an edit that removes many initializers takes all off the list
 // first, and puts back those that are left.
 class UnlistedInitializers {

@@ -209,16 +209,11 @@ std::vector<PassCount> Simplify(Model& model, const SimplifyOptions& options) {
   for (Graph* graph : model.AllGraphs()) SortNodes(*graph);
   const auto weights = static_cast<int64_t>(simplify::TensorBytes(model));
   const int64_t budget = options.max_growth.value_or(simplify::kBaseGrowthBytes + weights / 10);
-  // Without its default, an input that may be overridden is unknown to every pass.
-  std::vector<std::pair<Value*, Tensor>> defaults;
-  for (Value* value : options.keep_overridable ? model.graph().Initializers() : OverridableInitializers(model)) {
-    if (options.keep_overridable == false || model.ir_version() < 4 || !value->is_input() || !value->initializer())
-      continue;
-    defaults.emplace_back(value, *value->initializer());
-    value->SetInitializer(std::nullopt);
-  }
+  const HiddenDefaults hidden(!options.keep_overridable   ? OverridableInitializers(model)
+                              : *options.keep_overridable ? model.graph().Initializers()
+                                                          : std::vector<Value*>());
   std::vector<PassCount> counts = simplify::Sweeper(model, options, std::min(budget, int64_t{1} << 60)).Run();
-  for (auto& [value, tensor] : defaults) value->SetInitializer(std::move(tensor));
+  hidden.Restore();
   return counts;
 }
 
