@@ -1,4 +1,4 @@
-// Exports a model's variants, and loads each with transformers.js from the local folder.
+// Fuses a transformer, exports its variants, and loads each with transformers.js from the local folder.
 //   npm install onnxsmith @huggingface/transformers
 //   node transformers_js.mjs feature-extraction|text-generation EXPORT_FOLDER OUT_FOLDER [DTYPE...]
 // EXPORT_FOLDER holds model.onnx, config.json and the tokenizer's files, as optimum writes them.
@@ -28,6 +28,7 @@ await model.save(join(out, "onnx/model.onnx"), { form: "single" });
 const original = await answerOf("fp32");
 if (task === "text-generation") console.log(`original: ${JSON.stringify(original)}`);
 
+await model.fuse({ operators: "ort" });
 const variants = dtypes.length > 0 ? dtypes : undefined;
 for await (const { dtype, fileName, model: variant } of exportVariants(model, { variants, measure: false })) {
   await variant.save(join(out, "onnx", fileName), { form: "single" });

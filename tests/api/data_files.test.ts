@@ -1,5 +1,5 @@
 // Data files: whose they are, where their tensors lie, and how they are spread and replaced.
-import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { diff, type Model, openModel } from "onnxsmith";
 import { expect, test } from "vitest";
@@ -172,4 +172,14 @@ test("a wrong data file is replaced, and the edits are made again on the right o
   expect(await valuesOf(model)).toEqual(await valuesOf(expected));
   await model.undo();
   expect(Buffer.from(await model.toBytes())).toEqual(await bytesAt(right.path));
+});
+
+test("a model that is replaced while it is being opened does not get the new one's data", async () => {
+  const [old, newer] = [await savedExternally(1), await savedExternally(7)];
+  const replacement = await open(newer.path);
+  await replacement.setDocString({ text: "newer" });
+  await replacement.save(newer.path, { form: "keep" });
+  const opening = openModel(old.path);
+  for (const ending of ["", ".data"]) renameSync(newer.path + ending, old.path + ending);
+  expect((await diff(closeAfterTest(await opening), replacement)).equal).toBe(true);
 });

@@ -50,6 +50,8 @@ export interface Platform {
   filesUnder(path: string): string[] | undefined;
   /** Where files can be written: keeps them off those of a model that was just opened. */
   protect?(files: ModelFiles): void;
+  /** Whether the path that it was opened from leads to another file by now. */
+  wasReplaced?(source: Source): boolean;
   inFolder(path: string, folder?: string): string;
   /** How a recipe refers to the file at this path. */
   relativeName(path: string | URL, folder?: string): string;

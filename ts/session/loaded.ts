@@ -97,16 +97,26 @@ async function sourceOf(input: FileInput | RemoteFile, name: string): Promise<So
   return { kind: "remote", url: input.url, size: input.size, name };
 }
 
+const mostAttemptsToOpen = 20;
+
 /** Opens what a caller gave, with the data files that it turns out to name. */
 export async function loadModel(input: FileInput | RemoteFile, options: OpenOptions): Promise<LoadedModel> {
   if (!isFileInput(input) && !isRemote(input))
     throw new OnnxsmithError("BAD_ARGUMENT", "openModel takes a path, a File, a Blob, a Uint8Array or an ArrayBuffer.");
   const name = options.name ?? (isRemote(input) ? input.name : nameOf(input, "model.onnx"));
-  return loadFiles({ name, source: await sourceOf(input, name), data: [] }, options, async (location) => {
+  const findData = async (location: string): Promise<DataBinding> => {
     const given = findNamed(options.externalData, location);
     if (given !== undefined) return { location, source: await sourceOf(given, location) };
     return isRemote(input) ? { location, problem: "is missing" } : platform.findDataFile(input, location);
-  });
+  };
+  for (let attempt = 0; attempt < mostAttemptsToOpen; attempt++) {
+    const source = await sourceOf(input, name);
+    const model = await loadFiles({ name, source, data: [] }, options, findData);
+    // If a save replaced the model meanwhile, the data files that were found may be the new model's.
+    if (model.dataFiles.length === 0 || !platform.wasReplaced?.(source)) return model;
+    model.session.close();
+  }
+  throw new OnnxsmithError("SOURCE_CHANGED", `${quoted(name)} is replaced again and again while it is being opened.`);
 }
 
 /** Takes over the caller's hold on `files`. `findData` adds the data files that the model turns out to name. */

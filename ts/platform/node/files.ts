@@ -103,6 +103,12 @@ export function stampOf(path: string): string | undefined {
   return stats && `${identityOf(stats)}:${stats.size}:${stats.mtimeNs}`;
 }
 
+export function wasReplaced(source: Source): boolean {
+  if (source.kind !== "file") return false;
+  const stats = statOf(source.path);
+  return stats !== undefined && identityOf(stats) !== source.identity;
+}
+
 /** Takes the descriptor over, and closes it at once if `mostOpen` files are open. */
 export function fileSource(descriptor: number, path: string, mostOpen = Infinity): FileSource {
   const { size, mtimeMs: modified } = fstatSync(descriptor);

@@ -5,7 +5,7 @@ import { OnnxsmithError } from "../../errors.js";
 import type { CallOptions, FileInput } from "../../types.js";
 import type { Platform } from "../platform.js";
 import { compiledCore, connect, startRuntime } from "./connect.js";
-import { openDataFile, piecesOf, read, release, retain } from "./files.js";
+import { openDataFile, piecesOf, read, release, retain, wasReplaced } from "./files.js";
 import { filesUnder } from "./folders.js";
 import { freeze } from "./freeze.js";
 import { noteModel, openInput } from "./inputs.js";
@@ -60,6 +60,7 @@ export const platform: Platform = {
       : { location, problem: "was not given in externalData" },
   filesUnder,
   protect: noteModel,
+  wasReplaced,
   inFolder: pathOf,
   relativeName: (path, folder = "") => relative(resolve(folder), resolve(pathOf(path, folder))).replaceAll(sep, "/"),
   retain,

@@ -27,7 +27,11 @@ function forgetClosed(): void {
 
 /** Nothing if it cannot be reached. */
 export function realPathOf(path: string): string | undefined {
-  return statOf(path) && realpathSync(path);
+  try {
+    return realpathSync(path);
+  } catch {
+    return undefined;
+  }
 }
 
 function note(source: Source, input: Input): void {
