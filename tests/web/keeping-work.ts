@@ -176,7 +176,7 @@ export function testKeepingWork(browser: BrowserName): void {
     await visit.clickCard("Relu relu");
     await visit.press("a");
     await visit.pick("neg");
-    await visit.see("Everything that reads positive");
+    await visit.see("Its result goes to");
     await visit.page.evaluate(() => {
       const form = document.querySelector<HTMLFormElement>("dialog form");
       form?.requestSubmit();

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "graph/model.h"
+#include "report/layout/families.h"
 
 namespace onnxsmith {
 namespace {
@@ -28,6 +29,8 @@ NameScope ScopeFromModuleList(std::string_view list) {
 }
 
 std::optional<NameScope> OwnScope(const Node& node) {
+  // Quantizers name what they add after a value, and it belongs with its neighbours.
+  if (FamilyOf(node) == Family::kQuantization) return std::nullopt;
   for (const auto& entry : node.header().metadata_props()) {
     if (entry.key() == "pkg.torch.onnx.name_scopes") return ScopeFromModuleList(entry.value());
   }
