@@ -13,20 +13,20 @@
 namespace onnxsmith {
 namespace {
 
-struct Frame {
+struct ClientFrame {
   FrameKind kind;
   uint32_t model;
   std::string bytes;
 };
 
 // Nothing once the client has gone.
-std::optional<Frame> Receive() {
+std::optional<ClientFrame> Receive() {
   std::array<uint32_t, 3> head = {};
   if (std::fread(head.data(), sizeof head, 1, stdin) != 1) return std::nullopt;
   const auto [kind, model, length] = head;
   if (kind > static_cast<uint32_t>(FrameKind::kFailed))
     Refuse(Code::kBadArgument, "serve takes the package's requests, and this input is something else.");
-  Frame frame = {static_cast<FrameKind>(kind), model, std::string(length, '\0')};
+  ClientFrame frame = {static_cast<FrameKind>(kind), model, std::string(length, '\0')};
   if (std::fread(frame.bytes.data(), 1, length, stdin) != length) return std::nullopt;
   return frame;
 }
@@ -42,7 +42,7 @@ void Send(FrameKind kind, std::string_view bytes) {
 
 std::string Ask(FrameKind kind, std::string_view bytes) {
   Send(kind, bytes);
-  std::optional<Frame> answer = Receive();
+  std::optional<ClientFrame> answer = Receive();
   if (!answer) Refuse(Code::kIo, "The client has gone.");
   if (answer->kind == FrameKind::kDone) return std::move(answer->bytes);
   const Json failure = ParseJson(answer->bytes, Code::kInternal, "the client's answer");
@@ -73,7 +73,7 @@ void Serve() {
           },
   };
   std::map<uint32_t, Service> services;
-  while (const std::optional<Frame> frame = Receive()) {
+  while (const std::optional<ClientFrame> frame = Receive()) {
     if (frame->kind == FrameKind::kClose) {
       services.erase(frame->model);
       continue;

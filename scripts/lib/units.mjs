@@ -49,7 +49,7 @@ export function unitsOf(sources) {
   /** @type {{ area: string, files: string[], known: Set<string>, own: Set<string> }[]} */
   const units = [];
   for (const file of sources) {
-    const area = file.split("/", 2).join("/");
+    const area = dirname(file).split("/", 2).join("/");
     const headers = withHeaders([file]).slice(1);
     const included = new Set(headers.flatMap((header) => scan(header).names));
     const own = scan(file).names.filter((name) => !included.has(name));
