@@ -148,6 +148,21 @@ const batches: Record<string, Case> = {
       }>
     }`,
   },
+  "a Scan that starts from a constant": {
+    text: `g (float[1,4,2] x) => (float[1,2] y) <${zeros("start", [1, 2])}> {
+      y = Scan(start, x) <num_scan_inputs = 1, scan_input_axes = [1], body = b (float[1,2] sum, float[1,2] row) => (float[1,2] next) {
+        next = Add(sum, row)
+      }>
+    }`,
+  },
+  "scales along an axis, once the batch axis is squeezed away": {
+    text: `g (float[1,3,3] x) => (float[1,3,3] y) <${ints("zero", [0])}, float[3] s = {0.02,0.5,2}, int8[3] p = {0,0,0}> {
+      a = Squeeze(x, zero)
+      q = QuantizeLinear<axis = 1>(a, s, p)
+      d = DequantizeLinear<axis = 1>(q, s, p)
+      y = Unsqueeze(d, zero)
+    }`,
+  },
   "a Reshape within a function": {
     text: `<ir_version: 9, opset_import: ["": 18, "local": 1]>
       g (float[1,2,2] x) => (float[1,4] y) { y = local.flat(x) }
@@ -199,6 +214,7 @@ const refusals: Record<string, string> = {
   "a division by the batch size": `n = Shape<end = 1>(x) \n f = Cast<to = 1>(n) \n [culprit] y = Div(x, f)`,
   "a row that is broadcast to as many rows as there will be items": `s = Constant<value_ints = [3, 3]>() \n [culprit] e = Expand(x, s) \n y = Relu(e)`,
   "a shared quantization range": `[culprit] q, scale, zero = DynamicQuantizeLinear(x) \n y = DequantizeLinear(q, scale, zero)`,
+  "a bound of a Clip for each item": `one = Constant<value_ints = [1]>() \n top = ReduceMax<keepdims = 0>(x, one) \n [culprit] y = Clip(x, , top)`,
   "an unknown operator": `[culprit] y = custom.Mystery(x)`,
 };
 

@@ -254,7 +254,7 @@ void ChangeInputDims(Call& call, const std::vector<DimRequest>& requests) {
   const auto& [notes, warnings, built_in] = std::get<tracing::Report>(result);
   MakeFinal(call, built_in);
   for (const std::string& note : notes) call.Note(note);
-  for (size_t i = 0; i < std::min(warnings.size(), kMostSizeWarnings); ++i) call.Warn(warnings[i]);
+  for (size_t i = 0; i < std::min(warnings.size(), kMostSizeWarnings); ++i) call.Warn(tracing::AsSentence(warnings[i]));
   if (warnings.size() > kMostSizeWarnings)
     call.Warn("The like holds in ", Counted(warnings.size() - kMostSizeWarnings, "more place"), ".");
 }

@@ -80,10 +80,11 @@ class Adviser {
     }));
   }
 
-  // The nearest size in one direction that meets the conditions, if it works.
-  std::optional<int64_t> Neighbour(const Wanted& one, int64_t direction) const {
+  // The nearest size in one direction that meets the conditions and lies whole steps from the old one, if it works.
+  std::optional<int64_t> Neighbour(const Wanted& one, int64_t direction, int64_t step) const {
     for (int64_t size = one.to + direction; size > 0 && std::abs(size - one.to) <= kFarthestNeighbour;
          size += direction) {
+      if (step > 1 && (size - one.from) % step != 0) continue;
       if (conditions_->Unmet(SizesWith(one, size)).empty())
         return Works(one, size) ? std::optional(size) : std::nullopt;
     }
@@ -101,19 +102,20 @@ class Adviser {
 
   std::string AdviseOn(const Wanted& one) const {
     if (wanted_.size() > 1 && Works(one, one.to)) return "";
+    int64_t step = one.from > 0 ? conditions_->StepOf(one.symbol, SizesWith(one, one.from)) : 0;
     std::vector<int64_t> sizes;
     for (const int64_t direction : {-1, 1}) {
-      if (const auto size = Neighbour(one, direction)) sizes.push_back(*size);
+      if (const auto size = Neighbour(one, direction, step)) sizes.push_back(*size);
     }
-    const int64_t known = one.from > 0 ? one.from : sizes.empty() ? 0 : sizes.back();
-    const int64_t step = known > 0 ? conditions_->StepOf(one.symbol, SizesWith(one, known)) : 0;
     if (sizes.empty() && one.from > 0) sizes.push_back(Limit(one, std::max<int64_t>(step, 1)));
     if (sizes.empty() || (sizes == std::vector{one.from} && step == 0)) return "";
+    if (one.from == 0) step = conditions_->StepOf(one.symbol, SizesWith(one, sizes[0]));
     const InputAxis& place = requests_[one.requests[0]].place;
     return Text(" For axis ", place.axis, " of ", Quoted(place.input),
-                sizes.size() > 1 ? Text(", the nearest sizes that work are ", sizes[0], " and ", sizes[1])
-                                 : Text(", the nearest size that works is ", sizes[0]),
-                step > 1 ? Text(": make it ", MultipleText(known, step)) : "", ".");
+                step > 1 ? Text(" use ", MultipleText(sizes[0], step), ":") : ",",
+                sizes.size() > 1 ? Text(" the nearest sizes that work are ", sizes[0], " and ", sizes[1])
+                                 : Text(" the nearest size that works is ", sizes[0]),
+                ".");
   }
 
   Model& model_;

@@ -45,12 +45,19 @@ class Column {
     // A later node, or the updates of a scatter, may have made a ramp follow already.
     const auto follows = [this](const Ramp& ramp) { return Varies(ramp.axis) || UpdatesVary(ramp.axis); };
     if (visit_.inputs.size() > 2 && std::any_of(ramps.begin(), ramps.end(), follows) && !HasOwnDemand(ramps)) return;
-    if (std::all_of(numbers_.begin(), numbers_.end(), near)) return;
-    if (old_size_ < 0 || IsUnrolled()) StopFixed();
+    if (numbers_.empty()) return;
     const auto [low, high] = std::minmax_element(numbers_.begin(), numbers_.end());
+    const bool all_near = std::all_of(numbers_.begin(), numbers_.end(), near);
+    const int64_t reach = *low == *high ? *high : *low == 0 && !ramps.empty() ? *high + 1 : 0;
+    if (all_near && (reach < 2 || old_size_ % reach != 0 || old_size_ / reach > 10)) return;
+    if (old_size_ < 0 || IsUnrolled()) StopFixed();
     Choice choice{Text("axis-", data_axis_), Listed()};
     choice.subject =
         Text("has the ", numbers_.size() == 1 ? "index " : "indices ", Listed(), " into an axis of size ", old_size_);
+    if (all_near) {
+      choice.doubt = Doubt::kWarn;
+      OfferShift(choice, 0, "they have nothing to do with the size");
+    }
     const bool spans = (*high - *low + 1) * 2 > old_size_ && *low >= 0;
     for (const Ramp& ramp : ramps) {
       const int64_t count = shape_[ramp.axis];

@@ -228,7 +228,8 @@ class Operand {
         break;
       }
     }
-    // The size itself is likelier than half of another.
+    // The size itself is likelier than half of another, unless a sum says which size it is about.
+    if (tied && !ties_.positional()) return;
     std::stable_partition(found.begin(), found.end(), [](const Quantity& form) {
       return std::abs(form.times) == 1 && form.curve == Curve::kNone && (form.above == 1 || form.below == 1);
     });
@@ -238,10 +239,10 @@ class Operand {
   bool IsScaleOfFixedAxis(double number) const {
     if (!IsOneOf(visit_.node, "Mul Div")) return false;
     Dims fixed = Other();
+    fixed.erase(fixed.begin(), fixed.end() - std::min<int>(2, static_cast<int>(fixed.size())));
     const Node* source = visit_.node.input(other_)->producer();
-    while (source != nullptr && IsOneOf(*source, "Add Reshape Transpose Cast") && source->input(0) != nullptr &&
-           fixed.size() < 32) {
-      fixed.emplace_back(1);
+    for (int hops = 0; hops < 8 && source != nullptr && source->input(0) != nullptr; ++hops) {
+      if (!IsOneOf(*source, "Add Reshape Transpose Cast")) break;
       const bool second =
           source->Is("Add") && !visit_.trace.IsDownstream(source->input(0)) && source->input(1) != nullptr;
       source = source->input(second ? 1 : 0)->producer();
@@ -305,7 +306,7 @@ class Operand {
         number <= INT32_MAX) {
       for (const Dim& size : EarlierSizes(visit_, static_cast<int64_t>(number))) found.push_back({1, size});
     }
-    const bool commonplace = !tied && IsAnyOf(number, {4, 0.25, 5, 0.2, 10, 0.1, 100, 0.01});
+    const bool commonplace = !tied && IsAnyOf(number, {0.2, 0.1, 0.01});
     if (!found.empty() && !stride && !commonplace) doubt_ = Doubt::kAsk;
     // Lists of coordinates have x before y.
     if (!tied || (ties_.kind >= Kind::kCells && ties_.factors.size() > 1)) {

@@ -29,7 +29,8 @@ constexpr Step kSteps[] = {
     {"LayerNormalization RMSNormalization", FollowNormalization},
     {"GridSample ms:GridSample", FollowSamplingGrid},
     {"", FollowBroadcastGrid, trait::kBroadcasts},
-    {"Add Sub Sum Mul Div Mod Min Max Clip Where Equal Less LessOrEqual Greater GreaterOrEqual", FollowNumbers},
+    {"Add Sub Sum Mul Div Mod Min Max Clip Where Equal Less LessOrEqual Greater GreaterOrEqual Concat Trilu",
+     FollowNumbers},
 };
 
 class Extents final : public Role {

@@ -68,6 +68,7 @@ class SliceReader {
 
   void Read() {
     if (old_size_ < 0) return RequireEdges();
+    ConfirmStep();
     start_ = ReadBound(range_.start, size_, old_size_, false, forward_);
     end_ = ReadBound(range_.end, size_, old_size_, true, forward_);
     // So many entries as a row has are no small offset.
@@ -81,6 +82,21 @@ class SliceReader {
   }
 
  private:
+  // A step of one row, or of one more, walks down a column or a diagonal of a flattened image.
+  void ConfirmStep() const {
+    const int64_t step = range_.step.constant().value_or(0);
+    if (step < kSmallestTellingSize) return;
+    if (EarlierSizes(visit_, step, size_).empty() && EarlierSizes(visit_, step - 1, size_).empty()) return;
+    const Reading keep = {Text(step), "it has nothing to do with the size", true, true};
+    visit_.trace.Choose(visit_.node, {Text("step-", range_.axis),
+                                      Text(step),
+                                      Text("takes steps of ", step,
+                                           ", which may have come from the old size and cannot follow the new one"),
+                                      Doubt::kAsk,
+                                      false,
+                                      {keep}});
+  }
+
   // The axis had no fixed size, so only a small offset is sure not to have come from the one that changes.
   void RequireEdges() const {
     for (const Dim& bound : {range_.start, range_.end}) {
@@ -166,7 +182,7 @@ class SliceReader {
       readings.Follow(edges, "each bound counts from the nearer edge");
       const auto is_share = [this](const Bound& bound) {
         const int64_t distance = bound.index && bound.near ? std::min(*bound.index, old_size_ - *bound.index) : 0;
-        return distance > 1 && old_size_ % distance == 0 && old_size_ / distance <= 16;
+        return distance > 1 && old_size_ / (old_size_ / distance) == distance && old_size_ / distance <= 10;
       };
       const bool doubtful = is_share(start_) || is_share(end_);
       if (doubtful) readings.Follow(shares, "the bounds are shares of the size");

@@ -149,7 +149,10 @@ void FollowPadsOfAxis(Visit& visit, size_t axis, Dim& before, Dim& after) {
     }
     if (std::abs(amount) > 1) follow(Dim(old_size + amount) - size, Text("it pads to ", old_size + amount), true);
   }
-  const bool doubtful = to_multiple || uneven || (before == after && amount * 2 >= old_size && amount >= 8);
+  // Padding before a window is there for the window, unless it is very wide.
+  const Node* reader = visit.node.output() != nullptr ? visit.node.output()->SoleConsumer() : nullptr;
+  const bool for_window = reader != nullptr && HasTrait(*reader, trait::kSlides) && amount * 2 < old_size;
+  const bool doubtful = to_multiple || uneven || (!for_window && amount >= 4);
   const Dims amounts = readings.Pick(doubles ? Doubt::kAsk : doubtful ? Doubt::kWarn : Doubt::kNone);
   before = amounts[0];
   after = amounts[1];

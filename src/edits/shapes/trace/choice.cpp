@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kMostListedQuestions = 8;
 
 std::string QuestionText(const OpenChoice& question) {
-  return Text(Describe(*question.node), ' ', question.choice.subject, '.');
+  return AsSentence(Text(Describe(*question.node), ' ', question.choice.subject, '.'));
 }
 
 Json QuestionJson(const OpenChoice& question, size_t first_inlined) {
@@ -44,6 +44,11 @@ std::string Choice::AnswerFor(size_t option) const {
   const auto earlier = std::count_if(readings.begin(), readings.begin() + static_cast<int>(option),
                                      [](const Reading& reading) { return !reading.keeps && !reading.changes_results; });
   return earlier == 0 ? "follow" : Text("follow-", earlier + 1);
+}
+
+std::string AsSentence(std::string text) {
+  if (text.starts_with("the ")) text[0] = 'T';
+  return text;
 }
 
 std::string QuestionId(const Node& node, const std::string& topic) {

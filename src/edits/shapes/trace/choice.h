@@ -39,6 +39,9 @@ struct Choice {
   std::string AnswerFor(size_t option) const;
 };
 
+// With a capital, as a node without a name is described as "the Mul node that ...".
+std::string AsSentence(std::string text);
+
 // The key by which a user answers.
 std::string QuestionId(const Node& node, const std::string& topic);
 

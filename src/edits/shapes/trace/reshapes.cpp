@@ -200,21 +200,21 @@ class FactorPlacer {
     CutInto(pieces, factor);
   }
 
-  void CutInto(const std::vector<Piece>& pieces, const Dim& factor) {
+  void CutInto(std::vector<Piece> pieces, const Dim& factor) {
     const Dim old_size = sizes_.Old(factor);
-    auto chosen =
-        std::find_if(pieces.begin(), pieces.end(), [this](const Piece& piece) { return IsComputed(piece.axis); });
-    if (chosen == pieces.end())
-      chosen = std::find_if(pieces.begin(), pieces.end(), [this](const Piece& piece) { return IsOpen(piece.axis); });
-    if (chosen == pieces.end()) {
-      Choice choice{NextTopic("cut"), DimsText(target_), Subject("cuts up", factor)};
-      for (const Piece& piece : pieces)
-        choice.readings.push_back(ReadingOf(piece.axis, piece.size, FloorDivide(factor, Divide(old_size, piece.size))));
-      // An axis that is followed only to keep it apart from its twin gives no choice.
-      const bool stays = sizes_.New(factor) == old_size;
-      chosen = pieces.begin() + static_cast<int>(stays ? 0 : visit_.trace.Choose(visit_.node, std::move(choice)));
-    }
-    const Piece& piece = *chosen;
+    const auto computed =
+        std::find_if(pieces.begin(), pieces.end(), [this](const Piece& one) { return IsComputed(one.axis); });
+    // An axis that is traced only to keep it apart from the other side gives no choice.
+    const bool settled = computed != pieces.end() || sizes_.New(factor) == old_size;
+    if (computed != pieces.end()) std::iter_swap(pieces.begin(), computed);
+    // The author's -1 most likely takes what is left.
+    if (computed == pieces.end())
+      std::stable_partition(pieces.begin(), pieces.end(), [this](const Piece& one) { return IsOpen(one.axis); });
+    Choice choice{NextTopic("cut"), DimsText(target_), Subject("cuts up", factor),
+                  IsOpen(pieces[0].axis) ? Doubt::kWarn : Doubt::kAsk};
+    for (const Piece& one : pieces)
+      choice.readings.push_back(ReadingOf(one.axis, one.size, FloorDivide(factor, Divide(old_size, one.size))));
+    const Piece& piece = pieces[settled ? 0 : visit_.trace.Choose(visit_.node, std::move(choice))];
     const Dim rest = Divide(old_size, piece.size);
     const Dim part = FloorDivide(factor, rest);
     if (!sizes_.Agree(part * rest, factor))

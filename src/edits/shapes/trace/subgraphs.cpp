@@ -31,7 +31,7 @@ bool IsReached(Trace& trace, const Node& node) {
   const std::vector<Value*> reads = node.Reads();
   if (std::any_of(reads.begin(), reads.end(), [&trace](const Value* value) { return trace.IsAffected(value); }))
     return true;
-  return !trace.DemandsOn(node).empty();
+  return !trace.DemandsOn(node).empty() || (node.Is("Loop") && trace.IsDownstream(node.output()));
 }
 
 // `value` as it was, with the varying axes of `from`.
