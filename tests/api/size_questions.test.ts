@@ -37,6 +37,14 @@ const proven: Record<string, Export> = {
       [ints("last", [4]), ints("n", [w], [])],
       "u = Unsqueeze(x, last) \n y = DFT<axis = 3, onesided = 1>(u, n)",
     ),
+  "the output_shape of a ConvTranspose": (h, w) =>
+    image(
+      h,
+      w,
+      4,
+      [weight("k", [2, 2, 3, 3])],
+      `y = ConvTranspose<strides = [2,2], output_shape = [${2 * h},${2 * w}]>(x, k)`,
+    ),
   "an unpooled map": (h, w) =>
     image(
       h,
@@ -416,6 +424,20 @@ test("a learned table is interpolated only by an answer of its own", async () =>
     9,
     4,
   );
+});
+
+test("an answer for all does not turn a plain pool into an adaptive one to fit a weight", async () => {
+  const model = await modelFrom(
+    image(
+      4,
+      4,
+      2,
+      [weight("k", [8, 3])],
+      "p = MaxPool<kernel_shape = [2,2], strides = [2,2]>(x) \n f = Flatten(p) \n [dense] y = MatMul(f, k)",
+    ),
+  );
+  const edit = model.setShapes({ inputs: { x: [1, 2, 8, 8] }, sizeConstants: "follow" });
+  await expect(edit).rejects.toThrow(/'dense'.*'k'/);
 });
 
 test("a grid is rebuilt at opset 9, which has no Range", async () => {

@@ -102,7 +102,8 @@ class ExtentGrower final : public Grower {
     const auto [low, high] = std::minmax_element(numbers.begin(), numbers.end());
     const Dim size = Product(wanted.factors);
     const Dim longest = data[*axis] - 1 - *high + sizes.Old(size);
-    if (*low == *high || (longest - sizes.New(size)).constant().value_or(0) >= 0) return;
+    const bool counts = sizes.Old(size) == *high - *low + 1;
+    if (!counts || (longest - sizes.New(size)).constant().value_or(0) >= 0) return;
     throw Obstacle(Code::kShapeMismatch, gather,
                    Text(Describe(gather), " has positions for a size of ", longest.ToString(), ", and would get ",
                         sizes.New(size).ToString()));

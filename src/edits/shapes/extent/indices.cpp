@@ -217,7 +217,9 @@ void GrowDataToIndices(Visit& visit, size_t axis) {
 
 void FollowIndices(Visit& visit) {
   const Value* indices = visit.node.input(1);
+  const bool indices_follow = visit.trace.IsAffected(indices) || (visit.ties.size() > 1 && visit.ties[1].positional());
   if (visit.inference.DimsIn(1) == nullptr && !visit.trace.IsAffected(visit.node.input(0))) return;
+  if (!indices_follow && !visit.inputs[0].FirstVaryingAxis()) return;
   const auto [first, depth] = IndexedAxes(visit);
   if (depth == 1) GrowDataToIndices(visit, first);
   const Dims& data = visit.DimsIn(0);

@@ -7,6 +7,13 @@ namespace onnxsmith::tracing {
 namespace extent {
 namespace {
 
+// The weights of these lie in attributes, where inference does not look.
+void RequireSameFeatures(Visit& visit) {
+  const std::optional<Dim> features = DimAt(visit.DimsIn(0), -1);
+  if (features && visit.sizes.New(*features) != visit.sizes.Old(*features))
+    visit.Stop("has weights for ", visit.sizes.Old(*features).ToString(), " features");
+}
+
 // Every step that serves a node runs, in this order.
 constexpr Step kSteps[] = {
     {"Expand Tile", FollowRepeats},
@@ -26,6 +33,7 @@ constexpr Step kSteps[] = {
     {"Gather GatherElements GatherND Scatter ScatterElements ScatterND", FollowIndices},
     {"ReverseSequence", FollowLengths, trait::kRecurrent},
     {"", FollowProduct, trait::kProduct},
+    {"ml:LinearClassifier ml:LinearRegressor ml:SVMClassifier ml:SVMRegressor", RequireSameFeatures},
     {"LayerNormalization RMSNormalization", FollowNormalization},
     {"GridSample ms:GridSample", FollowSamplingGrid},
     {"", FollowBroadcastGrid, trait::kBroadcasts},

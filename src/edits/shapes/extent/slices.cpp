@@ -186,8 +186,10 @@ class SliceReader {
       };
       const bool doubtful = is_share(start_) || is_share(end_);
       if (doubtful) readings.Follow(shares, "the bounds are shares of the size");
+      const bool by_number = start_.whole || end_.whole;
+      if (by_number) readings.Keep();
       follow_earlier();
-      return readings.Pick(doubtful ? Doubt::kWarn : Doubt::kNone);
+      return readings.Pick(doubtful || by_number ? Doubt::kWarn : Doubt::kNone);
     }
     if (IsUnrolled(visit_, range_.axis, old_size_))
       visit_.Stop("is one of a row of slices that the exporter wrote for each window of the old size");

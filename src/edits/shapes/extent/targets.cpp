@@ -61,6 +61,7 @@ bool FollowEarlierSizes(Visit& visit, const Dims& written, std::vector<Entry> en
   std::vector<Dims> lists(3, written);
   for (size_t i = 0; i < entries.size(); ++i) {
     const auto& [index, axis, input] = entries[i];
+    if (written[index] == 1 && !visit.node.Is("Resize")) continue;
     Dims likely = EarlierSizes(visit, written[index], variables[i]);
     if (visit.sizes.Varies(input) && visit.sizes.Old(input) == written[index]) likely.insert(likely.begin(), input);
     Dims others = visit.sizes.Varies(input) ? Dims() : EarlierSizes(visit, written[index]);

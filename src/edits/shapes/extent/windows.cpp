@@ -77,6 +77,36 @@ void PoolToCells(Visit& visit, const Window& window, const std::vector<int64_t>&
       {Text("Made ", Describe(visit.node), " pool to ", DimsText(visit.sizes.New(sizes)), "."), apply});
 }
 
+// The output_shape of a ConvTranspose stands for the padding that gave it.
+void FollowOutputShape(Visit& visit) {
+  const std::vector<int64_t> shape = visit.inference.Ints("output_shape");
+  if (shape.empty()) return;
+  Dims result = visit.DimsIn(0);
+  const std::optional<Window> window = WindowOf(visit.inference, result.size(), visit.inference.DimsIn(1));
+  const size_t count = result.size() - 2;
+  const std::vector<int64_t> extra = visit.inference.Ints("output_padding", std::vector<int64_t>(count, 0));
+  const std::optional<Dim> channels = DimAt(visit.inference.outputs[0].dims, 1);
+  if (!window || !channels || shape.size() < count || extra.size() != count) visit.StopUntraceable();
+  result[1] = *channels;
+  std::vector<int64_t> pads(2 * count);
+  for (size_t i = 0; i < count; ++i) {
+    const Dim full = (result[i + 2] - 1) * window->strides[i] + extra[i] + window->Extent(i);
+    const int64_t total = (visit.sizes.Old(full) - shape[shape.size() - count + i]).constant().value_or(-1);
+    if (total < 0) visit.Stop("has a fixed output_shape");
+    pads[i] = visit.inference.String("auto_pad") == "SAME_UPPER" ? total / 2 : total - total / 2;
+    pads[i + count] = total - pads[i];
+    result[i + 2] = full - total;
+  }
+  visit.result_dims = result;
+  visit.patch.edits.push_back(
+      {Text("Gave ", Describe(visit.node), " the pads ", ListText(pads), " for its output_shape."),
+       [pads](Builder& builder) {
+         builder.node().RemoveAttribute("output_shape");
+         builder.node().RemoveAttribute("auto_pad");
+         builder.node().SetAttribute(IntsAttribute("pads", pads));
+       }});
+}
+
 // The padding with which a window gives ceil(size / stride) entries.
 Dim SamePadding(const Dim& size, const Dim& extent, int64_t stride) {
   return Max((CeilDivide(size, stride) - 1) * stride + extent - size, 0);
@@ -147,7 +177,11 @@ void FollowPadsOfAxis(Visit& visit, size_t axis, Dim& before, Dim& after) {
       follow(CeilDivide(size, multiple) * multiple - size, Text("it pads to a multiple of ", multiple), true);
       break;
     }
-    if (std::abs(amount) > 1) follow(Dim(old_size + amount) - size, Text("it pads to ", old_size + amount), true);
+    // This one fits any graph, so it is kept to the padding that looks like it: zeros, at the end or many.
+    const bool fills =
+        visit.inference.String("mode", "constant") == "constant" && (before == 0 || amount * 4 >= old_size);
+    if (fills && std::abs(amount) > 1)
+      follow(Dim(old_size + amount) - size, Text("it pads to ", old_size + amount), true);
   }
   // Padding before a window is there for the window, unless it is very wide.
   const Node* reader = visit.node.output() != nullptr ? visit.node.output()->SoleConsumer() : nullptr;
@@ -218,10 +252,7 @@ void FollowPool(Visit& visit) {
 void FollowWindowPads(Visit& visit) {
   const Dims& input = visit.DimsIn(0);
   if (input.size() < 3 || !visit.sizes.AnyVaries(Dims(input.begin() + 2, input.end())) || visit.result_dims) return;
-  if (visit.node.Is("ConvTranspose")) {
-    if (visit.inference.IsGiven("output_shape")) visit.Stop("has a fixed output_shape");
-    return;
-  }
+  if (visit.node.Is("ConvTranspose")) return FollowOutputShape(visit);
   const bool convolves = HasTrait(visit.node, trait::kConvolves);
   const auto window =
       WindowOf(visit.inference, input.size(), convolves ? visit.inference.DimsIn(WeightsIndex(visit.node)) : nullptr);

@@ -65,7 +65,7 @@ void AskQuestions(const std::string& opening, const std::vector<OpenChoice>& que
   for (size_t i = 0; i < questions.size(); ++i) {
     const auto& [node, choice, options] = questions[i];
     details["questions"].push_back(QuestionJson(questions[i], first_inlined));
-    answerable_at_once = answerable_at_once || !choice.readings[options.front()].changes_results;
+    answerable_at_once = answerable_at_once || !choice.NeedsOwnAnswer(options.front());
     if (i >= kMostListedQuestions) continue;
     message += Text("\n  ", QuestionText(questions[i]));
     for (const size_t option : options) {

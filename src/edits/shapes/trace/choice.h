@@ -37,6 +37,10 @@ struct Choice {
 
   // "keep", "interpolate", "follow", "follow-2", ...
   std::string AnswerFor(size_t option) const;
+  // No answer for all selects a reading that changes results, or a daring one in the place of a likelier.
+  bool NeedsOwnAnswer(size_t option) const {
+    return readings[option].changes_results || (readings[option].daring && option > 0);
+  }
 };
 
 // With a capital, as a node without a name is described as "the Mul node that ...".

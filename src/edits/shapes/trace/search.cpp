@@ -113,7 +113,8 @@ void Confirm(Trace& trace, const ChoiceKey& key, const Trace::ChoicePoint& point
   const Reading& taken = choice.readings[point.taken];
   if (choice.doubt == Doubt::kNone && !taken.daring) return;
   const Answers& answers = trace.answers();
-  const bool asks = taken.daring ? !answers.Cover(taken) : choice.doubt == Doubt::kAsk && answers.for_all.empty();
+  const bool asks = taken.daring ? choice.NeedsOwnAnswer(point.taken) || !answers.Cover(taken)
+                                 : choice.doubt == Doubt::kAsk && answers.for_all.empty();
   // An answer for all settles whether a number follows, but not what it follows.
   const bool covered = !asks && (taken.daring || choice.doubt == Doubt::kAsk) && answers.Cover(taken);
   OpenChoice open{point.node, choice, {point.taken}};

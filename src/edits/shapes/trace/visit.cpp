@@ -245,8 +245,11 @@ Readings::Readings(Visit& visit, std::string topic, Dims kept, std::string subje
 void Readings::Follow(const Dims& list, std::string meaning, bool daring) {
   const Variables& sizes = visit_.sizes;
   const Dims after = sizes.New(list);
+  const auto agree = [&sizes](const Dim& left, const Dim& right) {
+    return sizes.New(left) == sizes.New(right) || sizes.Agree(left, right);
+  };
   for (const Dims& earlier : lists_) {
-    if (sizes.New(earlier) == after) return;
+    if (std::equal(list.begin(), list.end(), earlier.begin(), earlier.end(), agree)) return;
   }
   if (meaning.empty()) {
     std::vector<std::string> words;
