@@ -166,6 +166,22 @@ std::vector<Rule> Normalizations() {
   constexpr std::string_view kGroupNormalization =
       "y = GroupNormalization<num_groups = @num_groups, epsilon = @epsilon, stash_type = @stash_type>(x, scale, bias)";
   return {
+      // A mean that is itself a result is summed twice, since far from 0 one sum is off in its last digit. The plain
+      // form
+      // below stays as it is, because runtimes recognise it.
+      {.name = "layerNormalizationWithMean",
+       .ports = "(x, scale, bias) => (y, mean, inverse)",
+       .find = "y, mean, inverse = LayerNormalization<axis = @axis, epsilon = @epsilon, stash_type = @stash>(x, scale, "
+               "bias)",
+       .put = R"(u = Cast<to = @wide>(x)  rough = ReduceMean<axes = @axes>(u)  rest = Sub(u, rough)
+                 error = ReduceMean<axes = @axes>(rest)  m = Add(rough, error)  c = Sub(u, m)  s = Pow(c, "2")
+                 v = ReduceMean<axes = @axes>(s)  p = Add(v, "@epsilon")  d = Sqrt(p)  n = Div(c, d)
+                 t = CastLike(n, x)  k = Mul(t, scale)  y = Add(k, bias)
+                 r = Reciprocal(d)  mean = Cast<to = @stash>(m)  inverse = Cast<to = @stash>(r))",
+       .since = 17,
+       .optional = "bias",
+       .when = [](Match& match) { return match.root().output(1) != nullptr && NormalizesFromAxis(match); },
+       .examples = {"<axis = 1, epsilon = 0.1> (float[3,4] scale, float[3,4] bias)"}},
       {.name = "layerNormalization",
        .ports = "(x, scale, bias) => (y, mean, inverse)",
        .find = "y, mean, inverse = LayerNormalization<axis = @axis, epsilon = @epsilon, stash_type = @stash>(x, scale, "
