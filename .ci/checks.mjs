@@ -11,6 +11,7 @@ const suites = [
   "surgery",
   "faults",
   "sizes",
+  "targets",
   "bad_input",
   "tf_import",
   "released",
@@ -19,4 +20,6 @@ const suites = [
 await runJobs({
   Lint: ["npm", "run", "lint"],
   ...Object.fromEntries(suites.map((suite) => [`The suite ${suite}`, ["../shared/accept/run", suite]])),
+  // With no folder of pretrained models, only its small exports are judged.
+  "The suite transformer": ["env", "REAL_MODELS=/dev/null", "../shared/accept/run", "transformer"],
 });
