@@ -56,6 +56,7 @@ const forBoth = {
 /** @type {Commands} */
 const forNodes = {
   ...forBoth,
+  "check --target": (input) => ["check", input, "--target", "webgpu"],
   outline: (input) => ["outline", input],
   "draw SVG": (input) => ["draw", input, join(out, "out.svg")],
   "draw DOT": (input) => ["draw", input, join(out, "out.dot")],
@@ -73,6 +74,7 @@ const forNodes = {
     { op: "extract", outputs: ["/encoder/layer.0/Add_1_output_0"] },
     { op: "removeNodes", nodes: [{ opType: "Softmax" }] },
     { op: "matmulToEinsum" },
+    { op: "lower", target: "webgpu" },
     { op: "convertOpset", version: 21 },
   ),
 };
