@@ -24,7 +24,7 @@ const cases: [string, string, number, number, string][] = [
   ["Resize to Upsample", on("float[4] s = {1,1,2,2}", 'y = Resize<coordinate_transformation_mode = "asymmetric", nearest_mode = "floor">(x, , s)'), 18, 8, "Upsample"],
   ["an uneven Split", on("", "a, y = Split<axis = 3, num_outputs = 2>(x)"), 18, 11, "Split"],
   ["a part of a Shape", on("", "s = Shape<start = -2>(x) y = Cast<to = 1>(s)", 1), 15, 9, "Cast Shape Slice"],
-  ["LayerNormalization", on(`${weight("s", [3, 5])}, ${weight("b", [3, 5], 2)}`, "y = LayerNormalization<axis = 2>(x, s, b)"), 18, 11, "Add Add Div Mul Pow ReduceMean ReduceMean Sqrt Sub"],
+  ["LayerNormalization", on(`${weight("s", [3, 5])}, ${weight("b", [3, 5], 2)}`, "y = LayerNormalization<axis = 2>(x, s, b)"), 18, 11, "Add Add Add Div Mul Pow ReduceMean ReduceMean ReduceMean Sqrt Sub Sub"],
   ["a Clip whose bounds cross", on("float low = {0.5}, float high = {0.25}", "y = Clip(x, low, high)"), 13, 10, "Clip"],
   ["HardSwish", on("", "y = HardSwish(x)"), 14, 13, "HardSigmoid Mul"],
   ["Softmax before axes of one element", on("int64[4] s = {0,-1,1,1}", "r = Reshape(x, s) y = Softmax(r)"), 11, 13, "Reshape Softmax"],
@@ -45,7 +45,7 @@ const cases: [string, string, number, number, string][] = [
   ["DepthToSpace by columns", `g (float[N,8,2,3] x) => (float[N,2,4,6] y) { y = DepthToSpace<blocksize = 2, mode = "CRD">(x) }`, 13, 9, "DepthToSpace Gather"],
   ["a quantized type with no zero point", on("float[4] s = {0.01,0.02,0.03,0.04}", "q = QuantizeLinear<output_dtype = 3>(x, s) y = DequantizeLinear(q, s)"), 21, 13, "DequantizeLinear QuantizeLinear"],
   ["GroupNormalization", on(`${weight("s", [4])}, ${weight("b", [4], 2)}`, "y = GroupNormalization<num_groups = 2>(x, s, b)"), 21, 18, "Add InstanceNormalization Mul Reshape Reshape Reshape Reshape Shape"],
-  ["the mean of values far from 0", on(`${weight("s", [5])}, float far = {300}`, "f = Add(x, far) y, mean = LayerNormalization(f, s)"), 17, 16, "Add Add Div Mul Pow ReduceMean ReduceMean Sqrt Sub"],
+  ["the mean of values far from 0", on(`${weight("s", [5])}, float far = {300}`, "f = Add(x, far) y, mean = LayerNormalization(f, s)"), 17, 16, "Add Add Add Div Mul Pow ReduceMean ReduceMean ReduceMean Sqrt Sub Sub"],
   ["the grid of one image", `g (float[1,2,3] x) => (float[1,1,4,2] y) <int64[4] s = {1,1,1,4}> { y = AffineGrid<align_corners = 1>(x, s) }`, 20, 11, ""],
   ["an operator of ONNX Runtime's own", on(weight("s", [5]), "y = SimplifiedLayerNormalization(x, s)"), 21, 17, "SimplifiedLayerNormalization"],
   ["the old experiments", on("", `a = ImageScaler<scale = 0.5, bias = [1.0,2.0,-1.0,0.0]>(x) b = Affine<alpha = 2.0, beta = -1.0>(a) c = Crop<border = [1,0,2,0]>(b)

@@ -109,7 +109,7 @@ const forms: [QuantizeOptions, boolean, number][] = [
   [{ mode: "weights", operators: "onnx" }, true, 14],
   [{ mode: "dynamic" }, false, 25],
   [{ mode: "dynamic", unsignedWeights: true }, true, 26],
-  [{ mode: "static" }, true, 24],
+  [{ mode: "static" }, true, 22],
   [{ mode: "static", symmetric: true, activationBits: 16 }, true, 36],
 ];
 

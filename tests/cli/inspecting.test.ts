@@ -51,7 +51,7 @@ test("a refused conversion leaves the old file, and nothing else", () => {
   writeFileSync(join(folder, "in.json"), '{"graph": {"node": [{"opType": "a-b"}]}}');
   writeFileSync(join(folder, "out.onnxtxt"), "earlier work");
   expect(cli(folder, "convert", "in.json", "out.onnxtxt").status).toBe(1);
-  expect(cli(folder, "outline", "in.json", "./in.json").status).toBe(2);
+  expect(cli(folder, "outline", "in.json", "./in.json").status).toBe(1);
   expect(readFileSync(join(folder, "out.onnxtxt"), "utf8")).toBe("earlier work");
   expect(readdirSync(folder).sort()).toEqual(["in.json", "out.onnxtxt"]);
 });

@@ -50,7 +50,7 @@ test("the core alone opens, inspects, draws and saves", async () => {
 test.each([
   [["editing"], { op: "renameValue", from: "x", to: "image" }],
   [["sizes"], { op: "setDim" }],
-  [["simplify"], { op: "simplify" }],
+  [["simplify", "text"], { op: "simplify" }],
   [["extras"], { op: "convertOpset", version: 21 }],
   [["compose"], { op: "extract", outputs: ["r"] }],
 ])("%j must be loaded for %j, and is then enough", async (modules, step) => {
