@@ -478,7 +478,7 @@ class Matcher {
     if (rule.when != nullptr && !rule.when(match))
       return Fail(match.root(),
                   [&] { return match.objection_.empty() ? "does not meet the rule's condition" : match.objection_; });
-    if (const std::string obstacle = ObstacleTo(match, sides_->put); !obstacle.empty())
+    if (std::string obstacle = ObstacleTo(match, sides_->put); !obstacle.empty())
       return Fail(match.root(), [&] { return obstacle; });
     result_ = std::move(match);
     return true;

@@ -21,7 +21,7 @@ const opsetsFor = (name: string) =>
     ? opsets
     : /scatter/.test(name)
       ? [18]
-      : /range/.test(name)
+      : /test_range/.test(name)
         ? [13, 10]
         : /nllloss|sce_|celu/.test(name)
           ? [11]

@@ -17,7 +17,7 @@ test.each([
   ["tensor/tensor.cpp", '"../graph/node.h"', false],
   ["operators/views.cpp", '"analysis/shapes.h"', false],
   ["edits/common/wiring.cpp", '"edits/model/inline_functions.h"', false],
-  ["edits/shapes/set_dim.cpp", '"edits/simplify/simplify.h"', false],
+  ["edits/shapes/set_dim.cpp", '"edits/nodes/node_json.h"', false],
   ["editor/editor.cpp", '"native/files.h"', false],
   ["unplaced/file.cpp", "<vector>", false],
 ])("%s may include %s: %s", (file, header, allowed) => {

@@ -35,7 +35,7 @@ std::optional<Tensor> ArrangedConstant(const Value* value) {
 }
 
 // Element i has scale and zero number `i / run % count`; a single zero serves all.
-std::optional<Tensor> ScaledLevels(const Tensor& levels, const Tensor& scales, std::vector<double> zeros,
+std::optional<Tensor> ScaledLevels(const Tensor& levels, const Tensor& scales, const std::vector<double>& zeros,
                                    uint64_t run) {
   if (run == 0 || scales.element_count() == 0 || (zeros.size() != 1 && zeros.size() != scales.element_count()))
     return std::nullopt;

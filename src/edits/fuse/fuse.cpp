@@ -6,6 +6,7 @@
 #include "edits/fuse/fusion.h"
 #include "edits/model/convert_opset.h"
 #include "edits/model/inline_functions.h"
+#include "edits/simplify/listed_initializers.h"
 #include "edits/simplify/simplify.h"
 #include "graph/sorting.h"
 #include "operation/operation.h"
@@ -49,6 +50,7 @@ void RunFuse(Call& call) {
   RefuseTrainingModel(model);
   const bool for_runtime = call.String("operators") == "ort";
   const size_t before = OperatorCount(model);
+  const FrozenInputs frozen(model);
   std::map<std::string, size_t> by_simplifier = {{"Gelu", 0}, {"LayerNormalization", 0}};
   if (!model.functions().empty())
     call.Note("Inlined ", Counted(InlineFunctions(model), "call"), " of local functions.");
@@ -64,6 +66,7 @@ void RunFuse(Call& call) {
   }
   for (const auto fuse : {FuseNormalization, FuseSwish, FuseRotary, FuseAttention, FuseSkipConnection}) {
     for (Graph* graph : model.AllGraphs()) SortNodes(*graph);
+    fusion.ForgetSizes();
     FuseIn(model.graph(), fusion, fuse);
   }
   if (fusion.counts.empty()) {
@@ -82,6 +85,7 @@ void RunFuse(Call& call) {
   call.Note("Fused ", Join(made), ". The model went from ", Counted(before, "operator"), " to ", OperatorCount(model),
             ".");
   for (const std::string& warning : fusion.warnings) call.Warn(warning);
+  frozen.Report(call, "");
   ReportUnfused(call, fusion.unfused);
 }
 

@@ -34,6 +34,8 @@ class Fusion {
   Node& Add(NodeBuilder& add, std::string_view name, std::vector<Value*> inputs, std::vector<Attribute> attributes);
   // One size of `value` as a list of one. Equal sizes give one value, so that all layers share what is made from it.
   Value& SizeOf(NodeBuilder& add, Value& value, int64_t axis);
+  // Call it before each walk from the start of the graph.
+  void ForgetSizes() { sizes_.clear(); }
 
  private:
   std::map<const Graph*, std::vector<std::pair<Dim, Value*>>> sizes_;

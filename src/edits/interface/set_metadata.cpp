@@ -98,7 +98,7 @@ void ChangeEntries(const Call& call, MetadataEntries& metadata) {
     onnx::StringStringEntryProto& entry = found != metadata.end() ? *found : *metadata.Add();
     entry.set_key(item.key());
     entry.set_value(item.value().get<std::string>());
-    for (int index = metadata.size(); index-- > 0 && &metadata[index] != &entry;) {
+    for (int index = metadata.size() - 1; &metadata[index] != &entry; --index) {
       if (metadata[index].key() == item.key()) metadata.DeleteSubrange(index, 1);
     }
   }

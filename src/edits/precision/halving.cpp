@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analysis/basics.h"
+#include "edits/common/listed_initializers.h"
 #include "graph/constants.h"
 #include "graph/rewiring.h"
 #include "tensor/transforms.h"
@@ -54,10 +55,7 @@ class Halver {
     AddCast(twin, value, kFloat32);
   }
 
-  // Before IR 4 every initializer had to be an input. Since then it is a default, which a small one is taken to be
-  // meant as; a large one is a weight that its exporter listed.
-  static bool MayBeFed(const Value& value) { return value.is_input() && value.graph().model().ir_version() >= 4; }
-
+  // A small initializer that may be fed is taken to be meant as a default, and a large one to be a listed weight.
   static bool MayReplace(const Value& constant) {
     return !IsSparseConstant(constant) &&
            (!MayBeFed(constant) || ConstantOf(&constant)->byte_size() > kSmallTensorBytes);

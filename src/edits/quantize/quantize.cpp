@@ -6,10 +6,12 @@
 #include <map>
 #include <set>
 
+#include "edits/common/listed_initializers.h"
 #include "edits/common/unused.h"
 #include "edits/model/convert_opset.h"
 #include "edits/model/inline_functions.h"
 #include "edits/quantize/quantizer.h"
+#include "graph/constants.h"
 #include "graph/proto_export.h"
 #include "graph/sorting.h"
 #include "operation/operation.h"
@@ -187,10 +189,19 @@ void RunQuantize(Call& call) {
   if (call.Has("statistics")) calibration.Adopt(ReadNpy(call.GetFile("statistics")));
   if (options.mode == QuantizeMode::kStatic && !calibration.measured())
     Refuse(Code::kBadArgument, "The static mode needs samples, to find the range of each value.");
+  std::vector<Value*> built_in;
+  for (const Layer& layer : found.layers) {
+    if (layer.precision == Precision::kFloat) continue;
+    const bool has_bias = options.mode == QuantizeMode::kStatic && ConstantOf(layer.node->input(2));
+    for (Value* constant : {layer.constant, has_bias ? layer.node->input(2) : nullptr}) {
+      if (constant != nullptr && MayBeFed(*constant)) built_in.push_back(constant);
+    }
+  }
   Quantizer job(options, found, calibration);
   if (options.mode == QuantizeMode::kWeights) QuantizeWeights(job);
   if (options.mode == QuantizeMode::kDynamic) QuantizeDynamically(job);
   if (options.mode == QuantizeMode::kStatic) QuantizeStatically(job, model, shapes);
+  MakeFinal(call, built_in);
   const uint64_t after = TensorBytes(model);
   call.result()["tensorBytes"] = Json::object({{"before", before}, {"after", after}});
   call.Note("Quantized ", Counted(job.done.size(), "layer"), ". The weights went from ", SizeText(before), " to ",

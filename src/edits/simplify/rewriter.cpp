@@ -180,7 +180,7 @@ std::optional<Ints> PermutationOf(const Node& transpose, Rewriter& rewriter) {
   const auto rank = perm ? perm->size() : rewriter.RankOf(transpose.input(0));
   if (!rank || rank == 0U || rank > size_t{limits::kRank}) return std::nullopt;
   const std::vector<size_t> axes = AllAxes(*rank);
-  const Ints reversed(axes.rbegin(), axes.rend());
+  Ints reversed(axes.rbegin(), axes.rend());
   if (!perm) return reversed;
   return std::ranges::is_permutation(*perm, reversed) ? perm : std::nullopt;
 }

@@ -30,7 +30,7 @@ void SoftmaxUp(const Conversion& c) {
   const int64_t axis = c.Int("axis", 1);
   if (EndsAtAxis(c, axis)) return c.Set(IntAttribute("axis", axis));
   Value* data = c.node().input(0);
-  const std::optional<Dims> dims = c.InputDims(0);
+  const std::optional<Dims>& dims = c.InputDims(0);
   const std::optional<size_t> cut = dims ? AxisWithin(axis, dims->size()) : std::nullopt;
   Value& shape = c.AddBefore({"Shape", {data}});
   c.SetInput(0, &c.AddBefore({"Flatten", {data}, {IntAttribute("axis", axis)}}));

@@ -247,7 +247,7 @@ void MoveOperandsToAttributes(const Conversion& c) {
 void SpreadOverAxes(const Conversion& c, size_t index, std::span<const size_t> axes, size_t rank, size_t runs,
                     Value& defaults) {
   const auto length = c.InputSize(index, 0);
-  c.Require(!length || *length == static_cast<int64_t>(runs * axes.size()), "its inputs do not match its axes");
+  c.Require(!length || *length == static_cast<int64_t>(runs) * std::ssize(axes), "its inputs do not match its axes");
   // Places in the defaults followed by the input.
   IntList places;
   for (size_t place = 0; place < runs * rank; ++place) {

@@ -241,7 +241,8 @@ class LineReader {
 };
 
 // `ceiling` is for boxes that were clipped to the image.
-Rebuild RebuildOf(Reading reading, std::vector<Terms> blocks, ElementType type, bool sine, bool ceiling = false) {
+Rebuild RebuildOf(Reading reading, const std::vector<Terms>& blocks, ElementType type, bool sine,
+                  bool ceiling = false) {
   return {std::move(reading), [=](Builder& builder, size_t block) -> Value& {
             const ElementType working = WorkingType(type);
             Value* value = &blocks[block].Build(builder, working);

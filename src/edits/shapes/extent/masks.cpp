@@ -40,7 +40,7 @@ Rebuilds AsBand(const Table& table) {
   const auto [first, last] = ChangingPart(diagonals);
   const int64_t reach = std::max(size - 1 - static_cast<int64_t>(first), static_cast<int64_t>(last) - size + 1);
   if (!fits || size < 3 || (reach > 1 && reach * 4 > size * 3)) return {};
-  const auto count = static_cast<int64_t>(last - first + 1);
+  const auto count = static_cast<int64_t>(last - first) + 1;
   const Tensor entries =
       Tensor::FromDoubles(table.type, {count}, std::span(diagonals).subspan(first, last - first + 1));
   const auto build = [entries, count, view = block.view, ramps = block.ramps,

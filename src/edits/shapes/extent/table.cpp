@@ -36,7 +36,10 @@ bool Block::ForEach(const std::function<bool(size_t, size_t, const Shape&)>& vis
     for (size_t axis = 0; axis < fixed.size(); ++axis)
       entry = entry * fixed[axis] + (fixed[axis] == 1 ? 0 : position[axis]);
     if (!visit(element, static_cast<size_t>(entry), position)) return false;
-    for (size_t axis = position.size(); axis-- > 0 && ++position[axis] == old_view[axis];) position[axis] = 0;
+    for (size_t axis = position.size(); axis-- > 0;) {
+      if (++position[axis] != old_view[axis]) break;
+      position[axis] = 0;
+    }
   }
   return true;
 }

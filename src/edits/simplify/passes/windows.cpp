@@ -69,7 +69,7 @@ Ints PermutationToStack(const CutWindow& window, const Dims& part, size_t stack_
   perm[stack_axis] = static_cast<int64_t>(window.cut.axis);
   const std::vector<size_t> places = LongAxes(part);
   for (size_t i = 0; i < places.size(); ++i)
-    perm[places[i]] = static_cast<int64_t>(window.order[i] + (window.order[i] >= window.cut.axis ? 1 : 0));
+    perm[places[i]] = static_cast<int64_t>(window.order[i]) + (window.order[i] >= window.cut.axis ? 1 : 0);
   for (int64_t axis = 0; axis < std::ssize(perm); ++axis) {
     if (std::ranges::find(perm, axis) == perm.end()) *std::ranges::find(perm, -1) = axis;
   }
