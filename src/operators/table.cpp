@@ -248,7 +248,7 @@ constexpr Operator kOperators[] = {
     {"GatherND", 29, kIndexing, kMoves},
     {"Identity", 25, kIndexing, kUnary | kReshapes},
     {"NonZero", 13, kIndexing, kRetypes},
-    {"OneHot", 28, kIndexing, kRetypes},
+    {"OneHot", 28, kIndexing, kRetypes, "", 0, -1},
     {"Range", 27, kIndexing, kSensitive | kPassesRange},
     {"Scatter", 11, kIndexing, kKeepsShape | kMoves},
     {"ScatterElements", 29, kIndexing, kKeepsShape | kPassesRange, "", 0, 0,

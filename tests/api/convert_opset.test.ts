@@ -24,7 +24,7 @@ const cases: [string, string, number, number, string][] = [
   ["Resize to Upsample", on("float[4] s = {1,1,2,2}", 'y = Resize<coordinate_transformation_mode = "asymmetric", nearest_mode = "floor">(x, , s)'), 18, 8, "Upsample"],
   ["an uneven Split", on("", "a, y = Split<axis = 3, num_outputs = 2>(x)"), 18, 11, "Split"],
   ["a part of a Shape", on("", "s = Shape<start = -2>(x) y = Cast<to = 1>(s)", 1), 15, 9, "Cast Shape Slice"],
-  ["LayerNormalization", on(`${weight("s", [3, 5])}, ${weight("b", [3, 5], 2)}`, "y = LayerNormalization<axis = 2>(x, s, b)"), 18, 11, "Add Add Add Div Mul Pow ReduceMean ReduceMean ReduceMean Sqrt Sub Sub"],
+  ["LayerNormalization", on(`${weight("s", [3, 5])}, ${weight("b", [3, 5], 2)}`, "y = LayerNormalization<axis = 2>(x, s, b)"), 18, 11, "Add Add Div Mul Pow ReduceMean ReduceMean Sqrt Sub"],
   ["a Clip whose bounds cross", on("float low = {0.5}, float high = {0.25}", "y = Clip(x, low, high)"), 13, 10, "Clip"],
   ["HardSwish", on("", "y = HardSwish(x)"), 14, 13, "HardSigmoid Mul"],
   ["Softmax before axes of one element", on("int64[4] s = {0,-1,1,1}", "r = Reshape(x, s) y = Softmax(r)"), 11, 13, "Reshape Softmax"],

@@ -110,7 +110,7 @@ const forms: [QuantizeOptions, boolean, number][] = [
   [{ mode: "dynamic" }, false, 25],
   [{ mode: "dynamic", unsignedWeights: true }, true, 26],
   [{ mode: "static" }, true, 22],
-  [{ mode: "static", symmetric: true, activationBits: 16 }, true, 36],
+  [{ mode: "static", symmetric: true, activationBits: 16 }, true, 33],
 ];
 
 describe.each(Object.entries(kinds))("%s", (name, kind) => {
