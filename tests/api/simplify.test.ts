@@ -354,3 +354,9 @@ test.each(["simplify", "dedupeInitializers"] as const)(
     await check(op, model);
   },
 );
+
+test("an Unsqueeze and a Transpose still take an empty batch", async () => {
+  const model = await modelFrom(`g (float[N,T] x) => (float[N,1,T] y) <${list("first", 0)}> {
+    u = Unsqueeze(x, first) y = Transpose<perm = [1,0,2]>(u) }`);
+  await expectEditKeepsResults(model, { x: floats([0, 3]) }, () => model.simplify());
+});

@@ -73,6 +73,9 @@ bool MergeReshapes(Node& node, Rewriter& rewriter) {
   const bool keeps_target = cancels || KeepsItsMeaning(node, from, rewriter);
   const auto target = keeps_target || !to ? std::nullopt : ConstantReshapeTarget(from.value_or(Dims()), *to, false);
   if (!keeps_target && !target) return false;
+  // Beside an empty batch, -1 has no answer, and the other operators take one.
+  if (target && !IsA(node, "Reshape") && std::ranges::count(*target, 0) > 0 && std::ranges::count(*target, -1) > 0)
+    return false;
   rewriter.SetInput(node, 0, RunChainOn(chain, source, rewriter));
   if (cancels) return rewriter.Forward(node, *node.input(0));
   if (target) {
