@@ -43,6 +43,11 @@ const hazards: Record<string, [string, Record<string, number[]>?, number?]> = {
       d = Sub(n, mm) r = Sqrt(d) y = Div(x, r) }`,
     { v: [30, 30.5, 30.5, 1, 2, 3] },
   ],
+  "a square through a BatchNormalization": [
+    `, float[2,3] big) => (float[2,3] y) <float[3] one = {1,1,1}> {
+      q = Mul(big, big) n = BatchNormalization(q, one, one, one, one) y = Neg(n) }`,
+    { big: [400, 300, 20, 1, 2, 3] },
+  ],
   "positions cast like a float": [
     `, int64[3] p) => (float[2,3] y) { r = Relu(x) c = CastLike(p, r) a = Add(r, c) n = Neg(a) y = Sin(n) }`,
     { p: [2049, 70000, 5] },

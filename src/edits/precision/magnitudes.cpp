@@ -212,6 +212,11 @@ Magnitude Magnitudes::Estimate(const Node& node) {
   if (name == "Sqrt") return OfPower(node, 0.5);
   if (name == "Reciprocal") return OfPower(node, -1);
   if (name == "Clip") return OfClip(node);
+  // It only scales by its stored variance, so a large input stays large unless that variance expects one.
+  if (name == "BatchNormalization") {
+    const Magnitude input = Operand(node, 0);
+    return input.carried || (input.IsHuge() && Operand(node, 4).size <= kLargestSize) ? Scaled(input, 1) : Magnitude();
+  }
   if (name == "Range") return {.size = std::max(Joined(node).size, kUnbounded), .whole = true};
   if (name == "DynamicQuantizeLinear") return OfSize(kSmallestNormalHalf / 2);
   if (const auto exponent = name == "Pow" ? ConstantOf(node.input(1)) : std::nullopt;
