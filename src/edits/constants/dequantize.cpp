@@ -9,24 +9,20 @@
 #include "graph/constants.h"
 #include "graph/rewiring.h"
 #include "operation/operation.h"
+#include "operators/matching.h"
 #include "operators/traits.h"
 #include "tensor/transforms.h"
 
 namespace onnxsmith {
 namespace {
 
-Node* MakerOf(const Value* value, std::string_view name) {
-  Node* maker = value != nullptr ? value->producer() : nullptr;
-  return maker != nullptr && OperatorName(*maker) == name ? maker : nullptr;
-}
-
 // A constant, or what a Transpose or a Reshape by a constant makes of one.
 std::optional<Tensor> ArrangedConstant(const Value* value) {
-  if (const Node* flip = MakerOf(value, "Transpose"); flip != nullptr && flip->Ints("perm") == Shape{1, 0}) {
+  if (const Node* flip = MadeBy(value, "Transpose"); flip != nullptr && flip->Ints("perm") == Shape{1, 0}) {
     const std::optional<Tensor> source = ConstantOf(flip->input(0));
     return source && source->rank() == 2 ? std::optional(TransposeTensor(*source, Shape{1, 0})) : std::nullopt;
   }
-  const Node* reshape = MakerOf(value, "Reshape");
+  const Node* reshape = MadeBy(value, "Reshape");
   if (reshape == nullptr) return ConstantOf(value);
   const std::optional<Tensor> source = ConstantOf(reshape->input(0));
   const std::optional<Shape> target = ConstantInts(reshape->input(1));
@@ -137,10 +133,10 @@ bool RestoreBlockTable(Node& node) {
 
 // Mul(Cast(Gather(levels, ids)), Gather(scales, ids)), with perhaps a Sub of the zero after the Cast.
 bool RestoreEntryTable(Node& mul) {
-  const Node* shift = MakerOf(mul.input(0), "Sub");
-  const Node* cast = MakerOf(shift != nullptr ? shift->input(0) : mul.input(0), "Cast");
-  const Node* lookup = cast != nullptr ? MakerOf(cast->input(0), "Gather") : nullptr;
-  const Node* scaler = MakerOf(mul.input(1), "Gather");
+  const Node* shift = MadeBy(mul.input(0), "Sub");
+  const Node* cast = MadeBy(shift != nullptr ? shift->input(0) : mul.input(0), "Cast");
+  const Node* lookup = cast != nullptr ? MadeBy(cast->input(0), "Gather") : nullptr;
+  const Node* scaler = MadeBy(mul.input(1), "Gather");
   if (lookup == nullptr || scaler == nullptr || lookup->input(1) != scaler->input(1) || lookup->Int("axis", 0) != 0 ||
       scaler->Int("axis", 0) != 0) {
     return false;
@@ -161,15 +157,15 @@ bool RestoreEntryTable(Node& mul) {
 
 // Mul(Cast(MatMulInteger(q, levels, z, zeros)), Mul(s, scales)), where q, s and z come from DynamicQuantizeLinear.
 bool RestoreIntegerProduct(Node& mul) {
-  const Node* cast = MakerOf(mul.input(0), "Cast");
-  const Node* factors = MakerOf(mul.input(1), "Mul");
+  const Node* cast = MadeBy(mul.input(0), "Cast");
+  const Node* factors = MadeBy(mul.input(1), "Mul");
   const Node* product = cast != nullptr && cast->input(0) != nullptr ? cast->input(0)->producer() : nullptr;
   if (product == nullptr || factors == nullptr || !(product->Is("MatMulInteger") || product->Is("ConvInteger")))
     return false;
-  const Node* rounder = MakerOf(product->input(0), "DynamicQuantizeLinear");
+  const Node* rounder = MadeBy(product->input(0), "DynamicQuantizeLinear");
   if (rounder == nullptr || factors->input(0) != rounder->output(1) || product->input(2) != rounder->output(2))
     return false;
-  const Node* widener = MakerOf(factors->input(1), "Cast");
+  const Node* widener = MadeBy(factors->input(1), "Cast");
   const std::optional<Tensor> levels = ArrangedConstant(product->input(1));
   const std::optional<Tensor> scales = ConstantOf(widener != nullptr ? widener->input(0) : factors->input(1));
   const std::optional<Tensor> zeros =
@@ -207,7 +203,7 @@ void RunDequantize(Call& call) {
   for (Node* node : call.model().AllNodes()) restored += !node->removed() && Restore(*node) ? 1 : 0;
   // The shape of a value's levels is that of the value.
   for (Node* node : call.model().AllNodes()) {
-    const Node* rounder = node->Is("Shape") ? MakerOf(node->input(0), "QuantizeLinear") : nullptr;
+    const Node* rounder = node->Is("Shape") ? MadeBy(node->input(0), "QuantizeLinear") : nullptr;
     if (rounder == nullptr) continue;
     node->SetInput(0, rounder->input(0));
     RemoveIfUnread({rounder->output()});

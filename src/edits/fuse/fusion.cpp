@@ -28,9 +28,4 @@ Value& Fusion::SizeOf(NodeBuilder& add, Value& value, int64_t axis) {
               .second;
 }
 
-Node* MadeBy(const Value* value, std::string_view name) {
-  Node* maker = value != nullptr ? value->producer() : nullptr;
-  return maker != nullptr && OperatorName(*maker) == name && !maker->HasAttributeReference() ? maker : nullptr;
-}
-
 }  // namespace onnxsmith

@@ -7,6 +7,7 @@
 
 #include "analysis/shapes.h"
 #include "edits/common/node_builder.h"
+#include "operators/matching.h"
 
 namespace onnxsmith {
 
@@ -47,8 +48,5 @@ void FuseSkipConnection(Fusion& fusion, Node& node);
 void FuseSwish(Fusion& fusion, Node& node);
 void FuseRotary(Fusion& fusion, Node& node);
 void FuseAttention(Fusion& fusion, Node& node);
-
-// The node that makes `value`, if it is this operator; else null.
-Node* MadeBy(const Value* value, std::string_view name);
 
 }  // namespace onnxsmith

@@ -3,25 +3,21 @@
 #include <algorithm>
 #include <ranges>
 
+#include "operators/matching.h"
 #include "operators/traits.h"
 
 namespace onnxsmith {
 namespace {
 
-bool IsAmong(const Node& node, std::string_view names) {
-  const std::vector<std::string_view> words = Words(names);
-  return std::find(words.begin(), words.end(), OperatorName(node)) != words.end();
-}
-
 // Besides layers, ONNX Runtime has integer kernels for these.
 bool HasIntegerKernel(const Node& node) {
-  return IsAmong(node, "Add Mul Concat Sigmoid LeakyRelu AveragePool GlobalAveragePool");
+  return IsOneOf(node, "Add Mul Concat Sigmoid LeakyRelu AveragePool GlobalAveragePool");
 }
 
 // An integer kernel does a Relu or a Clip on the way, by the range of its result.
 Value& AfterClipping(Value& result) {
   const Node* reader = result.SoleConsumer();
-  const bool clips = reader != nullptr && &reader->graph() == &result.graph() && IsAmong(*reader, "Relu Clip") &&
+  const bool clips = reader != nullptr && &reader->graph() == &result.graph() && IsOneOf(*reader, "Relu Clip") &&
                      reader->input(0) == &result && reader->output() != nullptr;
   return clips ? *reader->output() : result;
 }
@@ -29,7 +25,7 @@ Value& AfterClipping(Value& result) {
 }  // namespace
 
 bool KeepsLevels(const Node& node) {
-  return HasTrait(node, trait::kReshapes) || IsAmong(node, "Transpose Slice Split DepthToSpace") ||
+  return HasTrait(node, trait::kReshapes) || IsOneOf(node, "Transpose Slice Split DepthToSpace") ||
          (node.Is("MaxPool") && node.output(1) == nullptr) ||
          (node.Is("Resize") && node.String("mode") != "cubic" && node.attribute("extrapolation_value") == nullptr);
 }

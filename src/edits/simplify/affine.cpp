@@ -77,7 +77,7 @@ Value* AffineInput(const Node& node) {
     const bool infers = node.outputs().size() == 1 && node.Int("training_mode", 0) == 0 && node.Int("spatial", 1) != 0;
     return infers ? node.input(0) : nullptr;
   }
-  if (!IsAnyOf(node, {"Add", "Sub", "Mul", "Div"})) return nullptr;
+  if (!IsOneOf(node, "Add Sub Mul Div")) return nullptr;
   if (IsConstant(node.input(1))) return node.input(0);
   return IsConstant(node.input(0)) && !IsA(node, "Div") ? node.input(1) : nullptr;
 }

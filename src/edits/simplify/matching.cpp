@@ -15,13 +15,9 @@ bool IsPlain(const Node& node) {
 
 bool IsA(const Node& node, std::string_view name) { return node.op_type() == name && OperatorName(node) == name; }
 
-bool IsAnyOf(const Node& node, std::initializer_list<std::string_view> names) {
-  return std::ranges::any_of(names, [&](std::string_view name) { return IsA(node, name); });
-}
-
 bool BroadcastsFreely(const Node& node) {
   // Those of many operands learned to broadcast in opset 8.
-  if (node.graph().Opset() < 8 && IsAnyOf(node, {"Min", "Max", "Sum", "Mean"})) return false;
+  if (node.graph().Opset() < 8 && IsOneOf(node, "Min Max Sum Mean")) return false;
   return HasTrait(node, trait::kBroadcasts) && !HasTrait(node, trait::kKeepsShape);
 }
 
@@ -81,7 +77,7 @@ bool IsRoundedLater(const Value& value) {
       const Node& reader = *use.node;
       const bool truncates = IsA(reader, "Cast") && !IsFloat(KnownElementType(reader.Int("to", 0)));
       if (truncates || HasTrait(reader, trait::kGivesBool) ||
-          IsAnyOf(reader, {"Floor", "Ceil", "Round", "Sign", "Mod", "Range", "CastLike"}))
+          IsOneOf(reader, "Floor Ceil Round Sign Mod Range CastLike"))
         return true;
       const bool passes_on = HasTrait(reader, trait::kPointwise | trait::kMoves) && reader.output() != nullptr;
       if (passes_on && reached.size() < kMostValuesFollowed) reached.push_back(reader.output());

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "graph/model.h"
-#include "operators/traits.h"
+#include "operators/matching.h"
 
 namespace onnxsmith::simplify {
 
@@ -18,7 +18,6 @@ using Ints = std::vector<int64_t>;
 bool IsPlain(const Node& node);
 // An opaque node is none of them.
 bool IsA(const Node& node, std::string_view name);
-bool IsAnyOf(const Node& node, std::initializer_list<std::string_view> names);
 
 // Whether each input is broadcast against all the others.
 bool BroadcastsFreely(const Node& node);

@@ -144,12 +144,6 @@ std::string SizesText(const Dims& sizes) {
   return sizes.size() == 1 ? Printable(sizes[0].ToString()) : DimsText(sizes);
 }
 
-bool IsOneOf(const Node& node, std::string_view operators) {
-  if (operators.find(node.op_type()) == std::string_view::npos) return false;
-  const std::vector<std::string_view> names = Words(operators);
-  return std::find(names.begin(), names.end(), OperatorName(node)) != names.end();
-}
-
 bool ReadsAsSizes(const Node& node, size_t index) {
   if (IsOneOf(node, "ConstantOfShape Range")) return true;
   for (const std::string_view name : {"shape", "size", "sizes", "repeats", "split", "starts", "ends"}) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "edits/shapes/trace/trace.h"
+#include "operators/matching.h"
 
 namespace onnxsmith::tracing {
 
@@ -82,7 +83,6 @@ class Readings {
 
 // "16" or "[1,16]".
 std::string SizesText(const Dims& sizes);
-bool IsOneOf(const Node& node, std::string_view operators);
 inline bool ReadsOnlyShape(const Node& node) { return IsOneOf(node, "Shape Size"); }
 // Whether the node takes that input as a list of sizes.
 bool ReadsAsSizes(const Node& node, size_t index);

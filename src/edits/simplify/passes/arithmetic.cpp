@@ -21,7 +21,7 @@ struct ScalarStep {
 
 std::optional<ScalarStep> ScalarStepOf(const Node& node) {
   const auto operand = SplitOffConstant(node);
-  const bool inverse = IsAnyOf(node, {"Div", "Sub"});
+  const bool inverse = IsOneOf(node, "Div Sub");
   if (!operand || operand->constant.rank() != 0 || (inverse && operand->index == 0)) return std::nullopt;
   const auto number = UniformNumber(node.input(operand->index));
   // Extreme numbers are there to overflow, to underflow or to avoid it.
@@ -35,10 +35,9 @@ bool IsPowerOfTwo(double number) {
 }
 
 bool MergeScalarSteps(Node& node, Rewriter& rewriter) {
-  const bool multiplies = IsAnyOf(node, {"Mul", "Div"});
+  const bool multiplies = IsOneOf(node, "Mul Div");
   Node* first = PrivateProducerOf(node.input(IsConstant(node.input(0)) ? 1 : 0));
-  if (first == nullptr || !(multiplies ? IsAnyOf(*first, {"Mul", "Div"}) : IsAnyOf(*first, {"Add", "Sub"})))
-    return false;
+  if (first == nullptr || !(multiplies ? IsOneOf(*first, "Mul Div") : IsOneOf(*first, "Add Sub"))) return false;
   const ElementType type = rewriter.TypeOf(node.output());
   if (multiplies ? type != kFloat32 && type != kFloat64 : type != kInt64 && type != kInt32) return false;
   const auto inner = ScalarStepOf(*first);

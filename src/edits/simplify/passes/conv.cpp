@@ -43,7 +43,7 @@ std::optional<WeightLayout> LayoutOfBatchNorm(const Node& norm, Rewriter& rewrit
 
 bool FuseAffineAfter(Node& node, Rewriter& rewriter) {
   Node* conv = PrivateProducerOf(AffineInput(node));
-  if (conv == nullptr || !IsAnyOf(*conv, {"Conv", "ConvTranspose", "BatchNormalization"})) return false;
+  if (conv == nullptr || !IsOneOf(*conv, "Conv ConvTranspose BatchNormalization")) return false;
   const auto layout = IsA(*conv, "BatchNormalization") ? LayoutOfBatchNorm(*conv, rewriter) : LayoutOf(*conv, true);
   if (!layout) return false;
   const auto affine = AffineOf(node, layout->rank, 1, layout->channels);
@@ -55,7 +55,7 @@ bool FuseAffineAfter(Node& node, Rewriter& rewriter) {
 
 bool FuseScaleBefore(Node& conv, Rewriter& rewriter) {
   Node* scaling = PrivateProducerOf(conv.input(0));
-  Value* data = scaling != nullptr && IsAnyOf(*scaling, {"Mul", "Div"}) ? AffineInput(*scaling) : nullptr;
+  Value* data = scaling != nullptr && IsOneOf(*scaling, "Mul Div") ? AffineInput(*scaling) : nullptr;
   const auto layout = data != nullptr ? LayoutOf(conv, false) : std::nullopt;
   const auto operand = layout ? SplitOffConstant(*scaling) : std::nullopt;
   // In float16 the scaling may be what keeps the sums in range.

@@ -10,7 +10,7 @@ namespace {
 
 bool FuseAffineAfterProduct(Node& node, Rewriter& rewriter) {
   Node* product = PrivateProducerOf(AffineInput(node));
-  if (product == nullptr || !IsAnyOf(*product, {"Gemm", "MatMul"})) return false;
+  if (product == nullptr || !IsOneOf(*product, "Gemm MatMul")) return false;
   const auto weight = DenseConstant(product->input(1));
   // From opset 29, a Gemm's data may have any rank too.
   const bool gives_matrix = IsA(*product, "Gemm") && node.graph().Opset() < 29;
@@ -34,7 +34,7 @@ bool FuseAffineAfterProduct(Node& node, Rewriter& rewriter) {
 
 // Whether the node is data times a matrix, plus at most one number for each column.
 bool IsPlainProduct(const Node& node, Rewriter& rewriter) {
-  if (!IsAnyOf(node, {"MatMul", "Gemm"}) || rewriter.RankOf(node.input(1)) != 2) return false;
+  if (!IsOneOf(node, "MatMul Gemm") || rewriter.RankOf(node.input(1)) != 2) return false;
   if (node.Int("transA", 0) != 0 || node.Int("transB", 0) != 0 || node.Float("alpha", 1) != 1) return false;
   return node.input(2) == nullptr || (node.Float("beta", 1) == 1 && rewriter.RankOf(node.input(2)).value_or(2) <= 1);
 }

@@ -18,7 +18,7 @@ std::optional<size_t> ItemPosition(const Node& sequence_at, int64_t length) {
 
 bool AppendToConstruct(Node& node, Rewriter& rewriter) {
   const Node* before = node.input(0)->producer();
-  if (before == nullptr || !IsAnyOf(*before, {"SequenceEmpty", "SequenceConstruct"})) return false;
+  if (before == nullptr || !IsOneOf(*before, "SequenceEmpty SequenceConstruct")) return false;
   if (node.input(1) == nullptr || node.input(2) != nullptr || before->inputs().size() >= kMostItems) return false;
   std::vector<Value*> items = before->inputs();
   items.push_back(node.input(1));

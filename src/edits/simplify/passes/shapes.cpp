@@ -68,7 +68,7 @@ bool GatherFromEarlierShape(Node& node, const TracedSizes& sizes, Rewriter& rewr
   for (Value* result : results) {
     const auto positions = PositionsIn(rewriter.ContentsOf(result).value_or(Dims()), sizes.contents);
     if (!positions || !IsAvailableAt(*result, node)) continue;
-    if (node.input(0) == result && IsAnyOf(node, {"Gather", "Slice"})) return false;
+    if (node.input(0) == result && IsOneOf(node, "Gather Slice")) return false;
     Value& indices = rewriter.NewConstant(node, "indices", Tensor::FromInts(kInt64, sizes.shape, *positions));
     rewriter.Rewrite(node, "Gather", {result, &indices});
     return true;

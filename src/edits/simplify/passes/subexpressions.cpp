@@ -12,7 +12,7 @@ namespace {
 bool IsRepeatable(const Node& node) {
   const Operator* row = node.inputs().empty() || node.output() == nullptr ? nullptr : OperatorOf(node);
   if (row == nullptr || (row->traits & trait::kRandom) != 0) return false;
-  if (IsAnyOf(node, {"Dropout", "Identity"})) return false;
+  if (IsOneOf(node, "Dropout Identity")) return false;
   return std::all_of(node.attributes().begin(), node.attributes().end(), [](const Attribute& attribute) {
     return attribute.graphs.empty() && attribute.sparse_tensors.empty();
   });

@@ -40,7 +40,7 @@ std::optional<CutWindow> WindowBehind(const Value* value, int depth, Rewriter& r
   const Node* node = value != nullptr && value->SoleConsumer() != nullptr ? value->producer() : nullptr;
   const auto dims = node != nullptr && IsPlain(*node) ? rewriter.DimsOf(value) : std::nullopt;
   if (!dims || depth > kMostLayoutNodes) return std::nullopt;
-  if (IsAnyOf(*node, {"Slice", "Split"})) {
+  if (IsOneOf(*node, "Slice Split")) {
     const auto cut =
         IsA(*node, "Slice") ? SingleStretch(*node, rewriter) : StretchOfSplit(*node, value->output_index(), rewriter);
     return cut ? std::optional(CutWindow{node->input(0), *cut, LongAxes(*dims)}) : std::nullopt;
