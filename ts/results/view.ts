@@ -130,6 +130,7 @@ export interface ViewQueries {
   /** `place` is the subgraph or function that a hit lies in. */
   search: { total: number; hits: (ViewSearchHit & { place?: string })[] };
   viewGraphs: { graphs: { graph: number; scope: ViewScope; description: string; nodeCount: number }[] };
+  nodesWith: { nodes: ViewNodeLink[] };
   /** Null for a value that no node makes. */
   makers: { ids: (number | null)[] };
   patternText: { text: string };

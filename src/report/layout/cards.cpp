@@ -8,6 +8,7 @@
 #include "graph/constants.h"
 #include "graph/schemas.h"
 #include "graph/types.h"
+#include "operators/runtime_slots.h"
 #include "support/text.h"
 #include "tensor/value_text.h"
 
@@ -75,6 +76,8 @@ void AddAttributeRows(const Node& node, std::vector<CardRow>& rows) {
     const bool all_ones = std::all_of(ints.begin(), ints.end(), [](int64_t size) { return size == 1; });
     if (name == "perm" || (name == "strides" && !all_ones) || (name == "kernel_shape" && node.inputs().size() == 1)) {
       rows.push_back({name, ListText(ints)});
+    } else if (name.ends_with("num_heads") && attribute.proto.has_i()) {
+      rows.push_back({Abbreviated(name), Text(attribute.proto.i())});
     } else if (name == "to" && HasTrait(node, trait::kRetypes)) {
       rows.push_back({name, std::string(NameOf(ToElementType(attribute.proto.i())))});
     }
@@ -151,10 +154,11 @@ Card NodeCard(const Node& node) {
   return Measured(std::move(card));
 }
 
-Card ValueCard(CardKind kind, const Value& value) {
+Card ValueCard(CardKind kind, const Value& value, size_t others) {
   Card card;
   card.kind = kind;
   card.title = Abbreviated(value.name());
+  if (others > 0) card.title += Text(" and ", others, " more");
   card.value = &value;
   return Measured(std::move(card));
 }
@@ -206,7 +210,10 @@ std::string TensorLabel(const Tensor& tensor) {
 
 std::string SlotName(const Node& node, size_t index, bool output) {
   const onnx::OpSchema* schema = SchemaOf(node);
-  if (schema == nullptr) return Text(index);
+  if (schema == nullptr) {
+    const std::vector<std::string_view> names = RuntimeSlotNames(node, output);
+    return index < names.size() ? std::string(names[index]) : Text(index);
+  }
   const auto& formals = output ? schema->outputs() : schema->inputs();
   if (formals.empty()) return Text(index);
   const size_t formal = std::min(index, formals.size() - 1);

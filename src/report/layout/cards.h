@@ -52,7 +52,8 @@ float EstimatedWidth(std::string_view text, float font_size);
 bool IsDrawnInsideReader(const Value& value);
 
 Card NodeCard(const Node& node);
-Card ValueCard(CardKind kind, const Value& value);
+// It may stand for some `others` of its series too.
+Card ValueCard(CardKind kind, const Value& value, size_t others);
 // An open group's size is the least that shows its title.
 Card GroupCard(const Group& group, bool open);
 
@@ -65,7 +66,7 @@ std::string ShapeLabel(const onnx::TypeProto& type);
 // The values of a tiny tensor, else its shape.
 std::string TensorLabel(const Tensor& tensor);
 
-// The schema's name for that input or output, else its number.
+// The name of that input or output, else its number.
 std::string SlotName(const Node& node, size_t index, bool output);
 
 }  // namespace onnxsmith

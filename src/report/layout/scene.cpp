@@ -8,6 +8,7 @@
 
 #include "graph/model.h"
 #include "graph/sorting.h"
+#include "report/layout/series.h"
 #include "support/error.h"
 
 namespace onnxsmith {
@@ -53,6 +54,7 @@ class SceneBuilder {
     scene_.item_of_node.assign(graph_.model().node_id_limit(), -1);
     edge_of_value_.assign(graph_.model().value_id_limit(), -1);
     frames_.emplace_back();
+    FindShownNodes(groups_[0]);
     AddSources();
     AddMembers(groups_[0], 0);
     for (const Node* node : groups_[0].nodes) ConnectReads(*node);
@@ -94,18 +96,62 @@ class SceneBuilder {
     return edge_of_value_[value.id()];
   }
 
-  void AddSources() {
-    const auto add = [&](CardKind kind, const Value& value) {
-      const bool made_here = value.producer() != nullptr && &value.graph() == &graph_;
-      if (!made_here && edge_of_value_[value.id()] < 0) AddEdge(value, AddItem(ValueCard(kind, value), 0));
-    };
-    for (const Value* input : graph_.FedInputs()) add(CardKind::kInput, *input);
-    for (const Node* node : groups_[0].nodes) {
-      for (const Value* value : node->Reads()) {
-        if (!IsDrawnInsideReader(*value)) add(CardKind::kSource, *value);
+  void FindShownNodes(const Group& group) {
+    for (const Group::Member& member : group.members) {
+      if (member.node != nullptr) {
+        shown_.insert(member.node);
+      } else if (open_[member.group]) {
+        FindShownNodes(groups_[member.group]);
       }
     }
-    for (const Port& output : graph_.outputs()) add(CardKind::kSource, *output.value);
+  }
+
+  // The ports on each card: one, or those of a series that are not `apart`.
+  static std::vector<Series> PortsByCard(const Series& ports, const std::set<const Value*>& apart) {
+    std::map<const Value*, Series> by_first;
+    std::set<const Value*> folded;
+    for (Series& series : SeriesAmong(ports)) {
+      std::erase_if(series, [&](const Value* value) { return apart.contains(value); });
+      folded.insert(series.begin(), series.end());
+      if (!series.empty()) by_first[series[0]] = series;
+    }
+    std::vector<Series> cards;
+    for (const Value* port : ports) {
+      if (!folded.contains(port)) cards.push_back({port});
+      if (auto first = by_first.extract(port)) cards.push_back(std::move(first.mapped()));
+    }
+    return cards;
+  }
+
+  void AddSources() {
+    Series sources;
+    std::set<const Value*> listed;
+    const auto list = [&](const Value* value) {
+      const bool made_here = value->producer() != nullptr && &value->graph() == &graph_;
+      if (!made_here && listed.insert(value).second) sources.push_back(value);
+    };
+    for (const Value* input : graph_.FedInputs()) list(input);
+    const std::set<const Value*> inputs = listed;
+    // One that nothing reads has no group whose opening would show it.
+    std::set<const Value*> apart;
+    for (const Value* input : inputs) {
+      if (input->uses().empty()) apart.insert(input);
+    }
+    for (const Node* node : groups_[0].nodes) {
+      for (const Value* value : node->Reads()) {
+        if (!IsDrawnInsideReader(*value)) list(value);
+        if (shown_.contains(node)) apart.insert(value);
+      }
+    }
+    for (const Port& output : graph_.outputs()) {
+      list(output.value);
+      apart.insert(output.value);
+    }
+    for (const Series& values : PortsByCard(sources, apart)) {
+      const CardKind kind = inputs.contains(values[0]) ? CardKind::kInput : CardKind::kSource;
+      const int edge = AddEdge(*values[0], AddItem(ValueCard(kind, *values[0], values.size() - 1), 0));
+      for (const Value* value : values) edge_of_value_[value->id()] = edge;
+    }
   }
 
   void AddMembers(const Group& group, int frame) {
@@ -140,8 +186,21 @@ class SceneBuilder {
   }
 
   void AddOutputs() {
+    const auto maker_of = [&](const Value& value) {
+      return value.producer() != nullptr ? scene_.item_of_node[value.producer()->id()] : -1;
+    };
+    Series outputs;
+    std::set<const Value*> apart;
     for (const Port& output : graph_.outputs()) {
-      Connect(*output.value, AddItem(ValueCard(CardKind::kOutput, *output.value), 0), -1);
+      outputs.push_back(output.value);
+      if (maker_of(*output.value) < 0 || shown_.contains(output.value->producer())) apart.insert(output.value);
+    }
+    for (const Series& values : PortsByCard(outputs, apart)) {
+      const int item = AddItem(ValueCard(CardKind::kOutput, *values[0], values.size() - 1), 0);
+      std::set<int> makers;
+      for (const Value* value : values) {
+        if (makers.insert(maker_of(*value)).second) Connect(*value, item, -1);
+      }
     }
   }
 
@@ -296,6 +355,7 @@ class SceneBuilder {
   std::vector<Frame> frames_;
   std::vector<Place> places_;  // One for each item.
   std::vector<int> edge_of_value_;
+  std::set<const Node*> shown_;              // Those that no closed group hides.
   std::set<std::pair<int, int>> connected_;  // Edge and target.
 };
 

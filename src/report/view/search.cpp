@@ -1,9 +1,11 @@
 // Finds nodes and values by any words of their names, in every scope; and finds where to look for one.
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "operation/selection.h"
 #include "report/layout/cards.h"
+#include "report/layout/series.h"
 #include "report/view/view_support.h"
 
 namespace onnxsmith {
@@ -84,11 +86,19 @@ void Search(Call& call) {
   }
 }
 
+bool IsInSeries(const Value& input) {
+  const auto inputs = input.graph().FedInputs();
+  return std::ranges::any_of(SeriesAmong({inputs.begin(), inputs.end()}),
+                             [&](const Series& series) { return std::ranges::count(series, &input) > 0; });
+}
+
 // The node whose card or edge shows the value: its producer, or else a reader.
 const Node* NodeShowing(const Value& value) {
   if (value.producer() != nullptr && !IsDrawnInsideReader(value)) return value.producer();
-  const bool has_own_card = value.is_input() && !value.is_initializer();
-  return has_own_card || value.uses().empty() ? nullptr : value.uses().begin()->node;
+  if (value.uses().empty()) return nullptr;
+  Node* reader = value.uses().begin()->node;
+  if (!value.is_input() || value.is_initializer()) return reader;
+  return IsInSeries(value) ? value.graph().AncestorOf(*reader) : nullptr;
 }
 
 void Locate(Call& call) {
@@ -121,6 +131,16 @@ void Makers(Call& call) {
   }
 }
 
+void NodesWith(Call& call) {
+  const std::vector<std::string> listed = call.Strings("outputs");
+  const std::set<std::string_view> outputs(listed.begin(), listed.end());
+  Json& nodes = call.result()["nodes"] = Json::array();
+  for (const Node* node : call.model().AllNodes()) {
+    const bool makes_one = node->output() != nullptr && outputs.contains(node->output()->name());
+    if (makes_one || (call.Has("opType") && node->op_type() == call.String("opType"))) nodes.push_back(NodeLink(*node));
+  }
+}
+
 void ViewGraphs(Call& call) {
   for (const Graph* graph : call.model().AllGraphs()) {
     call.result()["graphs"].push_back(Json::object({{"graph", graph->id()},
@@ -132,6 +152,11 @@ void ViewGraphs(Call& call) {
 
 const Registration kMakers(ViewQuery("makers", "The ids of the nodes that make some values.",
                                      {Required("names", Kind::kStrings, "The values.")}, Makers));
+
+const Registration kNodesWith(ViewQuery("nodesWith", "Links to some nodes, in every scope.",
+                                        {Optional("opType", Kind::kString, "Those of this operator."),
+                                         Optional("outputs", Kind::kStrings, "Those that make these values.")},
+                                        NodesWith));
 
 const Registration kViewGraphs(ViewQuery("viewGraphs", "Every graph of the model, with its id.", {}, ViewGraphs));
 
