@@ -158,6 +158,17 @@ std::string KebabCase(std::string_view name) {
   return Lowercase(kebab);
 }
 
+std::string WithFlags(std::string message, const Command& command) {
+  for (const auto* parameters : {&command.parameters, &command.flags}) {
+    for (const Parameter& parameter : *parameters) {
+      const std::string marked = Text('`', parameter.name, '`');
+      for (size_t at = message.find(marked); at != std::string::npos; at = message.find(marked, at))
+        message.replace(at, marked.size(), "--" + KebabCase(parameter.name));
+    }
+  }
+  return message;
+}
+
 CommandLine ReadCommandLine(const Command& command, std::span<const std::string> words) {
   return WordReader(command, words).Read();
 }

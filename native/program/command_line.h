@@ -42,6 +42,9 @@ struct Command {
 // "set-dim" for "setDim".
 std::string KebabCase(std::string_view name);
 
+// A message names an argument as the API does: `sizeAnswers`. This puts the command's flag in its place.
+std::string WithFlags(std::string message, const Command& command);
+
 // `words` follow the command's name.
 CommandLine ReadCommandLine(const Command& command, std::span<const std::string> words);
 

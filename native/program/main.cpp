@@ -61,7 +61,11 @@ int RunProgram(std::span<const std::string> words) {
     PrintResult(HelpOf(*command));
     return 0;
   }
-  return command->run(ReadCommandLine(*command, words.subspan(1)));
+  try {
+    return command->run(ReadCommandLine(*command, words.subspan(1)));
+  } catch (const Error& error) {
+    throw Error(error.code(), WithFlags(error.what(), *command));
+  }
 }
 
 }  // namespace

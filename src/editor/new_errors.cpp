@@ -128,7 +128,7 @@ void RefuseNewErrors(const std::vector<Problem>& problems) {
   if (problems.size() > kErrorsShown) message += Text("\nAnd ", problems.size() - kErrorsShown, " more.");
   message +=
       "\nLeave the edit out, or follow it with one that repairs this: a recipe applies several at once. To save the "
-      "model as it is, give --force (force: true in the API).";
+      "model as it is, give `force`.";
   throw Error(Code::kNewErrors, message, DumpJson(Json::object({{"problems", ProblemsToJson(problems)}})));
 }
 

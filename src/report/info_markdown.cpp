@@ -227,7 +227,7 @@ std::string CostsText(const Json& costs) {
   for (const Json& symbol : costs["symbols"])
     sizes.push_back(Text(CellText(symbol["name"]), '=', CellText(symbol["size"])));
   if (!sizes.empty())
-    text += Text("\nCounted with ", EscapeMarkdown(Join(sizes)), "; `--symbols` gives other sizes.\n");
+    text += Text("\nCounted with ", EscapeMarkdown(Join(sizes)), "; other sizes can be given as symbols.\n");
   if (incomplete > 0)
     text += Text("\nThese are lower bounds, and may be far too low: ", Counted(incomplete, "node"),
                  " could not be counted in full.\n");

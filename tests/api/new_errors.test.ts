@@ -36,7 +36,7 @@ test("every way of saving refuses an added error, and names the node and the way
   for (const way of ways) {
     await expect(way(false)).rejects.toMatchObject({
       ...refusal,
-      message: expect.stringMatching(/Add node 'sum'.*--force/s),
+      message: expect.stringMatching(/Add node 'sum'.*`force`/s),
       details: { problems: [{ code: "TYPE_CONFLICT", node: "sum" }] },
     });
   }
@@ -116,7 +116,10 @@ test("the command refuses, on a dry run too, and obeys --force", async () => {
   const folder = temporaryFolder();
   await (await modelFrom(sound)).save(join(folder, "in.onnx"));
   const edit = ["remove-nodes", "in.onnx", "out.onnx", "--nodes", "widen"];
-  expect(cli(folder, ...edit)).toMatchObject({ status: 1, stderr: expect.stringContaining("Add node 'sum'") });
+  expect(cli(folder, ...edit)).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/Add node 'sum'.*give --force\./s),
+  });
   expect(cli(folder, ...edit, "--dry-run").status).toBe(1);
   expect(existsSync(join(folder, "out.onnx"))).toBe(false);
   writeFileSync(join(folder, "r.json"), JSON.stringify({ version: 1, steps: [{ op: "removeNodes", nodes: "widen" }] }));

@@ -14,7 +14,7 @@ describe("outputs under the tolerance", () => {
   test("prove nothing, unless the tolerance is smaller", async () => {
     expect(await compare(scaled(1e-9), scaled(0))).toMatchObject({
       verdict: "unverified",
-      reason: containing("--samples"),
+      reason: containing("`samples`"),
     });
     expect((await compare(scaled(1e-9), scaled(1e-9))).verdict).toBe("unverified");
     expect((await compare(scaled(0), scaled(0), { exact: true })).verdict).toBe("unverified");

@@ -4,7 +4,7 @@ import { messageOf, OnnxsmithError } from "../errors.js";
 import { commands, version } from "../generated/commands.js";
 import { rememberInputs } from "../platform/node/inputs.js";
 import { addDerivedCommands } from "./derived.js";
-import { clearProgress, printMessage } from "./output.js";
+import { clearProgress, nameFlagsOf, printMessage } from "./output.js";
 import { refuseDroppedValues } from "./repeats.js";
 import { isWriting } from "./saving.js";
 
@@ -27,6 +27,7 @@ const program = new Command("onnxsmith")
 for (const register of commands) register(program);
 addDerivedCommands(program);
 program.hook("preSubcommand", (_, command) => refuseDroppedValues(command, process.argv));
+program.hook("preAction", (_, command) => nameFlagsOf(command));
 rememberInputs();
 
 // `onnxsmith info model.onnx | head` closes the pipe early.

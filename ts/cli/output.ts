@@ -1,11 +1,21 @@
 // Results go to standard output; messages and progress to standard error.
 import { writeSync } from "node:fs";
+import type { Command } from "commander";
 import { printable } from "../errors.js";
-import { stringifyJson } from "../index.js";
+import { respell, stringifyJson } from "../index.js";
 import type { Progress } from "../types.js";
 
 let progressShown = false;
 let working = false;
+let running: Command | undefined;
+
+export function nameFlagsOf(command: Command): void {
+  running = command;
+}
+
+/** An argument for which the running command has no flag, as in a recipe, keeps its name. */
+export const withFlags = (text: string): string =>
+  respell(text, (name) => running?.options.find((option) => option.attributeName() === name)?.long);
 
 export function clearProgress(): void {
   if (progressShown) process.stderr.write("\r\x1b[K");
@@ -69,7 +79,7 @@ export function printJson(value: unknown): void {
 }
 
 export function printMessage(text: string): void {
-  writeLines(process.stderr, text);
+  writeLines(process.stderr, withFlags(text));
   if (working) showStatus("Working...");
 }
 

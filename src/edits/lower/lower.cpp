@@ -41,7 +41,7 @@ class Lowering {
                 : target_           ? target_->max_rank
                                     : 0;
     if (!target_ && max_rank_ == 0 && !call.Boolean("int32"))
-      Refuse(Code::kBadArgument, "Say what to lower to: target, allowOps, allow, maxRank or int32.");
+      Refuse(Code::kBadArgument, "Say what to lower to: `target`, `allowOps`, `allow`, `maxRank` or `int32`.");
   }
 
   void Run() {

@@ -209,7 +209,7 @@ void RunQuantize(Call& call) {
   ReportLayers(call, std::move(job.done), found.skipped);
   if (!job.saturating.empty()) {
     call.Warn("On x86 processors without VNNI, ONNX Runtime's sums can saturate in ", job.saturating,
-              " and spoil the results. If the model is to run on those, give unsignedWeights (--unsigned-weights).");
+              " and spoil the results. If the model is to run on those, give `unsignedWeights`.");
   }
 }
 

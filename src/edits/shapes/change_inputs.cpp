@@ -249,7 +249,7 @@ void ChangeInputDims(Call& call, const std::vector<DimRequest>& requests) {
       return std::holds_alternative<tracing::Report>(TryRequests(model, other, lenient));
     };
     Refuse(error->code(), error->what(), error->code() == Code::kLimit ? "" : AdviseOnSizes(model, requests, works),
-           " With force, only the declaration changes.");
+           " With `force`, only the declaration changes.");
   }
   const auto& [notes, warnings, built_in] = std::get<tracing::Report>(result);
   MakeFinal(call, built_in);

@@ -153,7 +153,7 @@ class FixedAxisChanger {
   [[noreturn]] void Fail(const std::vector<SizeChange>& changes, const Obstacle& failure) const {
     const bool mixes = !options_.allow_mixing && failure.cause() == Obstacle::Cause::kMixing && changes[0].from == 1;
     Refuse(failure.code(), "Cannot change ", DescribeChanges(changes), ": ", failure.what(), ".",
-           mixes ? " If that is meant, pass allowMixing." : "");
+           mixes ? " If that is meant, give `allowMixing`." : "");
   }
 
   std::variant<tracing::Solution, Obstacle> Solve(const tracing::Variables& sizes, const tracing::Role& role,

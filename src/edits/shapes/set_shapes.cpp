@@ -11,7 +11,7 @@
 namespace onnxsmith {
 namespace {
 
-// Gives a value with no shape the rank of `dims`. Only force changes a rank that is declared.
+// Gives a value with no shape the rank of `dims`. Only `force` changes a rank that is declared.
 onnx::TypeProto WithRoomFor(const Call& call, const std::string& name, onnx::TypeProto type, const Json& dims) {
   const auto rank = static_cast<size_t>(type.tensor_type().shape().dim_size());
   if (type.tensor_type().has_shape() && dims.size() > rank && !call.Boolean("force")) {
@@ -46,7 +46,7 @@ void CheckAgainstGraph(const Value& output, const std::optional<Dims>& inferred,
   if (fits) return;
   Refuse(Code::kShapeMismatch, output.producer() != nullptr ? Describe(*output.producer()) : "The graph", " makes ",
          Quoted(output.name()), ' ', DimsText(*inferred), ", so its axis ", axis, " cannot be ",
-         Printable(dim.ToString()), ". Change the inputs, or declare it with force.");
+         Printable(dim.ToString()), ". Change the inputs, or declare it with `force`.");
 }
 
 void SetOutputShapes(Call& call, const Json& shapes) {

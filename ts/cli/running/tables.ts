@@ -3,6 +3,7 @@ import { printable, quoted } from "../../errors.js";
 import type { GeneratedTokens, TensorData, ValueComparison, VerifyReport } from "../../index.js";
 import { percent, shapesText } from "../../runtime/messages.js";
 import { elementsOf, shapeText } from "../../runtime/tensors.js";
+import { withFlags } from "../output.js";
 
 const shownElements = 6;
 const shownTrials = 8;
@@ -93,7 +94,7 @@ export function reportText(report: VerifyReport): string {
     report.layers?.length ? comparisonTable("Value", report.layers) : "",
     report.outputs.length > 0 ? comparisonTable("Output", report.outputs) : "",
     report.tokens ? tokensText(report.tokens) : "",
-    report.notes.map((note) => `Note: ${note}`).join("\n"),
+    report.notes.map((note) => `Note: ${withFlags(note)}`).join("\n"),
   ];
   return sections.filter(Boolean).join("\n\n");
 }

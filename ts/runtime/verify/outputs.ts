@@ -149,7 +149,7 @@ function conclude(experiment: Experiment, plan: TrialPlan, ledger: Ledger, trial
   const onNoise = !plan.samples && plan.inputs.some((input) => !plan.given.has(input.name));
   if (onNoise && outcomes.some(({ row }) => row.shortfall !== undefined))
     notes.push(
-      "The inputs were noise, on which rounding may cost far more than on real ones. Give samples (--samples).",
+      "The inputs were noise, on which rounding may cost far more than on real ones. Give some with `samples`.",
     );
   const outputs = outcomes.map(({ row }) => row);
   const noisy = outcomes.some(({ selfNoise }) => selfNoise !== undefined);

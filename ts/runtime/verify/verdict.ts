@@ -21,7 +21,7 @@ export interface Outcome {
 
 export type Verdict = Pick<VerifyReport, "verdict" | "reason">;
 
-const GIVE_SAMPLES = "Give real inputs as samples (--samples)";
+const GIVE_SAMPLES = "Give real inputs with `samples`";
 
 const namesOf = (outcomes: Outcome[]): string => nameList(outcomes.map(({ row }) => row.name));
 const unverified = (reason: string): Verdict => ({ verdict: "unverified", reason });
@@ -55,7 +55,7 @@ function emptyAgreement(outcomes: Outcome[], criteria: Criteria, real: boolean):
   if (culprits.every(({ row }) => row.maxMagnitude === 0))
     return unverified(`The original gives only zeros in ${namesOf(culprits)}, which proves nothing. ${advice}.`);
   const under = `All of ${namesOf(culprits)} lies under the tolerance of ${floorOf(criteria)}`;
-  return unverified(`${under}, so any small result would pass. ${advice}, or a smaller atol.`);
+  return unverified(`${under}, so any small result would pass. ${advice}, or a smaller \`atol\`.`);
 }
 
 /** `trial` is the one that shows a failure best. */

@@ -76,8 +76,8 @@ void AskQuestions(const std::string& opening, const std::vector<OpenChoice>& que
   }
   if (questions.size() > kMostListedQuestions)
     message += Text("\n  And ", Counted(questions.size() - kMostListedQuestions, "more question"), ".");
-  message += "\nAnswer each with --size-answers ID=ANSWER (sizeAnswers)";
-  message += answerable_at_once ? ", or all with --size-constants follow or keep (sizeConstants)." : ".";
+  message += "\nAnswer each with `sizeAnswers` ID=ANSWER";
+  message += answerable_at_once ? ", or all with `sizeConstants` follow or keep." : ".";
   throw Error(Code::kNeedsAnswer, message, DumpJson(details));
 }
 
