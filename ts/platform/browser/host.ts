@@ -1,6 +1,7 @@
 import type { Host } from "../../core/host.js";
 import { readJoined, type Source } from "../../core/source.js";
 import { OnnxsmithError, quoted } from "../../errors.js";
+import { readAhead } from "./read_ahead.js";
 
 declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer };
 
@@ -26,38 +27,33 @@ function compileNow(url: string): WebAssembly.Module {
   return new WebAssembly.Module(request.response as ArrayBuffer);
 }
 
-// A read costs about as much as a megabyte, whatever its length. So a small file is read whole, once for each request.
+// A small file is read whole, once for each request.
 const largestReadWhole = 8 << 20;
 const readWhole = new Map<Blob, Uint8Array>();
 
+const bytesOf = (blob: Blob): Uint8Array => new Uint8Array(new FileReaderSync().readAsArrayBuffer(blob));
+
 function readNow(blob: Blob, start: number, end: number): Uint8Array {
-  if (blob.size > largestReadWhole)
-    return new Uint8Array(new FileReaderSync().readAsArrayBuffer(blob.slice(start, end)));
+  if (blob.size > largestReadWhole) return readAhead(blob, start, end, (from, to) => bytesOf(blob.slice(from, to)));
   let whole = readWhole.get(blob);
   if (!whole) {
-    whole = new Uint8Array(new FileReaderSync().readAsArrayBuffer(blob));
+    whole = bytesOf(blob);
     readWhole.set(blob, whole);
     queueMicrotask(() => readWhole.delete(blob));
   }
   return whole.subarray(start, end);
 }
 
-// Skimming a graph makes many small reads that lie close together.
-const leastFetched = 256 << 10;
-let fetched: { url: string; start: number; bytes: Uint8Array } | undefined;
-
 function fetchNow({ url, size }: Source & { kind: "remote" }, start: number, end: number): Uint8Array {
-  if (fetched?.url !== url || start < fetched.start || end > fetched.start + fetched.bytes.length) {
+  return readAhead(url, start, end, (from, to) => {
     const request = new XMLHttpRequest();
     request.open("GET", url, false);
-    request.setRequestHeader("Range", `bytes=${start}-${Math.min(size, Math.max(end, start + leastFetched)) - 1}`);
+    request.setRequestHeader("Range", `bytes=${from}-${Math.min(size, to) - 1}`);
     request.responseType = "arraybuffer";
     request.send();
     if (request.status !== 206) throw new Error(`The server answered ${request.status}.`);
-    fetched = { url, start, bytes: new Uint8Array(request.response as ArrayBuffer) };
-    queueMicrotask(() => (fetched = undefined));
-  }
-  return fetched.bytes.subarray(start - fetched.start, end - fetched.start);
+    return new Uint8Array(request.response as ArrayBuffer);
+  });
 }
 
 function read(source: Source, offset: number, target: Uint8Array): void {
