@@ -25,6 +25,9 @@ export function measure(number: number | null | undefined): string {
   return size >= 1000 ? number.toFixed(1) : String(Number(number.toPrecision(4)));
 }
 
+export const decibels = (ratio: number): string =>
+  Number.isFinite(ratio) ? `${ratio.toFixed(1)} dB` : ratio > 0 ? "exact" : "ruined";
+
 export const shapeText = (shape: (number | string | null)[] | null): string =>
   shape === null ? "?" : shape.map((size) => size ?? "?").join("×") || "scalar";
 
@@ -43,18 +46,6 @@ export const stemOf = (path: string): string => baseName(path).replace(/(?<=.)\.
 export function editedStem(name: string): string {
   const [, stem, number = "1"] = /^(.*)-edited(?:-(\d+))?$/.exec(stemOf(name)) ?? [];
   return stem === undefined ? `${stemOf(name)}-edited` : `${stem}-edited-${Number(number) + 1}`;
-}
-
-const NOT_FETCHED =
-  "This part of the page has not been fetched yet, and the server cannot be reached. Your edits are kept: connect, " +
-  "and try again or reload.";
-
-export function messageOf(error: unknown): string {
-  if (!(error instanceof Error)) return String(error);
-  // Each browser has its own words for an import() that failed.
-  return error instanceof TypeError && /imported module|module script/.test(error.message)
-    ? NOT_FETCHED
-    : error.message;
 }
 
 /** "a, b" or "[a, b]". */

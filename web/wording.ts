@@ -1,5 +1,5 @@
 // What the page calls operations and their arguments. Those that are not listed go by their own names, in words.
-import type { ParameterDeclaration } from "onnxsmith";
+import { operations, respell, type ParameterDeclaration } from "onnxsmith";
 import { inWords } from "./format.js";
 
 /** A title, if the name will not do, and further words that people look for it by, the aptest first. */
@@ -18,7 +18,7 @@ const OPERATIONS: Record<string, [title: string, keywords: string]> = {
   split: ["", "cut divide partition shard"],
   join: ["", "merge combine concatenate compose chain append"],
   inferShapes: ["", "inference propagate"],
-  dedupeInitializers: ["Store equal weights once", "duplicate deduplicate tie share shrink"],
+  dedupeInitializers: ["Store equal weights once", "duplicate deduplicate tied transposed embedding share shrink"],
   setConstant: ["Change a constant", "weight initializer parameter bias value edit"],
   stripWeights: ["", "remove anonymize share empty"],
   setDocString: ["Set a description", "comment note"],
@@ -33,6 +33,8 @@ const OPERATIONS: Record<string, [title: string, keywords: string]> = {
   fuse: ["Fuse attention and its kin", "transformer optimize optimise llm"],
   lower: ["Rewrite what a target lacks", "lower webgpu coreml tensorrt unsupported decompose"],
   addImageInput: ["", "preprocess normalize mean uint8 pixels letterbox"],
+  addPooling: ["", "sentence embedding mean cls normalize"],
+  keepLastPosition: ["Keep the last logits only", "position token decoder llm"],
   addTopK: ["Add the top classes as outputs", "topk softmax argmax postprocess"],
   addNms: ["Add non-maximum suppression", "nms yolo boxes detector postprocess"],
   repair: ["", "fix broken invalid error"],
@@ -45,6 +47,7 @@ const ARGUMENTS: Record<string, [label: string, example?: string]> = {
   allow: ["Allowed operators", "Conv, Relu"],
   allowMixing: ["Even if batch entries then affect each other"],
   allowOps: ["File of allowed operators"],
+  atol: ["Absolute tolerance"],
   base64: ["Values in Base64"],
   convertOps: ["Operators to convert anyway", "Softmax"],
   dataIsNchw: ["The data has its channels second"],
@@ -58,11 +61,14 @@ const ARGUMENTS: Record<string, [label: string, example?: string]> = {
   keepNodes: ["Nodes to keep in float32"],
   keepOps: ["Operators to keep in float32", "Softmax, ReduceSum"],
   maxGrowth: ["Most bytes to add"],
+  maxDataSize: ["Largest data file"],
+  minSnr: ["Signal to noise"],
   opType: ["Operator", "Relu"],
   perm: ["New order of the axes"],
   permAfter: ["Order of the axes afterwards"],
   permBefore: ["Order of the axes before"],
   prune: ["Remove what this leaves unused"],
+  samples: ["Choose inputs"],
   scope: ["Subgraph or function"],
   sizeConstants: ["Numbers that match the old size"],
   toInput: ["Which of its inputs"],
@@ -110,4 +116,32 @@ export const keywordsOf = (operation: string): string => `${OPERATIONS[operation
 export function wordingOf(operation: string, { name, kind }: ParameterDeclaration) {
   const [label = inWords(name), example = EXAMPLES[kind]] = ARGUMENTS[`${operation}.${name}`] ?? ARGUMENTS[name] ?? [];
   return { label, example };
+}
+
+let spellings: Map<string, string> | undefined;
+
+function allSpellings(): Map<string, string> {
+  const parameters = operations.flatMap((operation) => operation.parameters.map(({ name }) => name));
+  return new Map([
+    ...[...parameters, ...Object.keys(ARGUMENTS)].map(
+      (name) => [name, `“${ARGUMENTS[name]?.[0] ?? inWords(name)}”`] as const,
+    ),
+    ...operations.map(({ name }) => [name, `“${titleOf(name)}”`] as const),
+  ]);
+}
+
+/** A message of the package, with the page's titles and labels in the place of the API's names. */
+export const inPageWords = (message: string): string =>
+  respell(message, (name) => (spellings ??= allSpellings()).get(name));
+
+const NOT_FETCHED =
+  "This part of the page has not been fetched yet, and the server cannot be reached. Your edits are kept: connect, " +
+  "and try again or reload.";
+
+export function messageOf(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  // Each browser has its own words for an import() that failed.
+  return error instanceof TypeError && /imported module|module script/.test(error.message)
+    ? NOT_FETCHED
+    : inPageWords(error.message);
 }

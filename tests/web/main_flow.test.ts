@@ -181,21 +181,10 @@ test("two models become the branches of one", async () => {
   await editor.open("yes (float[4] x) => (float[4] y) { y = Neg(x) }");
   await editor.button("Merge").click();
   await editor.open("no (float[4] x) => (float[4] y) { y = Abs(x) }", "no.onnx");
+  await editor.showTab("As branches");
   await editor.page.getByLabel("New input that chooses").fill("flag");
   await editor.button("Merge under one If").click();
-  await editor.page.getByRole("heading", { name: "merged.onnx" }).waitFor();
+  await editor.page.getByRole("heading", { name: "no_merged.onnx" }).waitFor();
   const feeds = { x: floats([4], [-2, -1, 1, 3]), flag: new ort.Tensor("bool", [true], [1]) };
   expectSameResults(await runInOrt((await editor.download()).bytes, feeds), { y: floats([4], [2, 1, -1, -3]) });
-});
-
-test("the variants that transformers.js loads download together, with each one's size and error", async () => {
-  const editor = await openEditor();
-  const bytes = await editor.open(WIDE);
-  await editor.button("Download as…").click();
-  await editor.pick("variants");
-  const files = await editor.downloadZip(() => editor.button("Download them").click());
-  expect(Object.keys(files)).toEqual(["model.onnx", "model_fp16.onnx", "model_quantized.onnx", "model_q4.onnx"]);
-  await editor.page.getByText(/model_q4.onnx: .*B, [\d.]+ dB/).waitFor();
-  const x = { x: floats([1, 32]) };
-  expectSameResults(await runInOrt(files["model_fp16.onnx"]!, x), await runInOrt(bytes, x), 0.02);
 });

@@ -81,7 +81,9 @@ export function mergeDocs(doc: Doc, pair: Doc[], how: Merging) {
     await Promise.all(docs.map(requireUnchanged));
     const models = docs.map(({ model }) => model);
     const merged = await merge(models, how, options);
-    presentResult(doc, await adopt(merged, "merged.onnx", options));
+    // As transformers.js names a pair of decoders.
+    const name = "condition" in how ? `${stemOf((docs[1] as Doc).name)}_merged.onnx` : "merged.onnx";
+    presentResult(doc, await adopt(merged, name, options));
     inform(`Merged ${docs.map(({ title }) => title).join(" and ")}`, merged.mergeReport.warnings);
   }
   return attemptInTurn(doc, "Merging", work, stringifyJson([pair.map(({ id }) => id), how]));

@@ -44,6 +44,7 @@ export function addDoc(model: Model, source: Source): Doc {
     history: { entries: [], position: 0 },
     recipe: NO_EDITS,
     attachments: [],
+    reports: [],
     earlierEdits: [],
     downloads: [],
     savedAs: source.origin === "made" ? undefined : UNEDITED,

@@ -9,11 +9,13 @@ import { allEdits, textsOf } from "../state/edits.js";
 import { keepEdits } from "../state/kept-edits.js";
 import { notify } from "../state/notices.js";
 import { latest, openDialog, updateDoc, type Doc } from "../state/store.js";
-import { about, hasCode, requireUnchanged } from "../state/tasks.js";
-import { attemptInTurn } from "../state/turns.js";
+import { about, hasCode, reported, requireUnchanged } from "../state/tasks.js";
+import { attemptInTurn, inTurn } from "../state/turns.js";
 import { applyTypedText } from "../state/typed-text.js";
 import { Question } from "../widgets/Question.js";
 import { scopeOf, shownScope } from "./graph-edits.js";
+
+const TITLE = "Downloading";
 
 type Saving = (now: Doc, options: CallOptions & { force: boolean }) => Promise<void>;
 
@@ -36,6 +38,7 @@ async function warnOfErrors(doc: Doc, options: CallOptions): Promise<void> {
   notify("warning", about(doc, title), [...errors.map(({ message }) => message), "See Problems for the repairs."]);
 }
 
+/** Rejects if it fails. */
 function save(doc: Doc, request: string, saving: Saving, force = false): Promise<unknown> {
   async function work(now: Doc, options: CallOptions) {
     await requireUnchanged(now);
@@ -44,19 +47,19 @@ function save(doc: Doc, request: string, saving: Saving, force = false): Promise
     } catch (error) {
       if (!hasCode(error, "NEW_ERRORS")) throw error;
       const lines = (error.details as { problems: { message: string }[] }).problems.map(({ message }) => message);
-      const anyway = () => save(doc, request, saving, true);
+      const anyway = () => reported(doc, TITLE, save(doc, request, saving, true));
       const title = `The edits have added ${counted(lines.length, "error")}`;
       return openDialog(doc, <Question title={title} lines={lines} action="Download anyway" onAgree={anyway} />);
     }
     await warnOfErrors(now, options);
   }
-  return attemptInTurn(doc, "Downloading", work, `download ${request} ${force}`);
+  return inTurn(doc, TITLE, work, `download ${request} ${force}`);
 }
 
 /** What is typed and not yet applied belongs in the download too. */
 async function saveWithTypedText(doc: Doc, request: string, saving: Saving): Promise<unknown> {
   const refused = await applyTypedText();
-  if (refused.length === 0) return save(doc, request, saving);
+  if (refused.length === 0) return reported(doc, TITLE, save(doc, request, saving));
   const lines = refused.map(
     (label) => `What you typed in “${label}” is not applied. Correct it, or press Escape in it.`,
   );
@@ -85,6 +88,14 @@ export const downloadModel = (doc: Doc, form?: SaveOptions["form"]) =>
     deliver(now, await now.model.toFiles({ ...options, form, name: `${stemFor(now)}.onnx` }), true, options),
   );
 
+/** For a form, which shows why it fails. */
+export const downloadSpread = (doc: Doc, name: string, maxDataSize: string, onDone: (files: File[]) => void) =>
+  save(doc, `${name} ${maxDataSize}`, async (now, options) => {
+    const files = await now.model.toFiles({ ...options, name, maxDataSize });
+    await deliver(now, files, true, options);
+    onDone(files);
+  });
+
 /** It refers to the data files that the model came with; if there were none, to one that is not written. */
 export const downloadGraph = (doc: Doc) =>
   saveWithTypedText(doc, "graph", async (now, options) => {
@@ -96,7 +107,7 @@ export const downloadGraph = (doc: Doc) =>
 
 export const downloadText = (doc: Doc, format: "json" | "onnxtxt" | "txtpb") =>
   saveWithTypedText(doc, format, async (now, options) => {
-    const onWarning = (text: string) => notify("warning", "Downloading", [text]);
+    const onWarning = (text: string) => notify("warning", TITLE, [text]);
     download(await exportText(now.model, { format, ...options, onWarning }), `${stemFor(now)}.${format}`);
   });
 
@@ -111,7 +122,7 @@ export function downloadPicture(doc: Doc, format: "svg" | "png", asShown: boolea
 }
 
 export const downloadConstant = (doc: Doc, value: ViewValue) =>
-  attemptInTurn(doc, "Downloading", async (now, options) => {
+  attemptInTurn(doc, TITLE, async (now, options) => {
     await requireUnchanged(now);
     const args = { name: value.name, format: "npy", ...scopeOf(value) };
     download(await gather(now.model, "exportConstant", args, options), `${value.name.replace(/[^\w.-]+/g, "_")}.npy`);

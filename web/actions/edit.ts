@@ -3,7 +3,7 @@ import { stringifyJson, type CallOptions, type EditReport, type Model, type Size
 import { attach } from "../files/attachments.js";
 import { keepEdits } from "../state/kept-edits.js";
 import { inform, notify } from "../state/notices.js";
-import { isActive, isOpen, latest, updateDoc, type Attachment, type Doc } from "../state/store.js";
+import { isActive, isOpen, latest, showPanel, updateDoc, type Attachment, type Doc } from "../state/store.js";
 import { about, hasCode, reported, Withdrawn } from "../state/tasks.js";
 import { attemptInTurn, inTurn } from "../state/turns.js";
 import { titleOf } from "../wording.js";
@@ -13,17 +13,20 @@ type LookUp = (options: CallOptions) => Promise<object>;
 
 type EditMethods = Record<string, (args: object, options: CallOptions) => Promise<EditReport>>;
 
-/** Tells the page that the model has changed. `attachments` are those of the entry that `doc` did not have yet. */
-export async function refresh(doc: Doc, attachments?: Attachment[]): Promise<void> {
+/** Tells the page that the model has changed. `entry` belongs to the edit that `doc` did not have yet. */
+export async function refresh(doc: Doc, entry?: { attachments: Attachment[]; reports: EditReport[] }): Promise<void> {
   const [history, recipe] = await Promise.all([doc.model.history(), doc.model.recipe()]);
   const { position } = doc.history;
-  const isNew = attachments && history.position > position;
+  const isNew = entry && history.position > position;
   updateDoc(doc, {
     history,
     recipe,
     revision: doc.revision + 1,
     inquiry: undefined,
-    ...(isNew && { attachments: [...doc.attachments.slice(0, position), attachments] }),
+    ...(isNew && {
+      attachments: [...doc.attachments.slice(0, position), entry.attachments],
+      reports: [...doc.reports.slice(0, position), entry.reports],
+    }),
   });
   if (isOpen(doc)) void keepEdits(latest(doc));
 }
@@ -77,8 +80,11 @@ export function applyEdit(doc: Doc, op: string, given: object, lookUp?: LookUp):
     });
     // A method that measures gives the file that its step names.
     const made = Object.values(report).filter((part) => part instanceof File);
-    await refresh(now, [...attachments, ...(await Promise.all(made.map((file) => attach(file, {}))))]);
-    announce(doc, title, [report]);
+    attachments.push(...(await Promise.all(made.map((file) => attach(file, {})))));
+    await refresh(now, { attachments, reports: [report] });
+    // That report has a panel, with links to the graph.
+    if (op === "fuse" && isActive(doc)) showPanel("transformer");
+    else announce(doc, title, [report]);
     return report;
   }
   return inTurn(doc, title, work, request);
@@ -95,7 +101,7 @@ export async function replay(doc: Doc, recipe: File, files: File[]): Promise<voi
     const attachments = await Promise.all(files.map((file) => attach(file, options)));
     const copies = attachments.map(({ file }) => file);
     const reports = await now.model.apply(await recipe.text(), { ...options, attachments: copies });
-    await refresh(now, attachments);
+    await refresh(now, { attachments, reports });
     announce(doc, title, reports);
   });
 }

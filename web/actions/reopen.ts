@@ -1,5 +1,5 @@
 // Making a model from its files again: to compare with, or to replay its edits on.
-import { openModel, type CallOptions, type Model } from "onnxsmith";
+import { openModel, type CallOptions, type EditReport, type Model } from "onnxsmith";
 import { checksumOf } from "../files/checksum.js";
 import { besideModel } from "../files/choose.js";
 import { fingerprintOf, type Source, type SourceFile } from "../files/source.js";
@@ -40,10 +40,15 @@ const applyTo = (model: Model, { steps, attachments }: Edit, options: CallOption
   model.apply({ version: 1, steps }, { ...options, attachments: attachments.map(({ file }) => file) });
 
 /** Gives as many of the undone edits as still apply a place in the history, so that they can be redone. */
-async function restoreUndone(model: Model, undone: Edit[], options: CallOptions): Promise<void> {
-  let count = 0;
-  while (undone[count] && (await applyTo(model, undone[count] as Edit, options).catch(() => undefined))) count++;
-  while (count-- > 0) await model.undo();
+async function restoreUndone(model: Model, undone: Edit[], options: CallOptions): Promise<EditReport[][]> {
+  const reports: EditReport[][] = [];
+  for (const edit of undone) {
+    const own = await applyTo(model, edit, options).catch(() => undefined);
+    if (!own) break;
+    reports.push(own);
+  }
+  for (let count = reports.length; count > 0; count--) await model.undo();
+  return reports;
 }
 
 /**
@@ -53,9 +58,10 @@ async function restoreUndone(model: Model, undone: Edit[], options: CallOptions)
 async function moveToSource(doc: Doc, source: Source, edits: Edit[], heldCount: number, options: CallOptions) {
   const [replayed, undone] = [edits.slice(heldCount), historyOf(doc).slice(doc.history.position)];
   const model = await openSource(source, options);
+  const reports: EditReport[][] = [];
   try {
-    for (const edit of replayed) await applyTo(model, edit, options);
-    await restoreUndone(model, undone, options);
+    for (const edit of replayed) reports.push(await applyTo(model, edit, options));
+    reports.push(...(await restoreUndone(model, undone, options)));
     if (!isOpen(doc)) throw new Withdrawn();
   } catch (error) {
     model.close();
@@ -67,6 +73,7 @@ async function moveToSource(doc: Doc, source: Source, edits: Edit[], heldCount: 
     fingerprint: fingerprintOf(source),
     sourceChanged: false,
     attachments: [...replayed, ...undone].map(({ attachments }) => attachments),
+    reports,
     earlierEdits: edits.slice(0, heldCount),
     savedAs: source.origin === "made" ? undefined : UNEDITED,
     view: {},

@@ -3,9 +3,9 @@ import { downloadGraph, downloadModel, downloadPicture, downloadText } from "../
 import { byteSize } from "../format.js";
 import { useDoc } from "../state/context.js";
 import { loadInfo, useLoaded } from "../state/queries.js";
-import type { Doc } from "../state/store.js";
+import { showPanel, type Doc } from "../state/store.js";
 import { ListPicker, type Choice } from "../widgets/Picker.js";
-import { openVariantsDialog } from "./on-demand.js";
+import { openDataFilesDialog } from "./on-demand.js";
 
 const NOTABLE_BYTES = 64 << 10;
 
@@ -34,8 +34,9 @@ export function DownloadPicker() {
     ["ONNX", "In the form that it came in", ".onnx", () => downloadModel(doc)],
     ["ONNX in one file", "With the weights inside", ".onnx", () => downloadModel(doc, "single")],
     ["ONNX with external data", "The weights in a second file", ".zip", () => downloadModel(doc, "external")],
+    ["ONNX with several data files", "Each of at most a size that you give", ".zip", () => openDataFilesDialog(doc)],
     ["ONNX graph only", graphDetail(doc, info), ".onnx", () => downloadGraph(doc)],
-    ["Variants", "The precisions that transformers.js loads", ".zip", () => openVariantsDialog(doc)],
+    ["Variants", "The precisions that transformers.js loads", ".zip", () => showPanel("variants")],
     ["JSON", "Protobuf JSON, as onnx2json writes it", ".json", () => downloadText(doc, "json")],
     ["Text", "ONNX's own syntax", ".onnxtxt", () => downloadText(doc, "onnxtxt")],
     ["Protobuf text", "", ".txtpb", () => downloadText(doc, "txtpb")],

@@ -1,11 +1,11 @@
 import { useRef, useState, type ReactNode } from "react";
-import { messageOf } from "../format.js";
 import { closeDialog, docWithId, getState } from "../state/store.js";
 import { reportFailure, Withdrawn } from "../state/tasks.js";
 import { useTypedText } from "../state/typed-text.js";
 import { Button } from "../widgets/Button.js";
 import { Modal } from "../widgets/Modal.js";
 import { Tasks } from "../widgets/Tasks.js";
+import { messageOf } from "../wording.js";
 
 interface FormDialogProps {
   title: string;

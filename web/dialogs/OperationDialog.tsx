@@ -13,7 +13,7 @@ import { InfoContext, useDoc } from "../state/context.js";
 import { loadInfo, useLoaded, useQuery } from "../state/queries.js";
 import { chosenInputs, samplesOf, samplesText } from "../tools/run/inputs.js";
 import { Field } from "../widgets/Field.js";
-import { titleOf, wordingOf } from "../wording.js";
+import { inPageWords, titleOf, wordingOf } from "../wording.js";
 import { FormDialog } from "./FormDialog.js";
 import { ParameterInput, type Entry } from "./ParameterInput.js";
 
@@ -66,13 +66,13 @@ function OperationForm({ operation, initial }: { operation: OperationDeclaration
     <FormDialog title={titleOf(operation.name)} action={operation.kind === "edit" ? "Apply" : "Run"} onSubmit={run}>
       <div>
         <p>{operation.help}</p>
-        <p className="muted small">{operation.details}</p>
+        <p className="muted small">{inPageWords(operation.details ?? "")}</p>
       </div>
       {measures && <p className="wrap">{samplesText(inputs)}</p>}
       {parameters.map((parameter) => {
         const { label, example } = wordingOf(operation.name, parameter);
         return (
-          <Field key={parameter.name} label={label} help={parameter.help} required={parameter.required}>
+          <Field key={parameter.name} label={label} help={inPageWords(parameter.help)} required={parameter.required}>
             {(id) => (
               <ParameterInput
                 id={id}

@@ -1,12 +1,13 @@
 import { useState } from "react";
 import { applyEdit } from "../actions/edit.js";
 import { keptSelection, select } from "../actions/navigation.js";
-import { counted, messageOf } from "../format.js";
+import { counted } from "../format.js";
 import { useDoc } from "../state/context.js";
 import { useQuery } from "../state/queries.js";
 import { inTurn } from "../state/turns.js";
 import { Button } from "../widgets/Button.js";
 import { Field } from "../widgets/Field.js";
+import { messageOf } from "../wording.js";
 import { FormDialog } from "./FormDialog.js";
 
 const MOST_ROWS = 12;

@@ -4,11 +4,12 @@ import { fromTensorFlow, readGraphDef, type NodeDef, type TensorFlowOptions } fr
 import { useState } from "react";
 import { adopt } from "../actions/compose.js";
 import { present } from "../actions/documents.js";
-import { listIn, messageOf, stemOf } from "../format.js";
+import { listIn, stemOf } from "../format.js";
 import { inform } from "../state/notices.js";
 import { openDialog, type Doc } from "../state/store.js";
 import { Cancelled, reportFailure, track } from "../state/tasks.js";
 import { Field, TextField } from "../widgets/Field.js";
+import { messageOf } from "../wording.js";
 import { FormDialog } from "./FormDialog.js";
 import { NamedFields, type Texts } from "./MapInput.js";
 

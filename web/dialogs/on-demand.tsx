@@ -7,7 +7,7 @@ export async function openPatternDialog(doc: Doc): Promise<void> {
   if (loaded) openDialog(doc, <loaded.PatternDialog />);
 }
 
-export async function openVariantsDialog(doc: Doc): Promise<void> {
-  const loaded = await reported(doc, "Opening the form", import("./VariantsDialog.js"));
-  if (loaded) openDialog(doc, <loaded.VariantsDialog />);
+export async function openDataFilesDialog(doc: Doc): Promise<void> {
+  const loaded = await reported(doc, "Opening the form", import("./DataFilesDialog.js"));
+  if (loaded) openDialog(doc, <loaded.DataFilesDialog />);
 }

@@ -6,7 +6,7 @@ import { useDoc } from "../state/context.js";
 import { openDialog } from "../state/store.js";
 import { Button } from "../widgets/Button.js";
 import { Section } from "../widgets/Section.js";
-import { titleOf } from "../wording.js";
+import { inPageWords, titleOf } from "../wording.js";
 
 const MOST_CHANGES = 3;
 
@@ -17,7 +17,7 @@ export function HistoryPanel() {
     { title: "Opened", changes: [name] },
     ...history.entries.map(({ steps, changes }) => ({
       title: steps.length === 1 && steps[0] ? titleOf(steps[0].op) : `A recipe of ${counted(steps.length, "step")}`,
-      changes,
+      changes: changes.map(inPageWords),
     })),
   ];
   return (

@@ -9,7 +9,7 @@ import { showPanel, updateDoc, type Selection } from "../state/store.js";
 import { Button } from "../widgets/Button.js";
 import { Icon } from "../widgets/Icon.js";
 import { Section } from "../widgets/Section.js";
-import { titleOf } from "../wording.js";
+import { inPageWords, titleOf } from "../wording.js";
 
 const MOST_PROBLEMS = 200;
 
@@ -36,9 +36,9 @@ function ProblemEntry({ problem }: { problem: Problem }) {
         <Icon name="alert" />
         {inWords(problem.severity)}
       </b>
-      <p className="wrap">{message}</p>
-      {caution && <p className="warning wrap">{caution}</p>}
-      {needs && <p className="muted wrap">{needs}</p>}
+      <p className="wrap">{inPageWords(message)}</p>
+      {caution && <p className="warning wrap">{inPageWords(caution)}</p>}
+      {needs && <p className="muted wrap">{inPageWords(needs)}</p>}
       <div className="row flowing">
         {repair && <Button onClick={() => apply(repair)}>{`Repair: ${titleOf(repair.op).toLowerCase()}`}</Button>}
         {choices.map(({ label, step }) => (

@@ -17,6 +17,7 @@ const TOOLS: { name: CommandName; label: string; icon: IconName; hasPanel?: bool
   { name: "clean", label: "Clean", icon: "clean" },
   { name: "simplify", label: "Simplify", icon: "simplify" },
   { name: "quantize", label: "Quantize", icon: "quantize", hasPanel: true },
+  { name: "transformer", label: "Transformer", icon: "transformer", hasPanel: true },
   { name: "split", label: "Split", icon: "split", hasPanel: true },
   { name: "merge", label: "Merge", icon: "merge", hasPanel: true },
   { name: "run", label: "Run", icon: "run", hasPanel: true },

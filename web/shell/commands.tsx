@@ -8,7 +8,7 @@ import { chooseAndOpen } from "../actions/open.js";
 import { OperatorPicker } from "../dialogs/AddNodeDialog.js";
 import { CommandPalette } from "../dialogs/CommandPalette.js";
 import { DownloadPicker } from "../dialogs/DownloadPicker.js";
-import { openPatternDialog, openVariantsDialog } from "../dialogs/on-demand.js";
+import { openPatternDialog } from "../dialogs/on-demand.js";
 import { ScopePicker } from "../dialogs/ScopePicker.js";
 import { feedSelection, SearchPicker } from "../dialogs/SearchPicker.js";
 import { ShortcutsDialog } from "../dialogs/ShortcutsDialog.js";
@@ -100,10 +100,16 @@ const commandTable = {
     keywords: "rewrite rule substitute",
     run: openPatternDialog,
   },
+  transformer: {
+    title: "Prepare a transformer for release",
+    keys: ["T"],
+    keywords: "attention llm decoder embedding",
+    run: () => showPanel("transformer"),
+  },
   variants: {
     title: "Export variants for transformers.js",
     keywords: "precisions q4 q8 q4f16",
-    run: openVariantsDialog,
+    run: () => showPanel("variants"),
   },
   profile: {
     title: "Profile the model",

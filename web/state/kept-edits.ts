@@ -1,7 +1,7 @@
 // Each model's edits, kept in the browser's storage so that a reload or a crash loses none. The model is not kept.
 import { createStore, del, set, values } from "idb-keyval";
 import { identityOf } from "../files/source.js";
-import { messageOf } from "../format.js";
+import { messageOf } from "../wording.js";
 import { allEdits } from "./edits.js";
 import { notify } from "./notices.js";
 import type { Doc, Download, Edit } from "./store.js";

@@ -1,3 +1,4 @@
+import { inPageWords } from "../wording.js";
 import { getState, setState, type Notice } from "./store.js";
 
 const SUCCESS_MILLISECONDS = 4500;
@@ -19,5 +20,5 @@ export function notify(tone: Notice["tone"], title: string, lines: readonly stri
 
 /** Says that something was done, as a warning if it came with any. */
 export function inform(title: string, warnings: readonly string[], details: readonly string[] = []): void {
-  notify(warnings.length > 0 ? "warning" : "good", title, [...warnings, ...details]);
+  notify(warnings.length > 0 ? "warning" : "good", title, [...warnings, ...details].map(inPageWords));
 }

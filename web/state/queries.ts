@@ -8,7 +8,7 @@ import type {
   ViewQueries,
 } from "onnxsmith";
 import { useLayoutEffect, useMemo, useRef, useState } from "react";
-import { messageOf } from "../format.js";
+import { messageOf } from "../wording.js";
 import { useDoc, type Loaded } from "./context.js";
 import { track } from "./tasks.js";
 

@@ -1,5 +1,5 @@
 // The page's whole state: one immutable object, which actions replace and components read.
-import type { History, Model, Recipe, RecipeStep, SizeQuestion } from "onnxsmith";
+import type { EditReport, History, Model, Recipe, RecipeStep, SizeQuestion } from "onnxsmith";
 import { useSyncExternalStore, type ReactNode } from "react";
 import type { Source } from "../files/source.js";
 import type { Picture } from "../graph/picture.js";
@@ -66,6 +66,8 @@ export interface Doc {
   recipe: Recipe;
   /** For each entry of the history, the files that it read. */
   attachments: Attachment[][];
+  /** For each entry of the history, what its steps reported. */
+  reports: EditReport[][];
   /** Edits that the source holds already, since it is a download of this document. */
   earlierEdits: Edit[];
   downloads: Download[];
@@ -118,6 +120,8 @@ export type Panel =
   | "profile"
   | "target"
   | "quantize"
+  | "transformer"
+  | "variants"
   | "verify"
   | "compare";
 
@@ -188,7 +192,7 @@ export function openDialog(doc: Doc | undefined, content: ReactNode): void {
 export const closeDialog = (): void => setState({ dialog: undefined });
 
 /** Whether the panel that is open takes inputs to run the model on. */
-export const takesSamples = (): boolean => ["run", "verify", "profile", "quantize"].includes(state.panel);
+export const takesSamples = (): boolean => ["run", "verify", "profile", "quantize", "variants"].includes(state.panel);
 
 export function showPanel(panel: Panel): void {
   if (panel !== state.panel) setState({ panel, cuts: [], ...(panel === "split" && { page: "graph" }) });

@@ -1,7 +1,7 @@
 // All work on a model goes through here, which gives it a progress bar and a way to be cancelled.
 import { OnnxsmithError, type CallOptions, type ErrorCode } from "onnxsmith";
 import { fingerprintOf, isStillServed, sourceChanged } from "../files/source.js";
-import { messageOf } from "../format.js";
+import { messageOf } from "../wording.js";
 import { notify } from "./notices.js";
 import { getState, isActive, isOpen, latest, setState, updateDoc, type Doc, type Task } from "./store.js";
 

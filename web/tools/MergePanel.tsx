@@ -7,6 +7,7 @@ import type { Doc } from "../state/store.js";
 import { Button } from "../widgets/Button.js";
 import { Field, TextField } from "../widgets/Field.js";
 import { Section } from "../widgets/Section.js";
+import { Tabs, type Tab } from "../widgets/Tabs.js";
 import { useOtherModel } from "./OtherModel.js";
 
 /** The output of the same name, or the only output if there is only one input. */
@@ -16,22 +17,25 @@ function likelySource(input: ValueRow, first: ModelInfo, second: ModelInfo): str
   return (named ?? sole)?.name ?? "";
 }
 
-function Pairing({ first, second }: { first: Doc; second: Doc }) {
-  const doc = useDoc();
-  const [firstModel, secondModel] = [first.model, second.model];
-  const load = useCallback<Loader<[ModelInfo, ModelInfo]>>(
-    (_, options) => Promise.all([loadInfo(firstModel, options), loadInfo(secondModel, options)]),
-    [firstModel, secondModel],
-  );
-  const { data, error } = useLoaded("Reading the models", load);
-  const [chosen, setChosen] = useState<ReadonlyMap<string, string>>(new Map());
-  if (!data) return <p className="section error">{error}</p>;
+/** An open model and its tables. */
+interface Side {
+  doc: Doc;
+  info: ModelInfo;
+}
 
-  const sourceOf = (input: ValueRow) => chosen.get(input.name) ?? likelySource(input, ...data);
-  const pairs = data[1].inputs.filter(sourceOf).map((input): [string, string] => [sourceOf(input), input.name]);
+interface PairProps {
+  first: Side;
+  second: Side;
+}
+
+function Pairing({ first, second }: PairProps) {
+  const doc = useDoc();
+  const [chosen, setChosen] = useState<ReadonlyMap<string, string>>(new Map());
+  const sourceOf = (input: ValueRow) => chosen.get(input.name) ?? likelySource(input, first.info, second.info);
+  const pairs = second.info.inputs.filter(sourceOf).map((input): [string, string] => [sourceOf(input), input.name]);
   return (
     <Section title="Connections">
-      {data[1].inputs.map((input) => (
+      {second.info.inputs.map((input) => (
         <Field key={input.name} label={`${input.name} comes from`} help={input.type}>
           {(id) => (
             <select
@@ -40,7 +44,7 @@ function Pairing({ first, second }: { first: Doc; second: Doc }) {
               onChange={({ target }) => setChosen(new Map(chosen).set(input.name, target.value))}
             >
               <option value="">The caller, as an input</option>
-              {data[0].outputs.map(({ name, type }) => (
+              {first.info.outputs.map(({ name, type }) => (
                 <option key={name} value={name}>
                   {name} ({type})
                 </option>
@@ -49,49 +53,89 @@ function Pairing({ first, second }: { first: Doc; second: Doc }) {
           )}
         </Field>
       ))}
-      <Button look="primary" icon="merge" onClick={() => mergeDocs(doc, [first, second], { connect: pairs })}>
+      <Button look="primary" icon="merge" onClick={() => mergeDocs(doc, [first.doc, second.doc], { connect: pairs })}>
         {pairs.length > 0 ? "Merge in series" : "Merge side by side"}
       </Button>
     </Section>
   );
 }
 
-function Branching({ first, second }: { first: Doc; second: Doc }) {
+function Branching({ first, second }: PairProps) {
   const doc = useDoc();
   const [condition, setCondition] = useState("use_cache_branch");
   return (
-    <Section title="Or as two branches">
+    <Section title="Branches">
       <TextField
         label="New input that chooses"
-        help={`If it is true, ${first.title} runs, and otherwise ${second.title}. Equal weights are stored once.`}
+        help="Equal weights are stored once."
         text={condition}
         onChange={setCondition}
       />
-      <Button onClick={() => mergeDocs(doc, [first, second], { condition })}>Merge under one If</Button>
+      <Button look="primary" icon="merge" onClick={() => mergeDocs(doc, [first.doc, second.doc], { condition })}>
+        Merge under one If
+      </Button>
     </Section>
   );
 }
 
-export function MergePanel() {
-  const doc = useDoc();
-  const { other, field } = useOtherModel("Merge with", false);
-  const [otherFirst, setOtherFirst] = useState(false);
-  const [first, second] = otherFirst ? [other, doc] : [doc, other];
+type Way = "series" | "branches";
+
+const WAYS: Tab<Way>[] = [
+  { id: "series", title: "In series or side by side" },
+  { id: "branches", title: "As branches" },
+];
+
+/** Decoders with and without a cache give the same first output from the same first input. */
+const areTwins = ({ info: a }: Side, { info: b }: Side): boolean =>
+  a.outputs[0]?.name === b.outputs[0]?.name &&
+  a.inputs[0]?.name === b.inputs[0]?.name &&
+  a.inputs.length !== b.inputs.length;
+
+function Merging({ own, other }: { own: Side; other: Side }) {
+  const [way, setWay] = useState<Way>(areTwins(own, other) ? "branches" : "series");
+  const [swapped, setSwapped] = useState(false);
+  // The decoder with a cache has more inputs, and is the one for `use_cache_branch`.
+  const isOtherLikelier = way === "branches" && other.info.inputs.length > own.info.inputs.length;
+  const [first, second] = isOtherLikelier === swapped ? [own, other] : [other, own];
+  const Form = way === "series" ? Pairing : Branching;
   return (
     <>
       <Section>
-        {field}
-        {first && second && (
-          <div className="row">
-            <span className="grow wrap">
-              {first.title} <span className="muted">runs before</span> {second.title}
-            </span>
-            <Button onClick={() => setOtherFirst(!otherFirst)}>Swap</Button>
-          </div>
-        )}
+        <Tabs label="How to merge" tabs={WAYS} current={way} onChange={setWay} />
+        <div className="row">
+          <span className="grow wrap">
+            {first.doc.title}{" "}
+            <span className="muted">
+              {way === "series" ? "runs before" : "runs if the new input is true, and otherwise"}
+            </span>{" "}
+            {second.doc.title}
+          </span>
+          <Button onClick={() => setSwapped(!swapped)}>Swap</Button>
+        </div>
       </Section>
-      {first && second && <Pairing key={`${first.id} ${second.id}`} first={first} second={second} />}
-      {first && second && <Branching first={first} second={second} />}
+      <Form key={first.doc.id} first={first} second={second} />
+    </>
+  );
+}
+
+function MergingWith({ other }: { other: Doc }) {
+  const doc = useDoc();
+  const { model } = other;
+  const load = useCallback<Loader<[ModelInfo, ModelInfo]>>(
+    (own, options) => Promise.all([loadInfo(own, options), loadInfo(model, options)]),
+    [model],
+  );
+  const { data, error } = useLoaded("Reading the models", load);
+  if (!data) return <p className="section error">{error}</p>;
+  return <Merging own={{ doc, info: data[0] }} other={{ doc: other, info: data[1] }} />;
+}
+
+export function MergePanel() {
+  const { other, field } = useOtherModel("Merge with", false);
+  return (
+    <>
+      <Section>{field}</Section>
+      {other && <MergingWith key={other.id} other={other} />}
     </>
   );
 }

@@ -1,7 +1,6 @@
 import { operations, type CheckResult, type TargetFit } from "onnxsmith";
-import { useMemo, useState } from "react";
+import { useMemo } from "react";
 import { edit } from "../actions/edit.js";
-import { revealNode } from "../actions/navigation.js";
 import { chooseFiles } from "../files/choose.js";
 import { counted } from "../format.js";
 import { useDoc } from "../state/context.js";
@@ -11,8 +10,9 @@ import { Button } from "../widgets/Button.js";
 import { Chips } from "../widgets/Chips.js";
 import { SelectField } from "../widgets/Field.js";
 import { Section, Swatch } from "../widgets/Section.js";
-import { titleOf } from "../wording.js";
+import { inPageWords, titleOf } from "../wording.js";
 import { colorOf, heatOf } from "./colouring.js";
+import { NodeStepper } from "./NodeStepper.js";
 import { useMarks } from "./use-marks.js";
 
 const OWN_LIST = "only a list of operators";
@@ -24,14 +24,7 @@ const chosenTarget = new DocState<{ target: string; allowOps?: File }>({ target:
 
 function Cause({ cause: { reason, nodeIds, fix } }: { cause: TargetFit["causes"][number] }) {
   const doc = useDoc();
-  const [shown, setShown] = useState(-1);
   const { op, ...args } = fix ?? { op: undefined };
-
-  function showNext() {
-    const next = (shown + 1) % nodeIds.length;
-    setShown(next);
-    return revealNode(doc, nodeIds[next] as number);
-  }
 
   return (
     <li className="entry stack">
@@ -39,7 +32,7 @@ function Cause({ cause: { reason, nodeIds, fix } }: { cause: TargetFit["causes"]
         <Swatch color={colorOf(1)} />
         {nodeIds.length > 0 ? counted(nodeIds.length, "node") : "The model"}
       </b>
-      <p className="wrap sentence">{reason}</p>
+      <p className="wrap sentence">{inPageWords(reason)}</p>
       <div className="row flowing">
         {op && (
           <Button
@@ -51,11 +44,7 @@ function Cause({ cause: { reason, nodeIds, fix } }: { cause: TargetFit["causes"]
             {titleOf(op)}
           </Button>
         )}
-        {nodeIds.length > 0 && (
-          <Button repeats look="quiet" onClick={showNext}>
-            {shown < 0 || nodeIds.length === 1 ? "Show" : `Next (${shown + 1} of ${nodeIds.length})`}
-          </Button>
-        )}
+        <NodeStepper ids={nodeIds} />
       </div>
     </li>
   );
@@ -68,7 +57,7 @@ function Fit({ fit }: { fit: TargetFit }) {
   return (
     <Section>
       <p className={`wrap ${fit.causes.length === 0 ? "good" : ""}`} role="status">
-        {fit.summary}
+        {inPageWords(fit.summary)}
       </p>
       <ul className="stack" aria-label="Causes">
         {fit.causes.map((cause) => (

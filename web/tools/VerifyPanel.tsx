@@ -1,7 +1,7 @@
-import type { ValueComparison, VerifyReport } from "onnxsmith";
+import type { GeneratedTokens, ValueComparison, VerifyReport } from "onnxsmith";
 import { useMemo } from "react";
 import { bringIntoView, revealValue } from "../actions/navigation.js";
-import { counted, measure, shapeText } from "../format.js";
+import { counted, decibels, measure, shapeText } from "../format.js";
 import { useDoc } from "../state/context.js";
 import type { Column } from "../tables/columns.js";
 import { DataTable } from "../tables/DataTable.js";
@@ -10,10 +10,13 @@ import { Button, Link } from "../widgets/Button.js";
 import { Checkbox, TextField } from "../widgets/Field.js";
 import { Icon } from "../widgets/Icon.js";
 import { Fact, Section } from "../widgets/Section.js";
+import { inPageWords } from "../wording.js";
 import { useOtherModel } from "./OtherModel.js";
 import { InputFields } from "./run/InputFields.js";
 import { useMarks } from "./use-marks.js";
 import { chosenLimits, lastVerdict, verdictOn, verifyDoc } from "./verification.js";
+
+const MOST_OUTPUTS = 3;
 
 const VERDICTS = {
   same: { tone: "good", text: "The results agree" },
@@ -57,14 +60,68 @@ function OutputEntry({ output }: { output: ValueComparison }) {
     <li className="entry stack">
       <Compared value={output} />
       {(problem ?? shortfall) && <p className="error wrap">{problem ?? shortfall}</p>}
-      <dl className="facts small numbers">
-        <Fact name="Absolute error">{measure(output.maxAbsoluteError)}</Fact>
-        <Fact name="Relative error">{measure(output.maxRelativeError)}</Fact>
-        <Fact name="Cosine similarity">{output.cosineSimilarity?.toFixed(6) ?? "–"}</Fact>
-        {signalToNoise !== null && <Fact name="Signal to noise">{signalToNoise.toFixed(1)} dB</Fact>}
-        {topAgreement !== undefined && <Fact name="Same top class">{measure(100 * topAgreement)}%</Fact>}
-      </dl>
+      {output.elements > 0 && (
+        <dl className="facts small numbers">
+          <Fact name="Absolute error">{measure(output.maxAbsoluteError)}</Fact>
+          <Fact name="Relative error">{measure(output.maxRelativeError)}</Fact>
+          <Fact name="Cosine similarity">{output.cosineSimilarity?.toFixed(6) ?? "–"}</Fact>
+          {signalToNoise !== null && <Fact name="Signal to noise">{decibels(signalToNoise)}</Fact>}
+          {topAgreement !== undefined && <Fact name="Same top class">{measure(100 * topAgreement)}%</Fact>}
+        </dl>
+      )}
     </li>
+  );
+}
+
+/** A decoder has dozens. Those that differ come first. */
+function Outputs({ outputs }: { outputs: ValueComparison[] }) {
+  const sorted = outputs.toSorted((a, b) => Number(a.ok) - Number(b.ok));
+  const rest = sorted.slice(MOST_OUTPUTS);
+  const differing = rest.filter(({ ok }) => !ok).length;
+  const list = (some: ValueComparison[]) => (
+    <ul className="stack">
+      {some.map((output) => (
+        <OutputEntry key={output.name} output={output} />
+      ))}
+    </ul>
+  );
+  return (
+    <>
+      {list(sorted.slice(0, MOST_OUTPUTS))}
+      {rest.length > 0 && (
+        <details>
+          <summary className="muted">
+            {counted(rest.length, "more output")}, {differing > 0 ? `${differing} different` : "none different"}
+          </summary>
+          {list(rest)}
+        </details>
+      )}
+    </>
+  );
+}
+
+function Tokens({ tokens: { original, edited, partAt } }: { tokens: GeneratedTokens }) {
+  return (
+    <figure className="entry stack" aria-label="Generated tokens">
+      <p className={partAt === null ? undefined : "error"}>
+        With their caches fed back,{" "}
+        {partAt === null
+          ? `both choose the same ${counted(original.length, "token")}.`
+          : `they part at token ${partAt + 1}. Both go on from the original's.`}
+      </p>
+      <dl className="facts small numbers">
+        <Fact name={partAt === null ? "Both" : "Original"}>{original.join(" ")}</Fact>
+        {partAt !== null && (
+          <Fact name="This model">
+            {edited.map((token, index) => (
+              <span key={index} className={token === original[index] ? undefined : "error"}>
+                {`${token} `}
+              </span>
+            ))}
+          </Fact>
+        )}
+      </dl>
+    </figure>
   );
 }
 
@@ -85,26 +142,16 @@ function Outcome({ report }: { report: VerifyReport }) {
         <h2 className={tone} role="status">
           {text}
         </h2>
-        <p className="wrap">{report.reason ?? `Compared in ${counted(trials.length, "trial")}.`}</p>
+        <p className="wrap">{inPageWords(report.reason ?? `Compared in ${counted(trials.length, "trial")}.`)}</p>
         <dl className="facts">
           {place("First difference", first)}
           {place("First overflow", firstOverflow)}
-          {tokens && (
-            <Fact name="Generating">
-              {tokens.partAt === null
-                ? `The same ${counted(tokens.original.length, "token")}`
-                : `They part at token ${tokens.partAt + 1}`}
-            </Fact>
-          )}
         </dl>
-        <ul className="stack">
-          {report.outputs.map((output) => (
-            <OutputEntry key={output.name} output={output} />
-          ))}
-        </ul>
+        {tokens && <Tokens tokens={tokens} />}
+        <Outputs outputs={report.outputs} />
         {report.notes.map((note) => (
           <p key={note} className="muted small wrap">
-            {note}
+            {inPageWords(note)}
           </p>
         ))}
         {trials.length > 0 && (
@@ -135,7 +182,7 @@ export function VerifyPanel() {
   const { other, isChosen, field } = useOtherModel("Verify against", true);
   const limits = chosenLimits.of(doc);
   const report = isChosen ? verdictOn(doc, other) : undefined;
-  const limit = (name: "atol" | "rtol" | "minSnr" | "trials", label: string, example: string) => (
+  const limit = (name: "atol" | "rtol" | "minSnr" | "trials" | "tokens", label: string, example: string) => (
     <TextField
       label={label}
       example={example}
@@ -161,6 +208,7 @@ export function VerifyPanel() {
             {limit("rtol", "Relative tolerance", "Such as 1e-3")}
             {limit("minSnr", "Or signal to noise", "In dB, such as 40")}
             {limit("trials", "Trials", "3")}
+            {limit("tokens", "Tokens to generate", "8, for a decoder")}
           </div>
         </details>
         <Checkbox

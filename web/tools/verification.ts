@@ -9,7 +9,7 @@ import { settled } from "../state/turns.js";
 import { chosenInputs, numberIn, optionsOf } from "./run/inputs.js";
 
 /** The numbers are text as it was typed. */
-export const chosenLimits = new DocState({ atol: "", rtol: "", minSnr: "", trials: "", layers: false });
+export const chosenLimits = new DocState({ atol: "", rtol: "", minSnr: "", trials: "", tokens: "", layers: false });
 
 export const lastVerdict = new DocState<{ busy?: boolean; subject?: unknown[]; report?: VerifyReport }>({});
 
@@ -34,12 +34,13 @@ export async function verifyDoc(asked: Doc, against: Doc | undefined): Promise<v
   lastVerdict.set(asked, { busy: true });
   const verdict = await attempt(asked, "Verifying", async (options) => {
     const [doc, other] = [await settled(asked), against && (await settled(against))];
-    const { atol, rtol, minSnr, trials, layers } = chosenLimits.of(doc);
+    const { atol, rtol, minSnr, trials, tokens, layers } = chosenLimits.of(doc);
     const limits = {
       atol: numberIn("The absolute tolerance", atol),
       rtol: numberIn("The relative tolerance", rtol),
       minSnr: numberIn("The signal-to-noise ratio", minSnr),
       trials: numberIn("The number of trials", trials),
+      tokens: numberIn("The number of tokens", tokens),
     };
     const { inputs, options: given } = optionsOf(chosenInputs.of(doc), await loadInfo(doc.model, options));
     const report = await withCounterpart(doc, other, options, (original) =>

@@ -30,6 +30,7 @@ const PATHS = {
   simplify: "M2 3h12L9.5 8.5v5l-3-1.5V8.5z",
   split: "M3 5.5V2h10v3.5M3 10.5V14h10v-3.5M1.5 8h2M7 8h2M12.5 8h2",
   theme: "M13.5 9.5A6 6 0 116.5 2.5a5 5 0 007 7z",
+  transformer: "M9 1.5L3.5 9H8l-1 5.5L12.5 7H8z",
   trash: "M2.5 4h11M6 4V2h4v2M4 4l.5 10h7L12 4",
   undo: "M5.5 3l-3 3 3 3M3 6h7a3.5 3.5 0 010 7H8",
   verify: "M8 1.5l5.5 2V8c0 3.5-3 5.5-5.5 6.5C5.5 13.5 2.5 11.5 2.5 8V3.5zM5.5 8l2 2 3-4",

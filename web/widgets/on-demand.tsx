@@ -1,5 +1,5 @@
 import { useLayoutEffect, useState, type ComponentType } from "react";
-import { messageOf } from "../format.js";
+import { messageOf } from "../wording.js";
 
 /** A component whose code is fetched when it is first shown, so that it cannot delay the first picture. */
 export function onDemand<Props extends object>(load: () => Promise<ComponentType<Props>>): ComponentType<Props> {

@@ -1,4 +1,4 @@
-import { byteSize, counted } from "../../format.js";
+import { byteSize, counted, decibels } from "../../format.js";
 import { once } from "../../widgets/Button.js";
 import type { Attempt } from "./attempts.js";
 
@@ -9,12 +9,10 @@ const LEAST_DECIBELS = 3;
 /** Of the worst output; undefined without samples. */
 const ratioOf = ({ report }: Attempt) => report.outputs?.[0]?.snr;
 
-export const decibels = (ratio: number) =>
-  Number.isFinite(ratio) ? `${ratio.toFixed(1)} dB` : ratio > 0 ? "exact" : "ruined";
-
-function describe({ method: { mode, bits, precisions } }: Attempt): string {
+function describe({ method: { mode, bits, unsignedWeights, precisions } }: Attempt): string {
   const raised = Object.keys(precisions).length;
-  return `${mode === "weights" ? `${bits}-bit weights` : mode}${raised > 0 ? `, ${counted(raised, "layer")} spared` : ""}`;
+  const form = mode === "weights" ? `${bits}-bit weights` : `${mode}${unsignedWeights ? ", unsigned" : ""}`;
+  return `${form}${raised > 0 ? `, ${counted(raised, "layer")} spared` : ""}`;
 }
 
 function Scatter({ attempts, current }: { attempts: Attempt[]; current: Attempt | undefined }) {

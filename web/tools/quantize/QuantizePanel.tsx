@@ -1,15 +1,15 @@
 import type { QuantizedLayer } from "onnxsmith";
 import { useMemo } from "react";
 import { revealValue, selectedValue } from "../../actions/navigation.js";
-import { counted } from "../../format.js";
+import { counted, decibels } from "../../format.js";
 import { useDoc } from "../../state/context.js";
 import { Button, Link } from "../../widgets/Button.js";
 import { Chips } from "../../widgets/Chips.js";
-import { SelectField, TextField } from "../../widgets/Field.js";
+import { Checkbox, SelectField, TextField } from "../../widgets/Field.js";
 import { Section, Swatch } from "../../widgets/Section.js";
 import { colorOf, Legend, useColouring } from "../colouring.js";
 import { InputFields } from "../run/InputFields.js";
-import { AttemptChart, decibels } from "./AttemptChart.js";
+import { AttemptChart } from "./AttemptChart.js";
 import { attemptsOf, chosenMethod, quantizeDoc, quantizing, type Attempt, type Method } from "./attempts.js";
 
 const MOST_LAYERS = 30;
@@ -101,6 +101,13 @@ export function QuantizePanel() {
           )}
         </div>
         <p className="muted small">{MODES[method.mode]}</p>
+        {method.mode !== "weights" && (
+          <Checkbox
+            label="Unsigned weights"
+            checked={method.unsignedWeights}
+            onChange={(unsignedWeights) => chosenMethod.update(doc, { unsignedWeights })}
+          />
+        )}
         <InputFields purpose="quantize" />
         <TextField
           label="Signal-to-noise ratio to keep"

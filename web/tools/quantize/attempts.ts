@@ -11,6 +11,7 @@ import { chosenInputs, numberIn, samplesOf, type Inputs } from "../run/inputs.js
 export interface Method {
   mode: "weights" | "dynamic" | "static";
   bits: "4" | "8";
+  unsignedWeights: boolean;
   /** As it was typed. */
   minSnr: string;
   /** By each layer's output. */
@@ -27,7 +28,13 @@ export interface Attempt {
   after: string;
 }
 
-export const chosenMethod = new DocState<Method>({ mode: "dynamic", bits: "4", minSnr: "", precisions: {} });
+export const chosenMethod = new DocState<Method>({
+  mode: "dynamic",
+  bits: "4",
+  unsignedWeights: false,
+  minSnr: "",
+  precisions: {},
+});
 
 export const quantizing = new DocState<{ busy: boolean; attempts: Attempt[] }>({ busy: false, attempts: [] });
 
@@ -49,8 +56,9 @@ async function tryMethod(asked: Doc, method: Method, inputs: Inputs): Promise<At
   const measured = attempts.find(
     (earlier) => earlier.inputs === inputs && earlier.method.mode === method.mode,
   )?.statistics;
-  const { mode, bits, precisions } = method;
-  const args = { ...given, mode, bits: mode === "weights" ? bits : undefined, precisions, statistics: measured };
+  const { mode, bits, unsignedWeights, precisions } = method;
+  const form = mode === "weights" ? { bits } : unsignedWeights && { unsignedWeights };
+  const args = { ...given, mode, ...form, precisions, statistics: measured };
   const report = (await applyEdit(asked, "quantize", args)) as QuantizeReport;
   const doc = latest(asked);
   // The search for a ratio records the precisions that it found.
