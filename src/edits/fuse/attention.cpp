@@ -1,182 +1,92 @@
 // Before: an attention block, with perhaps a cache and repeated key heads. After: Attention, MultiHeadAttention or
-// GroupQueryAttention. Its masks stay as the exporter computed them, and go in as one bias, so any padding holds.
+// GroupQueryAttention, with all its masks as one bias.
 #include <algorithm>
 #include <cmath>
-#include <map>
 
-#include "edits/fuse/attention_block.h"
-#include "edits/fuse/fusion.h"
-#include "edits/fuse/head_layout.h"
+#include "edits/fuse/attention_bias.h"
+#include "edits/fuse/attention_sources.h"
 #include "graph/rewiring.h"
-#include "operators/operands.h"
+#include "rules/einsum.h"
 #include "tensor/element_codec.h"
 
 namespace onnxsmith {
 namespace {
 
-// The earliest layout that is [batch, heads, position, features].
-std::optional<HeadLayout> EarliestByHead(const std::vector<HeadLayout>& layouts) {
-  const auto found =
-      std::find_if(layouts.rbegin(), layouts.rend(), [](const HeadLayout& each) { return each.IsByHead(); });
-  return found != layouts.rend() ? std::optional(*found) : std::nullopt;
+// `value` with other leading axes. One of their sizes may be -1.
+Value& WithLeadingAxes(NodeBuilder& add, Value& value, const Shape& sizes) {
+  Value& matrix = add.Add("Shape", {&value}, {IntAttribute("start", -2)});
+  return add.ReshapeExactly(value, sizes.empty() ? matrix : add.Concat({&List(add, sizes), &matrix}, 0));
 }
 
-// The Concat of a cache and new entries where the layouts end, if nothing else waits for its result.
-Node* CacheBehind(const std::vector<HeadLayout>& layouts, const Graph& graph, Shapes& shapes) {
-  Node* join = layouts.back().IsByHead() ? MadeBy(layouts.back().value, "Concat") : nullptr;
-  if (join == nullptr || join->inputs().size() != 2 || Operands(*join).Axis(4) != 2U || &join->graph() != &graph ||
-      join->input(0)->producer() != nullptr || !join->input(0)->is_input() || join->output()->uses().size() != 1) {
-    return nullptr;
+HeadOperands OperandsOf(NodeBuilder& add, const AttentionBlock& block, Shapes& shapes) {
+  Value* query = block.scores->input(0);
+  for (const auto [node, index, kind] : block.steps) {
+    if (kind == ScoreStep::Kind::kQueryFactor) query = &add.Add("Mul", {query, node->input(1 - index)});
   }
-  const Dims added = shapes.DimsOf(*join->input(1)).value_or(Dims());
-  return added.size() == 4 && added[1].constant() && added[3].constant() && shapes.DimsOf(*join->input(0)) ? join
-                                                                                                           : nullptr;
-}
-
-// Where the fused operator takes its operands from.
-struct Sources {
-  HeadLayout query;
-  HeadLayout key;
-  HeadLayout value;
-  double scale;
-  // Both or neither.
-  Node* key_cache = nullptr;
-  Node* value_cache = nullptr;
-  // As [batch, heads, position, features], and not packed.
-  bool memory_by_head = false;
-  bool query_by_head = false;
-
-  bool is_grouped() const { return key.heads() != query.heads(); }
-};
-
-Sources FindSources(Fusion& fusion, const AttentionBlock& block, bool through_repeats) {
-  using enum Role;
-  const auto trace = [&](Value& value, std::vector<Role> roles, TraceLimits limits) {
-    if (fusion.shapes.DimsOf(value)->size() == 3) std::erase(roles, kHead);
-    return TraceLayouts(value, roles, fusion.shapes, limits);
+  const auto by_head = [&](Value* operand, int64_t heads) {
+    return shapes.DimsOf(*operand)->size() == 4 ? operand : &WithLeadingAxes(add, *operand, {-1, heads});
   };
-  const std::vector<Role> by_head = {kBatch, kHead, kPosition, kFeature};
-  const auto queries = trace(*block.scores->input(0), by_head, {true, false});
-  const auto keys = trace(*block.scores->input(1), {kBatch, kHead, kFeature, kPosition}, {true, through_repeats});
-  const auto values = trace(*block.mixing->input(1), by_head, {false, through_repeats});
-  Sources sources = {BestToPack(queries), BestToPack(keys), BestToPack(values), block.scale};
-  double key_scale = sources.key.scale;
-  Node* key_cache = CacheBehind(keys, block.mixing->graph(), fusion.shapes);
-  Node* value_cache = CacheBehind(values, block.mixing->graph(), fusion.shapes);
-  if (key_cache != nullptr && value_cache != nullptr && key_cache != value_cache) {
-    std::tie(sources.key_cache, sources.value_cache, key_scale) = std::tuple(key_cache, value_cache, keys.back().scale);
-    sources.key = BestToPack(trace(*key_cache->input(1), by_head, {}));
-    sources.value = BestToPack(trace(*value_cache->input(1), by_head, {}));
-  } else if (const auto [key, value] = std::pair(EarliestByHead(keys), EarliestByHead(values));
-             key && value && PackingTransposes(sources.key) && PackingTransposes(sources.value) &&
-             !(fusion.for_runtime && key->heads() != sources.query.heads())) {
-    // As the keys of cross-attention come from their cache, which packing would copy at every step.
-    std::tie(sources.key, sources.value, key_scale) = std::tuple(*key, *value, key->scale);
-    sources.memory_by_head = true;
-    sources.query_by_head = !fusion.for_runtime;
-    if (sources.query_by_head) sources.query = EarliestByHead(queries).value();
-  }
-  sources.scale *= sources.query.scale * key_scale;
-  return sources;
+  return {by_head(query, block.heads), by_head(block.scores->input(1), block.key_heads),
+          by_head(block.mixing->input(1), block.key_heads)};
 }
 
-bool HasOperatorFor(const Sources& sources, bool for_runtime) {
-  if (sources.key.heads() != sources.value.heads()) return false;
-  return !for_runtime || !sources.is_grouped() ||
-         (sources.query.features() % 8 == 0 && sources.query.features() == sources.value.features() &&
-          sources.query.SizeOf(Role::kPosition) == sources.key.SizeOf(Role::kPosition));
+// It needs queries and keys of one length, and sizes that its kernels have.
+bool FitsGroupQueryAttention(const Sources& sources) {
+  return !sources.memory_by_head && sources.query.features() % 8 == 0 &&
+         sources.query.features() == sources.value.features() &&
+         sources.query.SizeOf(Role::kPosition) == sources.key.SizeOf(Role::kPosition);
 }
 
 class AttentionWriter {
  public:
-  AttentionWriter(Fusion& fusion, const AttentionBlock& block, const Sources& sources)
+  AttentionWriter(Fusion& fusion, NodeBuilder& add, const AttentionBlock& block, const Sources& sources)
       : fusion_(&fusion),
+        add_(&add),
         block_(&block),
         sources_(&sources),
-        add_(block.mixing->graph(), block.mixing, StemOf(*block.softmax)),
         scores_(fusion.shapes.DimsOf(*block.scores->output()).value()),
         type_(fusion.shapes.ElementTypeOf(*block.scores->output())),
-        query_(sources.query_by_head ? sources.query.value : &Pack(add_, sources.query)),
-        key_(sources.memory_by_head ? sources.key.value : &Pack(add_, sources.key)),
-        value_(sources.memory_by_head ? sources.value.value : &Pack(add_, sources.value)) {}
+        query_(sources.query_by_head ? sources.query.value : &Pack(add, sources.query)),
+        key_(sources.memory_by_head ? sources.key.value : &Pack(add, sources.key)),
+        value_(sources.memory_by_head ? sources.value.value : &Pack(add, sources.value)) {}
 
-  void Write() {
-    Value* bias = block_->has_bias ? &SumOfMasks() : nullptr;
-    const bool is_causal = bias != nullptr && block_->zeroes_dead_rows &&
-                           IsProvablyCausal(*bias, scores_[scores_.size() - 2], scores_.back(), fusion_->shapes);
-    if (bias != nullptr) bias = &Revived(Stretched(*bias));
-    Node& fused = !fusion_->for_runtime    ? AddStandard(bias)
-                  : sources_->is_grouped() ? AddGroupQueries(bias, is_causal)
-                                           : AddMultiHead(bias);
+  void Write(bool groups_queries) {
+    const bool is_causal = IsProvablyCausal(*block_, fusion_->shapes);
+    const bool has_cache = sources_->key_cache != nullptr;
+    if (has_cache) AnswerCacheShapes();
+    sizes_ = {&fusion_->SizeOf(*add_, *query_, 0), &fusion_->SizeOf(*add_, *query_, sources_->query_by_head ? 2 : 1),
+              &fusion_->SizeOf(*add_, *key_, sources_->memory_by_head ? 2 : 1)};
+    if (has_cache)
+      sizes_.keys = &add_->Add("Add", {&fusion_->SizeOf(*add_, *PastOf(sources_->key_cache), 2), sizes_.keys});
+    Value* bias = BuildBias(*fusion_, *add_, *block_, sizes_);
+    if (bias != nullptr) bias = &Revived(*bias);
+    Node& fused = !fusion_->for_runtime ? AddStandard(bias)
+                  : groups_queries      ? AddGroupQueries(bias, is_causal)
+                                        : AddMultiHead(bias);
     fused.SetAttribute(FloatAttribute("scale", static_cast<float>(sources_->scale)));
-    if (sources_->key_cache != nullptr) {
+    if (block_->cap != 0) fused.SetAttribute(FloatAttribute("softcap", static_cast<float>(block_->cap)));
+    if (has_cache) {
       fused.SetOutput(1, sources_->key_cache->output());
       fused.SetOutput(2, sources_->value_cache->output());
       RemoveWithUnreadInputs(*sources_->key_cache);
       RemoveWithUnreadInputs(*sources_->value_cache);
     }
-    add_.Replace(*block_->mixing, ResultOf(fused));
+    const bool stacks_groups = fusion_->for_runtime && !groups_queries && sources_->group() > 1;
+    add_->Replace(*block_->mixing, ResultOf(stacks_groups ? Unstacked(*fused.output()) : *fused.output()));
   }
 
  private:
-  Value& Number(double number) { return add_.Constant("number", Tensor::Scalar(type_, number)); }
-  Value& List(const Shape& numbers) { return add_.Constant("sizes", Tensor::Int64List(numbers)); }
-  Value* PastOf(const Node* cache) const { return cache != nullptr ? cache->input(0) : nullptr; }
-  Value& QueryCount() { return fusion_->SizeOf(add_, *query_, sources_->query_by_head ? 2 : 1); }
+  Value& Number(double number) { return add_->Constant("number", Tensor::Scalar(type_, number)); }
+  static Value* PastOf(const Node* cache) { return cache != nullptr ? cache->input(0) : nullptr; }
 
-  Value& KeyCount() {
-    Value& added = fusion_->SizeOf(add_, *key_, sources_->memory_by_head ? 2 : 1);
-    if (sources_->key_cache == nullptr) return added;
-    return add_.Add("Add", {&fusion_->SizeOf(add_, *PastOf(sources_->key_cache), 2), &added});
-  }
-
-  // The steps from the scores to the Softmax are run on zeros in place of the scores.
-  Value& SumOfMasks() {
-    Value& scores = *block_->scores->output();
-    const Node& first = *scores.uses().begin()->node;
-    if (!block_->needs_full_scores && scores.SoleConsumer() != nullptr && first.Is("Add") &&
-        first.output() == block_->softmax->input(0))
-      return *first.input(first.input(0) == &scores ? 1 : 0);
-    Value* zeros = &Number(0);
-    if (block_->needs_full_scores) {
-      std::vector<Value*> sizes = {&fusion_->SizeOf(add_, *query_, 0), &QueryCount(), &KeyCount()};
-      if (scores_.size() == 4) sizes.insert(sizes.begin() + 1, &List({sources_->query.heads()}));
-      full_shape_ = &add_.Concat(sizes, 0);
-      zeros = &add_.Add("Expand", {zeros, full_shape_});
+  // The fused operator makes the joined cache, but the queries or the masks may need its length before that.
+  void AnswerCacheShapes() {
+    for (const auto& [cache, added] :
+         {std::pair(sources_->key_cache, key_), std::pair(sources_->value_cache, value_)}) {
+      Value& count = add_->Add("Shape", {added}, {IntAttribute("start", 1), IntAttribute("end", 2)});
+      Value& growth = add_->Concat({&List(*add_, {0, 0}), &count, &List(*add_, {0})}, 0);
+      AnswerShapeReaders(*add_, *cache->output(), add_->Add("Add", {&add_->Add("Shape", {PastOf(cache)}), &growth}));
     }
-    // Copies are made, since what is known of the old values' shapes no longer holds.
-    std::map<const Value*, Value*> copies = {{&scores, zeros}};
-    Value& sum = CopyOf(*block_->softmax->input(0), copies);
-    return block_->reshapes_scores && fusion_->shapes.DimsOf(*block_->softmax->input(0)) != scores_
-               ? add_.Add("Reshape", {&sum, full_shape_})
-               : sum;
-  }
-
-  // `value` as it would be with other scores. Only what comes after them in the graph can depend on them.
-  Value& CopyOf(Value& value, std::map<const Value*, Value*>& copies) {
-    if (copies.contains(&value)) return *copies[&value];
-    const Node* maker = value.producer();
-    if (maker == nullptr || &maker->graph() != &add_.graph() || !block_->scores->IsBefore(*maker) ||
-        maker->outputs().size() != 1 || !IsDefaultDomain(maker->domain()) || !maker->Subgraphs().empty())
-      return value;
-    std::vector<Value*> inputs;
-    for (Value* input : maker->inputs()) inputs.push_back(input != nullptr ? &CopyOf(*input, copies) : nullptr);
-    return *(copies[&value] =
-                 inputs == maker->inputs() ? &value : &add_.Add(maker->op_type(), inputs, maker->attributes()));
-  }
-
-  // Runtimes want four axes, and broadcast only the first two.
-  Value& Stretched(Value& bias) {
-    const std::optional<Dims> dims = fusion_->shapes.DimsOf(bias);
-    Value* result = &bias;
-    const bool has_queries = DimAt(dims, -2) == scores_[scores_.size() - 2];
-    const bool has_keys = DimAt(dims, -1).value_or(1) != 1 || scores_.back() == 1;
-    if (!has_queries || !has_keys || dims->size() != scores_.size()) {
-      std::vector<Value*> sizes = {&List(Shape(scores_.size() - 2, 1)), &QueryCount(),
-                                   has_keys ? &List({1}) : &KeyCount()};
-      result = &add_.Add("Expand", {result, &add_.Concat(sizes, 0)});
-    }
-    return scores_.size() == 4 ? *result : add_.Unsqueeze(*result, {1});
   }
 
   // Makes a row in which every key is masked give what it gave before.
@@ -184,98 +94,135 @@ class AttentionWriter {
     if (!fusion_->for_runtime) {
       // ONNX's operator zeroes rows of minus infinity, but ONNX Runtime's kernel those of the lowest float too.
       const double lowest = -LargestFinite(type_);
-      return add_.Add("Where", {&add_.Add("Equal", {&bias, &Number(lowest)}),
-                                &Number(lowest * (type_ == kFloat32 ? 0.5 : 0.999)), &bias});
+      return add_->Add("Where", {&add_->Add("Equal", {&bias, &Number(lowest)}),
+                                 &Number(lowest * (type_ == kFloat32 ? 0.5 : 0.999)), &bias});
     }
-    if (!block_->zeroes_dead_rows) return bias;
-    alive_ = &add_.Add("Greater", {&add_.Add("ReduceMax", {&bias, &List({-1})}), &Number(-INFINITY)});
-    return add_.Add("Where", {alive_, &bias, &Number(0)});
-  }
-
-  Node& AddTrimmed(std::string_view name, std::vector<Value*> inputs, std::vector<Attribute> attributes) {
-    while (inputs.back() == nullptr) inputs.pop_back();
-    return fusion_->Add(add_, name, std::move(inputs), std::move(attributes));
+    if (!block_->zeroes_dead_rows || !MayBeInfinite(bias)) return bias;
+    alive_ = &add_->Add("Greater", {&add_->Add("ReduceMax", {&bias, &List(*add_, {-1})}), &Number(-INFINITY)});
+    return add_->Add("Where", {alive_, &bias, &Number(0)});
   }
 
   Node& AddStandard(Value* bias) {
-    std::vector<Attribute> heads;
+    std::vector<Attribute> attributes;
     if (!sources_->query_by_head)
-      heads = {IntAttribute("q_num_heads", sources_->query.heads()),
-               IntAttribute("kv_num_heads", sources_->key.heads())};
-    return AddTrimmed("Attention",
-                      {query_, key_, value_, bias, PastOf(sources_->key_cache), PastOf(sources_->value_cache)}, heads);
+      attributes = {IntAttribute("q_num_heads", sources_->query.heads()),
+                    IntAttribute("kv_num_heads", sources_->key.heads())};
+    if (fusion_->shapes.ElementTypeOf(*block_->softmax->output()) != type_)
+      attributes.push_back(IntAttribute("softmax_precision", kFloat32));
+    return fusion_->Add(*add_, "Attention",
+                        {query_, key_, value_, bias, PastOf(sources_->key_cache), PastOf(sources_->value_cache)},
+                        attributes);
   }
 
+  // It has one key for each head. So the queries that share a key are stacked as further rows of one head.
   Node& AddMultiHead(Value* bias) {
-    return AddTrimmed(
-        "ms:MultiHeadAttention",
-        {query_, key_, value_, nullptr, nullptr, bias, PastOf(sources_->key_cache), PastOf(sources_->value_cache)},
-        {IntAttribute("num_heads", sources_->query.heads())});
+    const int64_t group = sources_->group();
+    const int64_t heads = sources_->key.heads();
+    Value* query = query_;
+    if (group > 1) {
+      Value& split = add_->Reshape(*query, {0, 0, heads, group, sources_->query.features()});
+      query = &add_->Reshape(add_->Transpose(split, {0, 3, 1, 2, 4}), {0, -1, heads * sources_->query.features()});
+      if (bias != nullptr) bias = &Stacked(*bias);
+    }
+    return fusion_->Add(
+        *add_, "ms:MultiHeadAttention",
+        {query, key_, value_, nullptr, nullptr, bias, PastOf(sources_->key_cache), PastOf(sources_->value_cache)},
+        {IntAttribute("num_heads", heads)});
+  }
+
+  Value& Stacked(Value& bias) {
+    if (DimAt(fusion_->shapes.DimsOf(bias), 1) == Dim(1))
+      return add_->Add("Tile", {&bias, &List(*add_, {1, 1, sources_->group(), 1})});
+    Value& for_each_head = add_->Add("Expand", {&bias, &List(*add_, {sources_->query.heads(), 1, 1})});
+    return add_->Reshape(for_each_head, {0, sources_->key.heads(), -1, 0});
+  }
+
+  Value& Unstacked(Value& result) {
+    const int64_t features = sources_->value.features();
+    Value& shape = add_->Concat({sizes_.batch, &List(*add_, {sources_->group()}), sizes_.queries,
+                                 &List(*add_, {sources_->key.heads(), features})},
+                                0);
+    return add_->Reshape(add_->Transpose(add_->ReshapeExactly(result, shape), {0, 2, 3, 1, 4}),
+                         {0, 0, sources_->query.heads() * features});
   }
 
   // It takes lengths, which know nothing of padding on the left. So every sequence is given in full, with the bias.
   Node& AddGroupQueries(Value* bias, bool is_causal) {
-    Value& total = add_.Cast(KeyCount(), kInt32);
-    Value& last = add_.Add("Sub", {&total, &add_.Constant("one", Tensor::Scalar(kInt32, 1))});
-    Value& lasts = add_.Add("Expand", {&last, &fusion_->SizeOf(add_, *query_, 0)});
-    Node& fused = AddTrimmed(
-        "ms:GroupQueryAttention",
-        {query_, key_, value_, PastOf(sources_->key_cache), PastOf(sources_->value_cache), &lasts, &total, nullptr,
-         nullptr, nullptr, bias},
+    Value& total = add_->Cast(*sizes_.keys, kInt32);
+    Value& last = add_->Add("Sub", {&total, &add_->Constant("one", Tensor::Scalar(kInt32, 1))});
+    Node& fused = fusion_->Add(
+        *add_, "ms:GroupQueryAttention",
+        {query_, key_, value_, PastOf(sources_->key_cache), PastOf(sources_->value_cache),
+         &add_->Add("Expand", {&last, sizes_.batch}), &total, nullptr, nullptr, nullptr, bias},
         {IntAttribute("num_heads", sources_->query.heads()), IntAttribute("kv_num_heads", sources_->key.heads())});
     for (size_t index = 1; index <= 2 && sources_->key_cache == nullptr; ++index)
-      fused.SetOutput(index, &add_.graph().NewValue(fused.name() + "_present"));
-    if (!is_causal) fused.SetAttribute(IntAttribute("causal", 0));
-    if (fusion_->counts["GroupQueryAttention"] > 1) return fused;
-    if (!is_causal)
-      fusion_->warnings.push_back(Describe(fused) +
-                                  " needs ONNX Runtime 1.31 or later, as its mask is not plainly causal.");
+      fused.SetOutput(index, &add_->graph().NewValue(fused.name() + "_present"));
+    if (!is_causal) {
+      fused.SetAttribute(IntAttribute("causal", 0));
+      fusion_->WarnOnce(fused, " needs ONNX Runtime 1.31 or later, as its mask is not plainly causal.");
+    }
     if (sources_->key_cache != nullptr && scores_.front() != 1) {
-      fusion_->warnings.push_back("ONNX Runtime refuses to run " + Describe(fused) +
-                                  " on a batch of several that adds several tokens to a filled cache. Fuse to ONNX's "
-                                  "own operators if you need that.");
+      fusion_->WarnOnce(fused,
+                        " refuses a batch of several that adds several tokens to a filled cache. If you need "
+                        "that, set chunkedBatches.");
     }
     return fused;
   }
 
   // In the layout of the product that it replaces.
-  Value& ResultOf(const Node& fused) {
-    Value* result = fused.output();
+  Value& ResultOf(Value& attended) {
+    Value* result = &attended;
     if (alive_ != nullptr && DimAt(fusion_->shapes.DimsOf(*alive_), 1) == Dim(1))
-      result = &add_.Add("Mul", {result, &add_.Cast(add_.Squeeze(*std::exchange(alive_, nullptr), {1}), type_)});
-    if (scores_.size() == 4 && !sources_->query_by_head)
-      result = &Unpack(add_, *result, sources_->query.heads(), sources_->value.features());
-    if (alive_ == nullptr) return *result;
-    return add_.Add("Mul", {result, &add_.Cast(scores_.size() == 4 ? *alive_ : add_.Squeeze(*alive_, {1}), type_)});
+      result = &add_->Add("Mul", {result, &add_->Cast(add_->Squeeze(*std::exchange(alive_, nullptr), {1}), type_)});
+    if (!sources_->query_by_head) result = &Unpack(*add_, *result, sources_->query.heads(), sources_->value.features());
+    if (alive_ != nullptr) result = &add_->Add("Mul", {result, &add_->Cast(*alive_, type_)});
+    if (scores_.size() == 4) return *result;
+    Shape leading;
+    for (size_t axis = 0; axis + 2 < scores_.size(); ++axis)
+      leading.push_back(axis == 0 ? -1 : *scores_[axis].constant());
+    return WithLeadingAxes(*add_, *result, leading);
   }
 
   Fusion* fusion_;
+  NodeBuilder* add_;
   const AttentionBlock* block_;
   const Sources* sources_;
-  NodeBuilder add_;
   Dims scores_;
   ElementType type_;
   Value* query_;
   Value* key_;
   Value* value_;
-  Value* full_shape_ = nullptr;
+  ScoreSizes sizes_ = {};
   // For each query, whether any key is left to it.
   Value* alive_ = nullptr;
 };
 
+Obstacle Fuse(Fusion& fusion, const AttentionBlock& block) {
+  NodeBuilder add(block.mixing->graph(), block.mixing, StemOf(*block.softmax));
+  const Sources sources = FindSources(fusion, block, OperandsOf(add, block, fusion.shapes));
+  const bool may_group = FitsGroupQueryAttention(sources) && !(fusion.chunked_batches && sources.key_cache != nullptr);
+  if (fusion.for_runtime && block.cap != 0 && !may_group)
+    return "only GroupQueryAttention caps scores, and that does not fit it";
+  const bool groups = may_group && (block.cap != 0 || (sources.group() > 1 && IsProvablyCausal(block, fusion.shapes)));
+  AttentionWriter(fusion, add, block, sources).Write(groups);
+  return "";
+}
+
 }  // namespace
 
-void FuseAttention(Fusion& fusion, Node& node) {
-  auto found = FindAttention(node, fusion.shapes);
-  if (const AttentionBlock* block = std::get_if<AttentionBlock>(&found)) {
-    for (const bool through_repeats : {true, false}) {
-      const Sources sources = FindSources(fusion, *block, through_repeats);
-      if (HasOperatorFor(sources, fusion.for_runtime)) return AttentionWriter(fusion, *block, sources).Write();
-    }
-    found = "no operator takes its shared keys";
+void SpellOutEinsums(Fusion& fusion, Node& node) {
+  for (Node* einsum : EinsumsAround(node)) {
+    NodeBuilder add(*einsum);
+    const std::vector<Value*> results = rules::EinsumByProducts(*einsum, add, fusion.shapes);
+    if (!results.empty()) add.Replace(*einsum, *results.front());
   }
-  if (const Obstacle& obstacle = std::get<Obstacle>(found); !obstacle.empty())
-    fusion.unfused.push_back({node.name(), node.output()->name(), Describe(node), obstacle});
+}
+
+void FuseAttention(Fusion& fusion, Node& node) {
+  const auto found = FindAttention(node, fusion.shapes);
+  const AttentionBlock* block = std::get_if<AttentionBlock>(&found);
+  const Obstacle obstacle = block != nullptr ? Fuse(fusion, *block) : std::get<Obstacle>(found);
+  if (!obstacle.empty()) fusion.unfused.push_back({&node, obstacle});
 }
 
 }  // namespace onnxsmith

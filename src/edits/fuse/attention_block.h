@@ -9,20 +9,43 @@
 
 namespace onnxsmith {
 
+// A node between the scores and the Softmax.
+struct ScoreStep {
+  enum class Kind {
+    // A Reshape or the like.
+    kView,
+    // A Cast, or the Tanh of a soft cap: no bias comes before it, or it leaves the bias as it is.
+    kPassing,
+    kScale,
+    // A factor for each head or query, which can go to the queries.
+    kQueryFactor,
+    kBias,
+    // A Where whose other number is too mild to absorb a score, and that is the only mask.
+    kMildMask,
+  };
+
+  Node* node;
+  // The input that carries the scores.
+  size_t index;
+  Kind kind = Kind::kPassing;
+};
+
 struct AttentionBlock {
-  // Queries times transposed keys, and weights times values. Their operands have three axes or four.
+  // Queries times transposed keys, and weights times values.
   Node* scores;
   Node* mixing;
   Node* softmax;
+  // In running order.
+  std::vector<ScoreStep> steps;
   // What the scores are multiplied by before the Softmax.
   double scale = 1;
-  // Masks or biases are applied to the scores. With zeros for scores, the Softmax's input is then their sum.
-  bool has_bias = false;
-  // The steps that apply them depend on the shape of the scores.
-  bool needs_full_scores = false;
-  bool reshapes_scores = false;
+  // The scaled scores x become cap * tanh(x / cap); 0 if they do not.
+  double cap = 0;
   // A row in which every key is masked gives zeros, and not NaN.
   bool zeroes_dead_rows = false;
+  // The scores are seen as [batch, heads, queries, keys], and the keys and values have `key_heads` in that view.
+  int64_t heads = 1;
+  int64_t key_heads = 1;
 };
 
 // Why a Softmax that looks like attention cannot be fused; empty if it does not look like it.
@@ -30,7 +53,7 @@ using Obstacle = std::string;
 
 std::variant<AttentionBlock, Obstacle> FindAttention(Node& softmax, Shapes& shapes);
 
-// Whether `bias` is minus infinity wherever a key comes after its query, for queries that are the last of the keys.
-bool IsProvablyCausal(const Value& bias, const Dim& queries, const Dim& keys, Shapes& shapes);
+// The two products around a Softmax, as far as they are Einsums.
+std::vector<Node*> EinsumsAround(Node& softmax);
 
 }  // namespace onnxsmith

@@ -28,21 +28,41 @@ size_t OperatorCount(const Model& model) { return model.AllNodes().size() - Coun
 // The subgraphs of other domains have interfaces that their operators dictate.
 void FuseIn(const Graph& graph, Fusion& fusion, void (*fuse)(Fusion&, Node&)) {
   for (Node* node : graph.Nodes()) {
-    if (node->removed() || !IsDefaultDomain(node->domain()) || node->output() == nullptr) continue;
-    for (const Graph* subgraph : node->Subgraphs()) FuseIn(*subgraph, fusion, fuse);
+    if (node->removed() || node->output() == nullptr) continue;
+    for (const Graph* subgraph : node->Subgraphs()) {
+      if (IsDefaultDomain(node->domain())) FuseIn(*subgraph, fusion, fuse);
+    }
     fuse(fusion, *node);
   }
 }
 
-void ReportUnfused(Call& call, const std::vector<UnfusedBlock>& unfused) {
+// Two equal blocks may have become one since.
+Json RowsOf(std::vector<UnfusedBlock>& unfused) {
+  std::erase_if(unfused, [](const UnfusedBlock& block) { return block.softmax->removed(); });
   Json rows = Json::array();
-  for (const UnfusedBlock& block : unfused)
-    rows.push_back(Json::object({{"name", block.name}, {"output", block.output}, {"reason", block.reason}}));
-  call.result()["unfused"] = std::move(rows);
+  for (const auto& [softmax, reason] : unfused)
+    rows.push_back(
+        Json::object({{"name", softmax->name()}, {"output", softmax->output()->name()}, {"reason", reason}}));
+  return rows;
+}
+
+std::string WhyItStays(const UnfusedBlock& block) {
+  return Text("The attention at ", Describe(*block.softmax), " stays, as ", block.reason, ".");
+}
+
+void ReportUnfused(Call& call, std::vector<UnfusedBlock>& unfused) {
+  call.result()["unfused"] = RowsOf(unfused);
   constexpr size_t kMostNamed = 3;
-  for (size_t i = 0; i < std::min(unfused.size(), kMostNamed); ++i)
-    call.Warn("The attention at ", unfused[i].description, " stays, as ", unfused[i].reason, ".");
+  for (size_t i = 0; i < std::min(unfused.size(), kMostNamed); ++i) call.Warn(WhyItStays(unfused[i]));
   if (unfused.size() > kMostNamed) call.Note(Counted(unfused.size(), "attention block"), " stay unfused.");
+}
+
+void RunPasses(Model& model, Fusion& fusion, std::initializer_list<void (*)(Fusion&, Node&)> passes) {
+  for (const auto pass : passes) {
+    for (Graph* graph : model.AllGraphs()) SortNodes(*graph);
+    fusion.ForgetSizes();
+    FuseIn(model.graph(), fusion, pass);
+  }
 }
 
 void RunFuse(Call& call) {
@@ -60,20 +80,21 @@ void RunFuse(Call& call) {
     for (const std::string& warning : ConvertOpset(model, needed)) call.Warn(warning);
   }
   Simplify(model);
-  Fusion fusion(model, for_runtime);
+  Fusion fusion(model, for_runtime, call.Boolean("chunkedBatches"));
   for (const auto& [op_type, count] : by_simplifier) {
     if (CountOf(model, op_type) > count) fusion.counts[op_type] = CountOf(model, op_type) - count;
   }
-  for (const auto fuse : {FuseNormalization, FuseSwish, FuseRotary, FuseAttention, FuseSkipConnection}) {
-    for (Graph* graph : model.AllGraphs()) SortNodes(*graph);
-    fusion.ForgetSizes();
-    FuseIn(model.graph(), fusion, fuse);
-  }
+  RunPasses(model, fusion, {FuseNormalization, FuseSwish, FuseRotary, SpellOutEinsums, FuseAttention});
+  // This leaves only the nodes that are needed, so that what is read once is seen to be.
+  Simplify(model);
+  RunPasses(model, fusion, {JoinProjections, FuseSkipConnection});
   if (fusion.counts.empty()) {
-    Refuse(Code::kUnsupported, "There is nothing to fuse",
-           fusion.unfused.empty() ? ": no attention, rotary embedding, normalization or Gelu is spelled out."
-                                  : Text(". The attention at ", fusion.unfused[0].description, " stays, as ",
-                                         fusion.unfused[0].reason, "."));
+    const Json details = Json::object({{"unfused", RowsOf(fusion.unfused)}});
+    throw Error(Code::kUnsupported,
+                fusion.unfused.empty()
+                    ? "There is nothing to fuse: no attention, rotary embedding, normalization or Gelu is spelled out."
+                    : "There is nothing to fuse. " + WhyItStays(fusion.unfused[0]),
+                details.dump());
   }
   Simplify(model);
   std::vector<std::string> made;
@@ -84,7 +105,7 @@ void RunFuse(Call& call) {
   call.result()["operators"] = Json::object({{"before", before}, {"after", OperatorCount(model)}});
   call.Note("Fused ", Join(made), ". The model went from ", Counted(before, "operator"), " to ", OperatorCount(model),
             ".");
-  for (const std::string& warning : fusion.warnings) call.Warn(warning);
+  for (const auto& [text, node] : fusion.warnings) call.Warn(node, text);
   frozen.Report(call, "");
   ReportUnfused(call, fusion.unfused);
 }
@@ -93,11 +114,16 @@ const Registration kFuse({
     .name = "fuse",
     .group = "Model",
     .help = "Turns a transformer's attention, rotary embeddings, normalizations and Gelu into single operators.",
-    .parameters = {{.name = "operators",
-                    .kind = Kind::kChoice,
-                    .help = "ONNX's own, which need opset 23, or ONNX Runtime's.",
-                    .fallback = "\"onnx\"",
-                    .choices = {"onnx", "ort"}}},
+    .parameters =
+        {{.name = "operators",
+          .kind = Kind::kChoice,
+          .help = "ONNX's own, which need opset 23, or ONNX Runtime's.",
+          .fallback = "\"onnx\"",
+          .choices = {"onnx", "ort"}},
+         Optional(
+             "chunkedBatches", Kind::kBoolean,
+             "Avoid GroupQueryAttention, which refuses a batch of several that adds several tokens to a filled cache.",
+             "false")},
     .run = RunFuse,
     .result = "FuseResult",
     .details =

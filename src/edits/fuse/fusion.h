@@ -12,27 +12,30 @@
 namespace onnxsmith {
 
 struct UnfusedBlock {
-  std::string name;
-  std::string output;
-  // As Describe gives the node.
-  std::string description;
+  const Node* softmax;
   std::string reason;
 };
 
 class Fusion {
  public:
-  Fusion(Model& model, bool for_runtime) : shapes(model), for_runtime(for_runtime) {}
+  Fusion(Model& model, bool for_runtime, bool chunked_batches)
+      : shapes(model), for_runtime(for_runtime), chunked_batches(chunked_batches) {}
 
   Shapes shapes;
   // ONNX Runtime's operators, and not ONNX's own.
   bool for_runtime;
+  // A batch of several must be able to add several tokens to a filled cache.
+  bool chunked_batches;
   // By operator.
   std::map<std::string, size_t> counts;
   std::vector<UnfusedBlock> unfused;
-  std::vector<std::string> warnings;
+  // By their text, each with the first node that it applies to.
+  std::map<std::string, std::string> warnings;
 
   // Adds and counts a fused operator. Names with "ms:" are of ONNX Runtime's domain.
   Node& Add(NodeBuilder& add, std::string_view name, std::vector<Value*> inputs, std::vector<Attribute> attributes);
+  // `text` continues a sentence that begins with the node.
+  void WarnOnce(const Node& node, const std::string& text) { warnings.try_emplace(text, Describe(node)); }
   // One size of `value` as a list of one. Equal sizes give one value, so that all layers share what is made from it.
   Value& SizeOf(NodeBuilder& add, Value& value, int64_t axis);
   // Call it before each walk from the start of the graph.
@@ -47,6 +50,15 @@ void FuseNormalization(Fusion& fusion, Node& node);
 void FuseSkipConnection(Fusion& fusion, Node& node);
 void FuseSwish(Fusion& fusion, Node& node);
 void FuseRotary(Fusion& fusion, Node& node);
+void SpellOutEinsums(Fusion& fusion, Node& node);
 void FuseAttention(Fusion& fusion, Node& node);
+// `node` is the fused attention.
+void JoinProjections(Fusion& fusion, Node& node);
+
+// A constant list of integers.
+Value& List(NodeBuilder& add, const Shape& numbers);
+
+// The Shape nodes that read `value` give their part of `shape` instead, which may come later in the graph than they do.
+void AnswerShapeReaders(NodeBuilder& add, Value& value, Value& shape);
 
 }  // namespace onnxsmith

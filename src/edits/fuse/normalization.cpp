@@ -18,6 +18,34 @@ bool IsLastAxis(int64_t axis, const std::optional<Dims>& dims) {
   return dims && (axis == -1 || axis + 1 == std::ssize(*dims));
 }
 
+bool IsWhole(const Value* term, const std::optional<Dims>& dims, Shapes& shapes) {
+  return term != nullptr && !ConstantOf(term) && shapes.DimsOf(*term) == dims;
+}
+
+// Takes the biases of layers out of the terms of `sum`, and gives their total; null if there are none.
+Value* TakeBiases(Node& sum, NodeBuilder& add, Shapes& shapes, int depth) {
+  constexpr int kDeepestSum = 2;
+  const std::optional<Dims> dims = shapes.DimsOf(*sum.output());
+  Value* total = nullptr;
+  for (const size_t index : {0U, 1U}) {
+    Node* term = MadeBy(sum.input(index), "Add");
+    if (term == nullptr || term->output()->SoleConsumer() == nullptr || &term->graph() != &sum.graph() ||
+        shapes.DimsOf(*term->output()) != dims)
+      continue;
+    const size_t side = ConstantOf(term->input(0)) ? 0 : 1;
+    Value* bias = nullptr;
+    if (FitsLastAxis(term->input(side), dims) && IsWhole(term->input(1 - side), dims, shapes)) {
+      bias = term->input(side);
+      sum.SetInput(index, term->input(1 - side));
+      term->Remove();
+    } else if (depth + 1 < kDeepestSum) {
+      bias = TakeBiases(*term, add, shapes, depth + 1);
+    }
+    if (bias != nullptr) total = total != nullptr ? &add.Add("Add", {total, bias}) : bias;
+  }
+  return total;
+}
+
 // Only its `find` is used, since what is put depends on the operators that were asked for.
 const rules::Rule& RootMeanSquare() {
   static const rules::Rule rule = {
@@ -42,8 +70,6 @@ void FuseNormalization(Fusion& fusion, Node& node) {
                          : std::nullopt;
   if (!match) return;
   const std::optional<Dims> dims = match->DimsOf("x");
-  // Only the form with a skip connection passes ONNX's checker, and that takes three axes.
-  if (fusion.for_runtime && dims->size() != 3) return;
   Node* scaler = node.output()->SoleConsumer();
   Value* scale = scaler != nullptr && OperatorName(*scaler) == "Mul"
                      ? scaler->input(scaler->input(0) == node.output() ? 1 : 0)
@@ -56,11 +82,17 @@ void FuseNormalization(Fusion& fusion, Node& node) {
     scale = &add.Constant(
         "scale", Tensor::FromDoubles(match->TypeOf("x"), width, std::vector(static_cast<size_t>(width[0]), 1.0)));
   const auto epsilon = static_cast<float>(match->ConstantOf("epsilon")->Doubles().front());
-  add.Replace(last,
-              *fusion
-                   .Add(add, fusion.for_runtime ? "SimplifiedLayerNormalization" : "RMSNormalization",
-                        {match->ValueOf("x"), scale}, {IntAttribute("axis", -1), FloatAttribute("epsilon", epsilon)})
-                   .output());
+  // Of ONNX Runtime's forms only that with a skip connection passes ONNX's checker, and it takes three axes.
+  const bool reshapes = fusion.for_runtime && dims->size() != 3;
+  Value& x = *match->ValueOf("x");
+  Value* result =
+      fusion
+          .Add(
+              add, fusion.for_runtime ? "SimplifiedLayerNormalization" : "RMSNormalization",
+              {reshapes ? &add.Reshape(x, {dims->size() > 1 ? 0 : 1, dims->size() > 2 ? -1 : 1, width[0]}) : &x, scale},
+              {IntAttribute("axis", -1), FloatAttribute("epsilon", epsilon)})
+          .output();
+  add.Replace(last, reshapes ? add.ReshapeExactly(*result, add.Add("Shape", {&x})) : *result);
 }
 
 void FuseSkipConnection(Fusion& fusion, Node& node) {
@@ -76,16 +108,15 @@ void FuseSkipConnection(Fusion& fusion, Node& node) {
     return;
   }
   Node* sum = MadeBy(node.input(0), "Add");
-  const auto is_whole = [&](const Value* term) {
-    return term != nullptr && !ConstantOf(term) && fusion.shapes.DimsOf(*term) == dims;
-  };
-  const bool skips =
-      sum != nullptr && &sum->graph() == &node.graph() && is_whole(sum->input(0)) && is_whole(sum->input(1));
+  const bool skips = sum != nullptr && &sum->graph() == &node.graph() && IsWhole(sum->input(0), dims, fusion.shapes) &&
+                     IsWhole(sum->input(1), dims, fusion.shapes);
   if (!skips && centres) return;
-  // With nothing to add, the input is added to itself. Four times the epsilon makes that the same.
-  const std::vector<Value*> inputs = {skips ? sum->input(0) : node.input(0), skips ? sum->input(1) : node.input(0),
-                                      node.input(1), node.input(2)};
   NodeBuilder add(node.graph(), skips ? sum : &node, StemOf(node));
+  Value* bias = skips ? TakeBiases(*sum, add, fusion.shapes, 0) : nullptr;
+  // With nothing to add, the input is added to itself. Four times the epsilon makes that the same.
+  std::vector<Value*> inputs = {skips ? sum->input(0) : node.input(0), skips ? sum->input(1) : node.input(0),
+                                node.input(1), node.input(2), bias};
+  if (!centres) inputs.erase(inputs.begin() + 3);
   Node& fused = fusion.Add(add, centres ? "ms:SkipLayerNormalization" : "ms:SkipSimplifiedLayerNormalization", inputs,
                            {FloatAttribute("epsilon", node.Float("epsilon", 1e-5F) * (skips ? 1.0F : 4.0F))});
   if (const auto made = fusion.counts.find(node.op_type()); made != fusion.counts.end() && --made->second == 0)

@@ -1,4 +1,9 @@
-// Before: x * cos + Concat(-x[half:], x[:half]) * sin, with tables whose two halves are equal. After: RotaryEmbedding.
+// Before: x * cos + turned * sin, where `turned` swaps the two features of each pair and negates the first, and both
+// tables are the same for the two. A pair is neighbours, or the same place in both halves. The rest of a head may be
+// joined on unchanged. After: RotaryEmbedding.
+#include <algorithm>
+
+#include "edits/fuse/columns.h"
 #include "edits/fuse/fusion.h"
 #include "edits/fuse/head_layout.h"
 #include "graph/constants.h"
@@ -7,56 +12,54 @@
 namespace onnxsmith {
 namespace {
 
-// Whether `part` is that half of the last axis of `whole`, which has four axes.
-bool IsHalfOf(const Value* part, const Value& whole, bool second, int64_t half, Shapes& shapes) {
-  const Node* maker = part != nullptr ? part->producer() : nullptr;
-  if (maker == nullptr || maker->input(0) != &whole || DimAt(shapes.DimsOf(*part), -1) != Dim(half)) return false;
-  const Operands operands(*maker);
-  if (OperatorName(*maker) == "Split")
-    return maker->outputs().size() == 2 && operands.Axis(4) == 3U && part->output_index() == (second ? 1U : 0U);
-  const auto ranges = OperatorName(*maker) == "Slice" ? SliceRangesOf(operands, 4) : std::nullopt;
-  if (!ranges || ranges->size() != 1 || ranges->front().axis != 3 || ranges->front().step != 1) return false;
-  return second ? ranges->front().start == half || ranges->front().start == -half : ranges->front().start == 0;
+using Pairs = std::vector<std::pair<size_t, size_t>>;
+
+Pairs PairsOf(size_t features, bool interleaved) {
+  Pairs pairs;
+  for (size_t i = 0; i < features / 2; ++i)
+    pairs.push_back(interleaved ? std::pair(2 * i, 2 * i + 1) : std::pair(i, i + features / 2));
+  return pairs;
 }
 
-bool IsRotationOf(const Value* turned, const Value& whole, int64_t half, Shapes& shapes) {
-  const Node* join = MadeBy(turned, "Concat");
-  const Node* negation = join != nullptr ? MadeBy(join->input(0), "Neg") : nullptr;
-  return negation != nullptr && join->inputs().size() == 2 && Operands(*join).Axis(4) == 3U &&
-         IsHalfOf(negation->input(0), whole, true, half, shapes) &&
-         IsHalfOf(join->input(1), whole, false, half, shapes);
+bool IsRotation(const std::vector<Column>& turned, const std::vector<Column>& straight, const Pairs& pairs) {
+  return turned.size() == straight.size() && std::ranges::all_of(pairs, [&](const auto& pair) {
+           Column second = straight[pair.second];
+           second.negated = !second.negated;
+           return turned[pair.first] == second && turned[pair.second] == straight[pair.first];
+         });
 }
 
-bool HasEqualHalves(const Value* table, int64_t half, Shapes& shapes) {
+// The operand of a node that leaves each row as it is, or does the same to every element; else null.
+Value* SourceOfRows(const Node& node, Shapes& shapes) {
+  if (const auto scaling = ScalingOf(node, shapes)) return scaling->second;
+  if (node.input(0) == nullptr || node.HasAttributeReference()) return nullptr;
+  const Operands operands(node);
+  const size_t rank = shapes.DimsOf(*node.input(0)).value_or(Dims()).size();
+  const auto ranges = IsOneOf(node, "Slice") ? SliceRangesOf(operands, rank) : std::nullopt;
+  const bool keeps_rows =
+      (ranges && std::ranges::none_of(*ranges, [rank](const SliceRange& range) { return range.axis + 1 == rank; })) ||
+      (IsOneOf(node, "Gather") && operands.Axis(rank).value_or(rank) + 1 < rank) || IsOneOf(node, "Expand") ||
+      HasTrait(node, trait::kReshapes) ||
+      (HasTrait(node, trait::kUnary) && !HasTrait(node, trait::kRandom) && node.inputs().size() == 1);
+  return keeps_rows ? node.input(0) : nullptr;
+}
+
+bool IsSameInPairs(Value* table, const Pairs& pairs, Shapes& shapes) {
   constexpr int kMostSteps = 16;
+  const size_t width = 2 * pairs.size();
+  const auto agree = [&pairs](const auto& row) {
+    return std::ranges::all_of(pairs, [&row](const auto& pair) { return row[pair.first] == row[pair.second]; });
+  };
   for (int step = 0; step < kMostSteps && table != nullptr; ++step) {
-    const std::optional<Dims> dims = shapes.DimsOf(*table);
-    if (DimAt(dims, -1) != Dim(2 * half)) return false;
+    if (DimAt(shapes.DimsOf(*table), -1) != Dim(static_cast<int64_t>(width))) return false;
     if (const std::optional<Tensor> constant = ConstantOf(table); constant && !table->is_input()) {
-      const auto length = static_cast<size_t>(half);
-      for (uint64_t row = 0; row < constant->element_count(); row += 2 * length) {
-        if (constant->Doubles(row, length) != constant->Doubles(row + length, length)) return false;
+      for (uint64_t row = 0; row < constant->element_count(); row += width) {
+        if (!agree(constant->Doubles(row, width))) return false;
       }
       return true;
     }
-    const Node* maker = table->producer();
-    if (maker == nullptr) return false;
-    const std::string_view name = OperatorName(*maker);
-    const Operands operands(*maker);
-    if (name == "Concat")
-      return maker->inputs().size() == 2 && maker->input(0) == maker->input(1) &&
-             operands.Axis(dims->size()) == dims->size() - 1;
-    // Each of these leaves the rows as they are, or does the same to every element.
-    const auto scaling = ScalingOf(*maker, shapes);
-    const size_t rank = maker->input(0) != nullptr ? shapes.DimsOf(*maker->input(0)).value_or(Dims()).size() : 0;
-    const auto ranges = name == "Slice" ? SliceRangesOf(operands, rank) : std::nullopt;
-    const bool keeps_rows =
-        (ranges && std::ranges::none_of(*ranges, [rank](const SliceRange& range) { return range.axis + 1 == rank; })) ||
-        (name == "Gather" && operands.Axis(rank).value_or(rank) + 1 < rank) || name == "Expand";
-    if (!scaling && !keeps_rows && !HasTrait(*maker, trait::kReshapes) &&
-        !(HasTrait(*maker, trait::kUnary) && maker->inputs().size() == 1))
-      return false;
-    table = scaling ? scaling->second : maker->input(0);
+    if (agree(TraceColumns(*table, shapes))) return true;
+    table = table->producer() != nullptr ? SourceOfRows(*table->producer(), shapes) : nullptr;
   }
   return false;
 }
@@ -65,7 +68,8 @@ struct Rotary {
   Value* input;
   Value* cosines;
   Value* sines;
-  size_t head_axis;
+  bool interleaved = false;
+  size_t head_axis = 0;
 };
 
 // The axis of the four along which both tables are the same.
@@ -89,34 +93,70 @@ std::optional<Rotary> FindRotary(const Node& sum, Shapes& shapes) {
     Rotary rotary = {straight->input(data), straight->input(1 - data), turned->input(1 - rotation)};
     const std::optional<Dims> dims = rotary.input != nullptr ? shapes.DimsOf(*rotary.input) : std::nullopt;
     const int64_t features = dims && dims->size() == 4 ? dims->back().constant().value_or(0) : 0;
-    if (features == 0 || features % 2 != 0 ||
-        !IsRotationOf(turned->input(rotation), *rotary.input, features / 2, shapes) ||
-        !HasEqualHalves(rotary.cosines, features / 2, shapes) || !HasEqualHalves(rotary.sines, features / 2, shapes) ||
-        shapes.DimsOf(*sum.output()) != dims) {
+    if (features == 0 || features % 2 != 0 || turned->input(rotation) == nullptr ||
+        shapes.DimsOf(*sum.output()) != dims || shapes.DimsOf(*turned->input(rotation)) != dims ||
+        turned->input(rotation)->producer() == nullptr || !MovesColumns(*turned->input(rotation)->producer())) {
       continue;
     }
-    const std::optional<size_t> head_axis = HeadAxisOf(rotary, shapes);
-    rotary.head_axis = head_axis.value_or(0);
-    if (head_axis) return rotary;
+    const std::vector<Column> before = TraceColumns(*rotary.input, shapes);
+    const std::vector<Column> after = TraceColumns(*turned->input(rotation), shapes);
+    for (const bool interleaved : {false, true}) {
+      const Pairs pairs = PairsOf(before.size(), interleaved);
+      if (pairs.empty() || !IsRotation(after, before, pairs) || !IsSameInPairs(rotary.cosines, pairs, shapes) ||
+          !IsSameInPairs(rotary.sines, pairs, shapes))
+        continue;
+      if (const std::optional<size_t> head_axis = HeadAxisOf(rotary, shapes))
+        return Rotary{rotary.input, rotary.cosines, rotary.sines, interleaved, *head_axis};
+    }
   }
   return std::nullopt;
 }
 
-// The first half of a table, as [batch, position, features / 2].
+// Where only the front of each head is turned: the Concat that puts the rest back, and the heads before the cut.
+std::optional<std::pair<Node*, Value*>> WholeHeads(const Node& sum, const Rotary& rotary, Shapes& shapes) {
+  Node* join = sum.output()->SoleConsumer();
+  const Node* cut = MadeBy(rotary.input, "Slice Split");
+  if (join == nullptr || cut == nullptr || MadeBy(join->output(), "Concat") == nullptr || join->inputs().size() != 2 ||
+      join->input(0) != sum.output() || &join->graph() != &sum.graph() || Operands(*join).Axis(4) != 3U ||
+      shapes.DimsOf(*cut->input(0)) != shapes.DimsOf(*join->output())) {
+    return std::nullopt;
+  }
+  std::vector<Column> parts = TraceColumns(*rotary.input, shapes);
+  for (Column& column : TraceColumns(*join->input(1), shapes)) parts.push_back(std::move(column));
+  return parts == TraceColumns(*cut->input(0), shapes) ? std::optional(std::pair(join, cut->input(0))) : std::nullopt;
+}
+
+// One number for each pair. Where the table is a function of angles that were written twice, it is computed once.
+Value& OneOfEachPair(NodeBuilder& add, Value& table, const Rotary& rotary, Shapes& shapes) {
+  const Dims dims = shapes.DimsOf(table).value();
+  const int64_t width = *dims.back().constant();
+  const Node* function = MadeBy(&table, "Cos Sin");
+  const Node* twice = function != nullptr ? MadeBy(function->input(0), "Concat") : nullptr;
+  if (!rotary.interleaved && twice != nullptr && twice->inputs() == std::vector(2, twice->input(0)) &&
+      Operands(*twice).Axis(dims.size()) == dims.size() - 1) {
+    return add.Add(function->op_type(), {twice->input(0)});
+  }
+  if (!rotary.interleaved) return add.Slice(table, -1, 0, width / 2);
+  return add.Add("Slice", {&table, &List(add, {0}), &List(add, {width}), &List(add, {-1}), &List(add, {2})});
+}
+
+// As [batch, position, pairs].
 Value& HalfTable(Fusion& fusion, NodeBuilder& add, const Rotary& rotary, Value& table, Value& packed) {
   Dims dims = fusion.shapes.DimsOf(table).value();
   Value* rows = &table;
   if (dims.size() + rotary.head_axis >= 4) {
     const auto axis = static_cast<int64_t>(dims.size() + rotary.head_axis - 4);
-    rows = &add.Squeeze(table, {axis});
     dims.erase(dims.begin() + static_cast<int>(axis));
+    const Node* widened = MadeBy(&table, "Unsqueeze");
+    rows = widened != nullptr && fusion.shapes.DimsOf(*widened->input(0)) == dims ? widened->input(0)
+                                                                                  : &add.Squeeze(table, {axis});
   }
-  Value& half = add.Slice(*rows, -1, 0, *dims.back().constant() / 2);
+  Value& half = OneOfEachPair(add, *rows, rotary, fusion.shapes);
   const Dims wanted = fusion.shapes.DimsOf(packed).value();
   if (dims.size() == 3 && dims[0] == wanted[0] && dims[1] == wanted[1]) return half;
-  Value& one = add.Constant("one", Tensor::Int64List(Shape{1}));
-  return add.Add("Expand",
-                 {&half, &add.Concat({&fusion.SizeOf(add, packed, 0), &fusion.SizeOf(add, packed, 1), &one}, 0)});
+  return add.Add(
+      "Expand",
+      {&half, &add.Concat({&fusion.SizeOf(add, packed, 0), &fusion.SizeOf(add, packed, 1), &List(add, {1})}, 0)});
 }
 
 }  // namespace
@@ -127,26 +167,29 @@ void FuseRotary(Fusion& fusion, Node& node) {
   if (type != kFloat32 && type != kFloat16) return;
   std::vector<Role> roles = {Role::kBatch, Role::kPosition, Role::kPosition, Role::kFeature};
   roles[rotary->head_axis] = Role::kHead;
-  const std::vector<HeadLayout> layouts = TraceLayouts(*rotary->input, roles, fusion.shapes, {});
+  const auto [last, input] = WholeHeads(node, *rotary, fusion.shapes).value_or(std::pair(&node, rotary->input));
+  const int64_t turned = *fusion.shapes.DimsOf(*rotary->input)->back().constant();
+  const std::vector<HeadLayout> layouts = TraceLayouts(*input, roles, fusion.shapes, {});
   const int64_t heads = layouts.front().heads();
   const int64_t features = layouts.front().features();
-  NodeBuilder add(node);
+  NodeBuilder add(*last);
   Value& packed = Pack(add, BestToPack(layouts));
   Value& cosines = HalfTable(fusion, add, *rotary, *rotary->cosines, packed);
   Value& sines = HalfTable(fusion, add, *rotary, *rotary->sines, packed);
   std::vector<Value*> inputs = {&packed, &cosines, &sines};
   if (fusion.for_runtime) {
     // ONNX Runtime's form looks rows up in a table, so each position gets a row of its own.
-    const Shape rows = {-1, features / 2};
+    const Shape rows = {-1, turned / 2};
     Value& sizes = add.Add("Shape", {&cosines}, {IntAttribute("end", 2)});
     Value& count = add.Add("ReduceProd", {&sizes}, {IntAttribute("keepdims", 0)});
     Value& all = add.Add("Range", {&add.Constant("first", Tensor::Scalar(kInt64, 0)), &count,
                                    &add.Constant("step", Tensor::Scalar(kInt64, 1))});
     inputs = {&packed, &add.Add("Reshape", {&all, &sizes}), &add.Reshape(cosines, rows), &add.Reshape(sines, rows)};
   }
-  const Node& fused = fusion.Add(add, fusion.for_runtime ? "ms:RotaryEmbedding" : "RotaryEmbedding", inputs,
-                                 {IntAttribute("num_heads", heads), IntAttribute("rotary_embedding_dim", features)});
-  add.Replace(node, Unpack(add, *fused.output(), heads, features, rotary->head_axis == 1));
+  Node& fused = fusion.Add(add, fusion.for_runtime ? "ms:RotaryEmbedding" : "RotaryEmbedding", inputs,
+                           {IntAttribute("num_heads", heads), IntAttribute("rotary_embedding_dim", turned)});
+  if (rotary->interleaved) fused.SetAttribute(IntAttribute("interleaved", 1));
+  add.Replace(*last, Unpack(add, *fused.output(), heads, features, rotary->head_axis == 1));
 }
 
 }  // namespace onnxsmith

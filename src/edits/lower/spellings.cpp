@@ -7,6 +7,7 @@
 #include "edits/simplify/reshape_target.h"
 #include "operators/views.h"
 #include "rules/constants.h"
+#include "rules/einsum.h"
 
 namespace onnxsmith::lower {
 namespace {
@@ -145,7 +146,7 @@ const std::vector<Spelling>& Spellings() {
       {"pairs", {"Sum", "Mean", "Max", "Min"}, ByPairs},
       {"products", {"Pow"}, PowByProducts},
       {"matMul", {"Gemm", "ms:FusedMatMul"}, ByMatMul},
-      {"einsum", {"Einsum"}, EinsumByProducts},
+      {"einsum", {"Einsum"}, rules::EinsumByProducts},
   };
   return spellings;
 }

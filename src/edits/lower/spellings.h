@@ -18,6 +18,4 @@ struct Spelling {
 
 const std::vector<Spelling>& Spellings();
 
-std::vector<Value*> EinsumByProducts(const Node& node, NodeBuilder& builder, Shapes& shapes);
-
 }  // namespace onnxsmith::lower

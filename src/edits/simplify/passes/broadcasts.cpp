@@ -1,5 +1,7 @@
 // Before: an Expand or ConstantOfShape feeds an operator whose other operands already span those sizes.
 // After: the operator reads the small tensor, and broadcasts it.
+#include <algorithm>
+
 #include "edits/simplify/pass.h"
 
 namespace onnxsmith::simplify {
@@ -52,8 +54,28 @@ bool DropExplicitBroadcast(Node& node, Rewriter& rewriter) {
   return false;
 }
 
+// A MatMul broadcasts all but the last two axes.
+bool DropBroadcastOfFactor(Node& node, Rewriter& rewriter) {
+  for (const size_t index : {0U, 1U}) {
+    const Node* expand = ProducerOf(node.input(index), "Expand");
+    const auto small = expand != nullptr ? rewriter.DimsOf(expand->input(0)) : std::nullopt;
+    const auto large = rewriter.DimsOf(node.input(index));
+    const auto other = rewriter.DimsOf(node.input(1 - index));
+    if (!small || !large || !other || small->size() < 2 || large->size() != other->size() ||
+        !std::equal(small->end() - 2, small->end(), large->end() - 2) ||
+        !std::equal(large->begin(), large->end() - 2, other->begin()))
+      continue;
+    rewriter.SetInput(node, index, *expand->input(0));
+    return true;
+  }
+  return false;
+}
+
 }  // namespace
 
-Pass BroadcastsPass() { return {"broadcasts", {{.apply = DropExplicitBroadcast, .traits = trait::kBroadcasts}}}; }
+Pass BroadcastsPass() {
+  return {"broadcasts",
+          {{.apply = DropExplicitBroadcast, .traits = trait::kBroadcasts}, {{"MatMul"}, DropBroadcastOfFactor}}};
+}
 
 }  // namespace onnxsmith::simplify

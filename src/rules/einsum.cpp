@@ -1,11 +1,12 @@
 // Before: an Einsum. After: sums, Transposes and one product for each further operand. Sizes may be dynamic.
 // Not covered: a diagonal, and a summed axis that one operand broadcasts.
+#include "rules/einsum.h"
+
 #include <algorithm>
 
-#include "edits/lower/spellings.h"
 #include "operators/views.h"
 
-namespace onnxsmith::lower {
+namespace onnxsmith::rules {
 namespace {
 
 using Ints = std::vector<int64_t>;
@@ -143,25 +144,31 @@ std::vector<Value*> EinsumByProducts(const Node& node, NodeBuilder& builder, Sha
     if (!dims) return {};
     ranks.push_back(dims->size());
   }
-  const auto terms = EinsumLabelsOf(Operands(node), ranks);
+  auto terms = EinsumLabelsOf(Operands(node), ranks);
   const auto is_sound = [](const Labels& term) {
     return std::ranges::all_of(term, [&](int label) { return label != kUnit && std::ranges::count(term, label) == 1; });
   };
   if (!terms || !std::ranges::all_of(*terms, is_sound)) return {};
+  std::vector<Value*> operands = node.inputs();
+  // The right factor gives the last axis, which then needs no Transpose.
+  if (operands.size() == 2 && !terms->back().empty() && !Has((*terms)[1], terms->back().back())) {
+    std::swap(operands[0], operands[1]);
+    std::swap((*terms)[0], (*terms)[1]);
+  }
   const auto labels_from = [&](size_t first) {
     Labels all;
     for (const Labels& term : std::span(*terms).subspan(first)) all = Joined({all, term});
     return all;
   };
   EinsumBuilder einsum(builder, shapes);
-  std::optional<Labelled> result = einsum.KeepOnly({node.input(0), (*terms)[0]}, labels_from(1));
+  std::optional<Labelled> result = einsum.KeepOnly({operands[0], (*terms)[0]}, labels_from(1));
   for (size_t index = 1; result && index < ranks.size(); ++index) {
     const Labels needed = labels_from(index + 1);
     result = einsum.Product(
-        *result, einsum.KeepOnly({node.input(index), (*terms)[index]}, Joined({needed, result->labels})), needed);
+        *result, einsum.KeepOnly({operands[index], (*terms)[index]}, Joined({needed, result->labels})), needed);
   }
   if (!result || !std::ranges::is_permutation(result->labels, terms->back())) return {};
   return {&einsum.Arranged(*result, terms->back())};
 }
 
-}  // namespace onnxsmith::lower
+}  // namespace onnxsmith::rules
