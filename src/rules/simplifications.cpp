@@ -177,6 +177,17 @@ std::vector<Rule> LayerNorms() {
        .shared = "m d p",
        .when = CoversTheLastAxes,
        .examples = {"<axes = [-1], epsilon = 0.01> ()", "<axes = [2, 1], epsilon = 0.5> ()"}},
+      // As TensorFlow spells it.
+      {.name = "normalizationByMoments",
+       .find = R"(m = ReduceMean<axes = @axes>(x)  d = Sub(x, m)  p = Pow(d, "2")  v = ReduceMean<axes = @axes>(p)
+                  a = Add(v, "@epsilon")  r = Sqrt(a)  f = Div("@scale", r)  s = Mul(x, f)  t = Mul(m, f)
+                  u = Sub("@shift", t)  y = Add(s, u))",
+       .put = R"(n = LayerNormalization<axis = @axis, epsilon = @epsilon>(x, "@ones")  s = Mul(n, "@scale")
+                 y = Add(s, "@shift"))",
+       .types = CommonFloats(),
+       .since = 17,
+       .when = CoversTheLastAxes,
+       .examples = {"<axes = [-1], epsilon = 0.01> (float[4] scale = {2, 1, 0, 1}, float[4] shift = {1, -2, 3, 4})"}},
       {.name = "scaledNormalization",
        .find = R"(n = LayerNormalization<axis = @axis, epsilon = @epsilon>(x, "@scale")  y = Mul(n, "@c"))",
        .put = R"(y = LayerNormalization<axis = @axis, epsilon = @epsilon>(x, "@c"))",

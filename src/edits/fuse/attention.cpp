@@ -222,7 +222,7 @@ void FuseAttention(Fusion& fusion, Node& node) {
   const auto found = FindAttention(node, fusion.shapes);
   const AttentionBlock* block = std::get_if<AttentionBlock>(&found);
   const Obstacle obstacle = block != nullptr ? Fuse(fusion, *block) : std::get<Obstacle>(found);
-  if (!obstacle.empty()) fusion.unfused.push_back({&node, obstacle});
+  if (!obstacle.empty()) fusion.report->unfused.push_back({&node, obstacle});
 }
 
 }  // namespace onnxsmith

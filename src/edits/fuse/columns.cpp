@@ -113,19 +113,44 @@ struct Selection {
   std::vector<Stretch> stretches;
 };
 
+std::optional<size_t> OnlyDifference(const Dims& from, const Dims& to) {
+  const auto [left, right] = std::ranges::mismatch(from, to);
+  return left != from.end() && std::equal(left + 1, from.end(), right + 1)
+             ? std::optional(static_cast<size_t>(left - from.begin()))
+             : std::nullopt;
+}
+
+// A list of index tuples picks from the first axes as if they were one. Exporters spell repeat_interleave so.
+std::optional<Selection> SelectionByTuples(const Node& gather, const Dims& from) {
+  const std::optional<Tensor> tuples = ConstantOf(gather.input(1));
+  const std::optional<Shape> indices = ConstantInts(gather.input(1));
+  if (!indices || indices->empty() || tuples->rank() != 2 || gather.Int("batch_dims", 0) != 0 ||
+      tuples->shape()[1] > std::ssize(from))
+    return std::nullopt;
+  const std::optional<Shape> sizes = ConstantsOf(std::span(from).first(static_cast<size_t>(tuples->shape()[1])));
+  if (!sizes || ElementCount(*sizes) > kMostColumns) return std::nullopt;
+  Stretch stretch = {gather.input(0), static_cast<int64_t>(ElementCount(*sizes))};
+  for (size_t at = 0; at < indices->size(); ++at) {
+    const int64_t size = (*sizes)[at % sizes->size()];
+    if ((*indices)[at] < 0 || (*indices)[at] >= size) return std::nullopt;
+    if (at % sizes->size() == 0) stretch.places.push_back(0);
+    stretch.places.back() = stretch.places.back() * size + (*indices)[at];
+  }
+  return Selection{0, {stretch}};
+}
+
 // What a Slice, Split, Gather, Concat, Tile or Expand that works on one axis of fixed size puts into `result`.
 std::optional<Selection> SelectionOf(const Value& result, Shapes& shapes) {
   const Node& node = *result.producer();
   const Operands operands(node);
   const Dims from = shapes.DimsOf(*node.input(0)).value_or(Dims());
   const Dims to = shapes.DimsOf(result).value_or(Dims());
+  if (node.Is("GatherND")) return SelectionByTuples(node, from);
   const auto ranges = node.Is("Slice") ? SliceRangesOf(operands, from.size()) : std::nullopt;
   std::optional<size_t> axis;
   if (ranges && ranges->size() == 1) axis = ranges->front().axis;
   if (IsOneOf(node, "Split Gather Concat")) axis = operands.Axis(from.size());
-  if (IsOneOf(node, "Tile Expand") && !from.empty() && from.size() == to.size() &&
-      std::equal(from.begin(), from.end() - 1, to.begin()))
-    axis = from.size() - 1;
+  if (IsOneOf(node, "Tile Expand") && from.size() == to.size()) axis = OnlyDifference(from, to);
   const auto length_of = [&](const Value* value) {
     const auto size = value != nullptr ? DimAt(shapes.DimsOf(*value), static_cast<int64_t>(*axis)) : std::nullopt;
     const int64_t length = size.value_or(0).constant().value_or(0);
@@ -164,9 +189,11 @@ std::optional<Selection> SelectionOf(const Value& result, Shapes& shapes) {
   return is_sound ? std::optional(Selection{*axis, std::move(stretches)}) : std::nullopt;
 }
 
-std::vector<State> UndoSelection(State state, const Selection& selection, size_t rank) {
+std::vector<State> UndoSelection(State state, const Selection& selection, Shapes& shapes) {
   // A Gather by a scalar drops its axis.
-  if (state.axes.size() < rank) state.axes.emplace(state.axes.begin() + static_cast<int>(selection.axis));
+  const Node& maker = *state.value->producer();
+  if (maker.Is("Gather") && ConstantOf(maker.input(1))->rank() == 0)
+    state.axes.emplace(state.axes.begin() + static_cast<int>(selection.axis));
   const Axis& axis = state.axes[selection.axis];
   if (std::ranges::any_of(axis, [](const Strand& strand) { return strand.row.has_value(); })) return {};
   const int64_t extent = ColumnsIn(axis);
@@ -183,7 +210,8 @@ std::vector<State> UndoSelection(State state, const Selection& selection, size_t
       branch.threads.push_back({column, place * stride + index % stride});
     }
     first += std::ssize(stretch.places);
-    if (!branch.threads.empty()) earlier.push_back(std::move(branch));
+    if (!branch.threads.empty() && UndoReshape(branch, shapes.DimsOf(*stretch.operand).value()))
+      earlier.push_back(std::move(branch));
   }
   return earlier;
 }
@@ -194,7 +222,7 @@ std::vector<State> StepBack(State state, Shapes& shapes) {
   const std::optional<Dims> dims = shapes.DimsOf(*maker->input(0));
   if (!dims) return {};
   if (const auto selection = SelectionOf(*state.value, shapes))
-    return UndoSelection(std::move(state), *selection, dims->size());
+    return UndoSelection(std::move(state), *selection, shapes);
   state.value = maker->input(0);
   state.negated = state.negated != maker->Is("Neg");
   const bool is_undone = maker->Is("Neg") || (HasTrait(*maker, trait::kReshapes) && UndoReshape(state, *dims)) ||
@@ -217,7 +245,8 @@ std::optional<std::vector<size_t>> RowsOf(const State& state) {
 }  // namespace
 
 bool MovesColumns(const Node& node) {
-  return (HasTrait(node, trait::kReshapes) || IsOneOf(node, "Transpose Slice Split Gather Concat Tile Expand Neg")) &&
+  return (HasTrait(node, trait::kReshapes) ||
+          IsOneOf(node, "Transpose Slice Split Gather GatherND Concat Tile Expand Neg")) &&
          node.input(0) != nullptr && !node.HasAttributeReference();
 }
 

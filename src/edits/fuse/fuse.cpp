@@ -57,10 +57,11 @@ void ReportUnfused(Call& call, std::vector<UnfusedBlock>& unfused) {
   if (unfused.size() > kMostNamed) call.Note(Counted(unfused.size(), "attention block"), " stay unfused.");
 }
 
-void RunPasses(Model& model, Fusion& fusion, std::initializer_list<void (*)(Fusion&, Node&)> passes) {
+void RunPasses(Model& model, FuseOptions options, FuseReport& report,
+               std::initializer_list<void (*)(Fusion&, Node&)> passes) {
   for (const auto pass : passes) {
     for (Graph* graph : model.AllGraphs()) SortNodes(*graph);
-    fusion.ForgetSizes();
+    Fusion fusion(model, options, report);
     FuseIn(model.graph(), fusion, pass);
   }
 }
@@ -68,46 +69,46 @@ void RunPasses(Model& model, Fusion& fusion, std::initializer_list<void (*)(Fusi
 void RunFuse(Call& call) {
   Model& model = call.model();
   RefuseTrainingModel(model);
-  const bool for_runtime = call.String("operators") == "ort";
+  const FuseOptions options = {call.String("operators") == "ort", call.Boolean("chunkedBatches")};
   const size_t before = OperatorCount(model);
   const FrozenInputs frozen(model);
   std::map<std::string, size_t> by_simplifier = {{"Gelu", 0}, {"LayerNormalization", 0}};
   if (!model.functions().empty())
     call.Note("Inlined ", Counted(InlineFunctions(model), "call"), " of local functions.");
   for (auto& [op_type, count] : by_simplifier) count = CountOf(model, op_type);
-  if (const int64_t needed = for_runtime ? kRuntimeOpset : kStandardOpset; model.graph().Opset() < needed) {
+  if (const int64_t needed = options.for_runtime ? kRuntimeOpset : kStandardOpset; model.graph().Opset() < needed) {
     call.Note("Raised the opset from ", model.graph().Opset(), " to ", needed, ".");
     for (const std::string& warning : ConvertOpset(model, needed)) call.Warn(warning);
   }
   Simplify(model);
-  Fusion fusion(model, for_runtime, call.Boolean("chunkedBatches"));
+  FuseReport report;
   for (const auto& [op_type, count] : by_simplifier) {
-    if (CountOf(model, op_type) > count) fusion.counts[op_type] = CountOf(model, op_type) - count;
+    if (CountOf(model, op_type) > count) report.counts[op_type] = CountOf(model, op_type) - count;
   }
-  RunPasses(model, fusion, {FuseNormalization, FuseSwish, FuseRotary, SpellOutEinsums, FuseAttention});
+  RunPasses(model, options, report, {FuseNormalization, FuseSwish, FuseRotary, SpellOutEinsums, FuseAttention});
   // This leaves only the nodes that are needed, so that what is read once is seen to be.
   Simplify(model);
-  RunPasses(model, fusion, {JoinProjections, FuseSkipConnection});
-  if (fusion.counts.empty()) {
-    const Json details = Json::object({{"unfused", RowsOf(fusion.unfused)}});
+  RunPasses(model, options, report, {JoinProjections, FuseSkipConnection});
+  if (report.counts.empty()) {
+    const Json details = Json::object({{"unfused", RowsOf(report.unfused)}});
     throw Error(Code::kUnsupported,
-                fusion.unfused.empty()
+                report.unfused.empty()
                     ? "There is nothing to fuse: no attention, rotary embedding, normalization or Gelu is spelled out."
-                    : "There is nothing to fuse. " + WhyItStays(fusion.unfused[0]),
+                    : "There is nothing to fuse. " + WhyItStays(report.unfused[0]),
                 details.dump());
   }
   Simplify(model);
   std::vector<std::string> made;
-  for (const auto& [op_type, count] : fusion.counts) {
+  for (const auto& [op_type, count] : report.counts) {
     call.result()["fused"][op_type] = count;
     made.push_back(Text(count, ' ', op_type));
   }
   call.result()["operators"] = Json::object({{"before", before}, {"after", OperatorCount(model)}});
   call.Note("Fused ", Join(made), ". The model went from ", Counted(before, "operator"), " to ", OperatorCount(model),
             ".");
-  for (const auto& [text, node] : fusion.warnings) call.Warn(node, text);
+  for (const auto& [text, node] : report.warnings) call.Warn(node, text);
   frozen.Report(call, "");
-  ReportUnfused(call, fusion.unfused);
+  ReportUnfused(call, report.unfused);
 }
 
 const Registration kFuse({

@@ -8,7 +8,7 @@ Node& Fusion::Add(NodeBuilder& add, std::string_view name, std::vector<Value*> i
                   std::vector<Attribute> attributes) {
   const bool is_runtimes = name.starts_with("ms:");
   if (is_runtimes) name.remove_prefix(3);
-  ++counts[std::string(name)];
+  ++report->counts[std::string(name)];
   while (inputs.back() == nullptr) inputs.pop_back();
   return *(is_runtimes ? add.AddForRuntime(name, std::move(inputs), std::move(attributes))
                        : add.Add(name, std::move(inputs), std::move(attributes)))

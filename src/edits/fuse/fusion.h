@@ -16,30 +16,36 @@ struct UnfusedBlock {
   std::string reason;
 };
 
-class Fusion {
- public:
-  Fusion(Model& model, bool for_runtime, bool chunked_batches)
-      : shapes(model), for_runtime(for_runtime), chunked_batches(chunked_batches) {}
-
-  Shapes shapes;
+struct FuseOptions {
   // ONNX Runtime's operators, and not ONNX's own.
   bool for_runtime;
   // A batch of several must be able to add several tokens to a filled cache.
   bool chunked_batches;
+};
+
+struct FuseReport {
   // By operator.
   std::map<std::string, size_t> counts;
   std::vector<UnfusedBlock> unfused;
   // By their text, each with the first node that it applies to.
   std::map<std::string, std::string> warnings;
+};
+
+// One walk through the model. Each has its own shapes, since a fused block's are often better known than its parts'.
+class Fusion : public FuseOptions {
+ public:
+  Fusion(Model& model, FuseOptions options, FuseReport& report)
+      : FuseOptions(options), shapes(model), report(&report) {}
+
+  Shapes shapes;
+  FuseReport* report;
 
   // Adds and counts a fused operator. Names with "ms:" are of ONNX Runtime's domain.
   Node& Add(NodeBuilder& add, std::string_view name, std::vector<Value*> inputs, std::vector<Attribute> attributes);
   // `text` continues a sentence that begins with the node.
-  void WarnOnce(const Node& node, const std::string& text) { warnings.try_emplace(text, Describe(node)); }
+  void WarnOnce(const Node& node, const std::string& text) { report->warnings.try_emplace(text, Describe(node)); }
   // One size of `value` as a list of one. Equal sizes give one value, so that all layers share what is made from it.
   Value& SizeOf(NodeBuilder& add, Value& value, int64_t axis);
-  // Call it before each walk from the start of the graph.
-  void ForgetSizes() { sizes_.clear(); }
 
  private:
   std::map<const Graph*, std::vector<std::pair<Dim, Value*>>> sizes_;

@@ -119,8 +119,8 @@ void FuseSkipConnection(Fusion& fusion, Node& node) {
   if (!centres) inputs.erase(inputs.begin() + 3);
   Node& fused = fusion.Add(add, centres ? "ms:SkipLayerNormalization" : "ms:SkipSimplifiedLayerNormalization", inputs,
                            {FloatAttribute("epsilon", node.Float("epsilon", 1e-5F) * (skips ? 1.0F : 4.0F))});
-  if (const auto made = fusion.counts.find(node.op_type()); made != fusion.counts.end() && --made->second == 0)
-    fusion.counts.erase(made);
+  auto& counts = fusion.report->counts;
+  if (const auto made = counts.find(node.op_type()); made != counts.end() && --made->second == 0) counts.erase(made);
   if (skips && sum->output()->SoleConsumer() == nullptr) {
     fused.SetOutput(3, sum->output());
     sum->Remove();
