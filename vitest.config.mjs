@@ -13,6 +13,8 @@ export default defineConfig({
     include: ["tests/**/*.test.ts"],
     exclude: [...(hasBrowser("firefox") ? [] : [inFirefox]), ...(hasBrowser("chromium") ? [] : inChromium)],
     server: { deps: { external: [/\/dist\//] } },
+    // A test file is over before most of its optimized WebAssembly would run, and optimizing costs more than it saves.
+    execArgv: ["--wasm-tiering-budget=100000000"],
     testTimeout: 300_000,
     hookTimeout: 300_000,
     maxWorkers: 2,

@@ -17,6 +17,9 @@ const suites = [
   "released",
 ];
 
+// Node reads these certificates at every start, and the suites start it thousands of times and never go online with it.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 await runJobs({
   Lint: ["npm", "run", "lint"],
   ...Object.fromEntries(suites.map((suite) => [`The suite ${suite}`, ["../shared/accept/run", suite]])),

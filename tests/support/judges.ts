@@ -1,10 +1,10 @@
 // The outside judges: ONNX Runtime, called directly and not through the package, and Python's onnx.
-import { spawnSync } from "node:child_process";
 import * as ort from "onnxruntime-web";
 import type { Model } from "onnxsmith";
 import { expect } from "vitest";
-import { backendTests, toolchain } from "../../scripts/lib/toolchain.mjs";
+import { backendTests } from "../../scripts/lib/toolchain.mjs";
 import { randomNumbers } from "./models.js";
+import { python } from "./python.js";
 
 ort.env.wasm.numThreads = 1;
 ort.env.logLevel = "fatal";
@@ -54,24 +54,10 @@ export async function expectEditKeepsResults(model: Model, feeds: Feeds, edit: (
   expect(await model.toBytes()).toEqual(after);
 }
 
-/** Runs Python code with `onnx` and `numpy as np` imported, and gives what it prints. Each call costs about a second. */
-export function python(code: string, { cwd, input }: { cwd?: string; input?: Uint8Array } = {}): string {
-  const env = { ...process.env, OMP_NUM_THREADS: "1" };
-  const done = spawnSync(toolchain.python, ["-c", `import sys, onnx, numpy as np\n${code}`], {
-    cwd,
-    input,
-    env,
-    encoding: "utf8",
-    maxBuffer: 1 << 28,
-  });
-  if (done.status !== 0) throw new Error(`Python failed: ${done.stderr || done.error?.message}`);
-  return done.stdout;
-}
-
 /** ONNX's checker, with strict shape inference. */
 export async function expectValid(model: Model): Promise<void> {
   const code = "onnx.checker.check_model(sys.stdin.buffer.read(), full_check=True); print('valid')";
   expect(python(code, { input: await model.toBytes() }).trim()).toBe("valid");
 }
 
-export { backendTests };
+export { backendTests, python };

@@ -31,11 +31,16 @@ function addQuery(program: Command, operation: OperationDeclaration): void {
   );
 }
 
-export function addDerivedCommands(program: Command): void {
+/** Declaring every command takes a tenth of a short run. So if `firstWord` names one, the others are left out. */
+export function addDerivedCommands(program: Command, firstWord = ""): void {
   const written = new Set(program.commands.map((command) => command.name()));
-  for (const operation of operations) {
-    if (operation.internal || written.has(kebabCase(operation.name))) continue;
+  if (written.has(firstWord)) return;
+  const derived = operations.filter(
+    ({ name, kind, internal }) => !internal && (kind === "edit" || kind === "query") && !written.has(kebabCase(name)),
+  );
+  const named = derived.filter(({ name }) => kebabCase(name) === firstWord);
+  for (const operation of named.length > 0 ? named : derived) {
     if (operation.kind === "edit") addEdit(program, operation);
-    if (operation.kind === "query") addQuery(program, operation);
+    else addQuery(program, operation);
   }
 }

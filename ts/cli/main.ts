@@ -7,6 +7,7 @@ import { addDerivedCommands } from "./derived.js";
 import { clearProgress, nameFlagsOf, printMessage } from "./output.js";
 import { refuseDroppedValues } from "./repeats.js";
 import { isWriting } from "./saving.js";
+import { optimizeOnlyHotCode } from "./tiering.js";
 
 /** Spellings that commander cannot declare: sed4onnx's two-letter flag and OnnxSharp's help. */
 function withStandardFlags(args: string[]): string[] {
@@ -25,10 +26,11 @@ const program = new Command("onnxsmith")
   .addHelpText("after", "\nFor a command's arguments and flags: onnxsmith COMMAND --help")
   .exitOverride();
 for (const register of commands) register(program);
-addDerivedCommands(program);
+addDerivedCommands(program, process.argv[2]);
 program.hook("preSubcommand", (_, command) => refuseDroppedValues(command, process.argv));
 program.hook("preAction", (_, command) => nameFlagsOf(command));
 rememberInputs();
+optimizeOnlyHotCode();
 
 // `onnxsmith info model.onnx | head` closes the pipe early.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
