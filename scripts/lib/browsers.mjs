@@ -37,8 +37,6 @@ function pathOf(name) {
 export const chromiumPath = () => pathOf("chromium");
 export const firefoxPath = () => pathOf("firefox");
 
-export const installedBrowsers = () => browserNames.filter(hasBrowser).map((name) => ({ name, path: pathOf(name) }));
-
 /** Says in which browsers the page is tested, and how to add the others. */
 export function describeBrowsers() {
   const describe = (/** @type {BrowserName} */ name) =>

@@ -12,10 +12,6 @@
 namespace onnxsmith {
 namespace {
 
-ElementType ElementTypeNamed(onnx::DataType type) {
-  return ElementTypeOf(onnx::Utils::DataTypeUtils::ToTypeProto(type));
-}
-
 // The first input, but for the one at `skipped`, that must have the type of `formal` and whose type is known.
 const Value* TypedPeer(const Node& node, const onnx::OpSchema& schema, const FormalParameter& formal, size_t skipped,
                        const TypeSource& type_of) {
@@ -61,6 +57,10 @@ const onnx::OpSchema* KnownSchemaOf(const Node& node) {
 const FormalParameter* FormalAt(const std::vector<FormalParameter>& formals, size_t index) {
   if (index < formals.size()) return &formals[index];
   return !formals.empty() && formals.back().GetOption() == onnx::OpSchema::Variadic ? &formals.back() : nullptr;
+}
+
+ElementType ElementTypeNamed(onnx::DataType type) {
+  return ElementTypeOf(onnx::Utils::DataTypeUtils::ToTypeProto(type));
 }
 
 bool AllowsType(const FormalParameter& parameter, ElementType type) {

@@ -20,6 +20,8 @@ const onnx::OpSchema* KnownSchemaOf(const Node& node);
 
 // The parameter that a slot belongs to; null if there is none.
 const FormalParameter* FormalAt(const std::vector<FormalParameter>& formals, size_t index);
+// Of one of a parameter's types, such as "tensor(float)"; kUndefined if that is no tensor.
+ElementType ElementTypeNamed(onnx::DataType type);
 bool AllowsType(const FormalParameter& parameter, ElementType type);
 
 // The one element type that this input can have, given the others; kUndefined if that is open.

@@ -68,6 +68,17 @@ inline constexpr Set kWidens = 1 << 23;       // Ordinary operands may give a hu
 // For operators that ONNX has no schema for: its float inputs and first result share a type, which may be float16.
 inline constexpr Set kTakesFloat16 = 1 << 24;
 
+// Its results.
+inline constexpr Set kReadsShape = 1 << 25;   // They depend on input 0's shape, and not on its elements.
+inline constexpr Set kDataShaped = 1 << 26;   // Their shapes depend on the elements of its data.
+inline constexpr Set kGivesPlaces = 1 << 27;  // The last one holds places along `axis` of input 0.
+inline constexpr Set kRunsBodies = 1 << 28;   // They are its subgraphs' outputs, of which there may be any number.
+
+// Besides layers, ONNX Runtime runs it on integers when it lies between a DequantizeLinear and a QuantizeLinear.
+inline constexpr Set kIntegerKernel = 1 << 29;
+// The tests run ONNX's function body for it. Others are wrong (AffineGrid) or lose precision (LayerNormalization).
+inline constexpr Set kTestedBody = 1 << 30;
+
 }  // namespace trait
 
 struct Operator {

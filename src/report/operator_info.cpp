@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/dim_param.h"
 #include "report/model_info.h"
 
 namespace onnxsmith {
@@ -57,9 +58,15 @@ Json AssumedSymbols(const Graph& graph, Shapes& shapes, const SymbolSizes& given
     if (!seen.contains(name))
       Refuse(Code::kNotFound, "No input has the symbol ", Quoted(name), ".", Suggestion(name, names));
   }
+  const auto given_size = [&given](const std::string& name) { return given.contains(name) ? given.at(name) : 1; };
+  const auto size_of_part = [&](const std::string& name) {
+    return seen.contains(name) ? std::optional<Dim>(given_size(name)) : std::nullopt;
+  };
   Json rows = Json::array();
   for (const std::string& name : names) {
-    rows.push_back(Json::object({{"name", name}, {"size", given.contains(name) ? given.at(name) : 1}}));
+    // A decoder's mask has a symbol such as "past + length", which follows from the others.
+    const auto derived = given.contains(name) ? std::nullopt : ParseDimParam(name).Substitute(size_of_part).constant();
+    rows.push_back(Json::object({{"name", name}, {"size", derived >= 0 ? *derived : given_size(name)}}));
   }
   return rows;
 }
@@ -88,7 +95,7 @@ Json DescribeCosts(const Model& model, Shapes& shapes, const InfoOptions& option
   Json costs;
   costs["macs"] = all.macs;
   costs["activationBytes"] = all.activation_bytes;
-  costs["peakActivationBytes"] = PeakActivationBytes(graph, shapes, options.symbols);
+  costs["peakActivationBytes"] = PeakActivationBytes(graph, shapes, assumed);
   costs["incompleteNodes"] = incomplete;
   costs["symbols"] = std::move(symbols);
   if (options.per_node) costs["nodes"] = std::move(rows);

@@ -3,6 +3,7 @@
 #include "analysis/basics.h"
 #include "graph/constants.h"
 #include "graph/types.h"
+#include "operators/traits.h"
 #include "support/error.h"
 
 namespace onnxsmith {
@@ -14,8 +15,6 @@ void AppendSubgraphOutput(Graph& graph, Value& value, ElementType type) {
 }
 
 }  // namespace
-
-bool CanLiftThrough(const Node& owner) { return owner.Is("If") || owner.Is("Loop") || owner.Is("Scan"); }
 
 Value& LiftOneScope(Value& value, ElementType type) {
   Graph& scope = value.graph();
@@ -39,7 +38,7 @@ Value& LiftToMainGraph(Value& value, ElementType type) {
   Value* lifted = &value;
   while (!lifted->graph().is_main()) {
     const Node* owner = lifted->graph().owner();
-    if (owner == nullptr || !CanLiftThrough(*owner)) {
+    if (owner == nullptr || !HasTrait(*owner, trait::kRunsBodies)) {
       Refuse(Code::kUnsupported, Quoted(value.name()), " cannot be returned, as it lies in ", Describe(lifted->graph()),
              owner == nullptr ? ". Apply inlineFunctions first." : ".");
     }

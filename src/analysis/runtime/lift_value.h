@@ -4,9 +4,6 @@
 
 namespace onnxsmith {
 
-// If, Loop and Scan.
-bool CanLiftThrough(const Node& owner);
-
 // One step of LiftToMainGraph.
 Value& LiftOneScope(Value& value, ElementType type);
 

@@ -122,7 +122,7 @@ class Prober {
       Value& numbers = node.graph().NewValue("probe");
       node.SetOutput(function->outputs().size() - 1, &numbers);
       Adopt(scope, inner, {.value = &numbers});
-    } else if (CanLiftThrough(node)) {
+    } else if (HasTrait(node, trait::kRunsBodies)) {
       for (Graph* subgraph : node.Subgraphs()) {
         const Probe inner = ProbeScope(*subgraph, depth);
         if (inner.numbers == nullptr) continue;

@@ -7,13 +7,14 @@
 #include "graph/sorting.h"
 #include "graph/types.h"
 #include "operation/operation.h"
+#include "operators/traits.h"
 
 namespace onnxsmith {
 namespace {
 
 // False for nodes that compute only from constants and from the inputs' shapes.
 bool ReadsInputData(const Node& node, const std::vector<bool>& from_data) {
-  if (node.Is("Shape") || node.Is("Size")) return false;
+  if (HasTrait(node, trait::kReadsShape)) return false;
   const std::vector<Value*> reads = node.Reads();
   return std::any_of(reads.begin(), reads.end(), [&](const Value* value) { return from_data[value->id()]; });
 }

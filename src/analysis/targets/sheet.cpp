@@ -100,6 +100,7 @@ class SheetReader {
     const std::string_view rest = word.substr(mark);
     Demand demand{.kind = rest == ".absent"            ? kAbsent
                           : rest == ".constant"        ? kConstant
+                          : rest == ".per_head"        ? kPerHead
                           : rest.starts_with(".rank=") ? kRank
                                                        : kValue};
     if (demand.kind == kValue && !rest.starts_with('=')) Fail();
@@ -118,17 +119,20 @@ class SheetReader {
     return demand;
   }
 
-  // "Names | versions and demands". The first line of an operator replaces what `like` brought.
+  // "Names | versions and demands | unchecked demands". The first line of an operator replaces what `like` brought.
   void ReadKernel() {
     const size_t bar = std::min(line_.find('|'), line_.size());
     Kernel kernel;
+    std::vector<Demand>* demands = &kernel.demands;
     for (const std::string_view word : Words(Trim(line_.substr(std::min(bar + 1, line_.size()))))) {
-      if (word.starts_with("opset<=")) {
+      if (word == "|") {
+        demands = &kernel.unchecked;
+      } else if (word.starts_with("opset<=")) {
         kernel.last_opset = Number(word.substr(7));
       } else if (!word.empty() && word[0] >= '0' && word[0] <= '9') {
         ReadRange(word, kernel.first, kernel.last);
       } else if (!word.empty()) {
-        kernel.demands.push_back(ReadDemand(word));
+        demands->push_back(ReadDemand(word));
       }
     }
     for (const std::string_view name : Words(Trim(line_.substr(0, bar)))) {

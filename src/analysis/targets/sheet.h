@@ -16,7 +16,7 @@ namespace onnxsmith {
 // What must hold of an input ("in1"), an output ("out0") or an attribute ("@mode").
 struct Demand {
   enum class Place { kInput, kOutput, kAttribute };
-  enum class Kind { kType, kRank, kConstant, kAbsent, kValue };
+  enum class Kind { kType, kRank, kConstant, kAbsent, kValue, kPerHead };
 
   Place place;
   Kind kind;
@@ -34,6 +34,8 @@ struct Kernel {
   // For an operator whose function body the runtime uses only while none of its operators has changed.
   int64_t last_opset = INT64_MAX;
   std::vector<Demand> demands;
+  // The runtime takes a node that does not meet these all the same, and then fails or gives wrong results.
+  std::vector<Demand> unchecked;
 };
 
 struct TargetSheet {

@@ -72,6 +72,10 @@ std::string Unmet(const Demand& demand, const Node& node, Shapes& shapes, bool w
     if (!dims || std::ranges::count(demand.values, Text(dims->size())) > 0) return "";
     return Text("whose ", PlaceText(demand), " has other than ", Either(demand.values), " axes");
   }
+  if (demand.kind == Demand::Kind::kPerHead) {
+    const bool is_shared = DimAt(shapes.DimsOf(*value), 1) == Dim(1) && node.Int("num_heads", 1) > 1;
+    return is_shared ? Text("whose ", PlaceText(demand), " is shared by its heads") : "";
+  }
   const ElementType type = shapes.ElementTypeOf(*value);
   const auto takes = [&](ElementType each) { return std::ranges::count(demand.types, each) > 0; };
   if (type == kUndefined || takes(type) || (type == kFloat16 && widens_float16 && takes(kFloat32))) return "";
@@ -83,6 +87,18 @@ int64_t OpsetFor(const Kernel& kernel, const Node& node, int64_t version, const 
   if (version < kernel.first) return std::max(kernel.first, sheet.oldest_opset);
   const int64_t last = version <= kernel.last ? kernel.last_opset : NextSchemaVersion(node.op_type(), kernel.last) - 1;
   return sheet.newest_opset != 0 ? std::min(last, sheet.newest_opset) : last;
+}
+
+std::optional<Objection> JudgeUnchecked(const Kernel& kernel, const Node& node, Shapes& shapes) {
+  for (const Demand& demand : kernel.unchecked) {
+    const std::string unmet = Unmet(demand, node, shapes, false);
+    if (unmet.empty()) continue;
+    return Objection{kTargetFault,
+                     Text("the target takes a ", Printable(QualifiedOperator(node)), " ", unmet,
+                          ", and then fails or gives wrong results"),
+                     Json()};
+  }
+  return std::nullopt;
 }
 
 std::optional<Objection> JudgeByKernels(const TargetSheet& sheet, const std::vector<Kernel>& kernels, const Node& node,
@@ -102,7 +118,7 @@ std::optional<Objection> JudgeByKernels(const TargetSheet& sheet, const std::vec
     while (met < kernel.demands.size() &&
            (unmet = Unmet(kernel.demands[met], node, shapes, sheet.widens_float16)).empty())
       ++met;
-    if (unmet.empty() && serves) return std::nullopt;
+    if (unmet.empty() && serves) return JudgeUnchecked(kernel, node, shapes);
     if (unmet.empty() && schema != nullptr && IsDefaultDomain(node.domain())) {
       const int64_t other = OpsetFor(kernel, node, version, sheet);
       if (!other_opset || std::abs(other - opset) < std::abs(*other_opset - opset)) other_opset = other;

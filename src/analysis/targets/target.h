@@ -17,6 +17,9 @@ namespace onnxsmith {
 
 struct TargetSheet;
 
+// The code of an objection to a node that the target does not leave to the CPU, though it cannot run it.
+inline constexpr std::string_view kTargetFault = "TARGET_FAULT";
+
 // Why a target does not run a node.
 struct Objection {
   std::string_view code;  // As in Problem.

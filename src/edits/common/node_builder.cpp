@@ -5,6 +5,7 @@
 #include "edits/common/wiring.h"
 #include "graph/constants.h"
 #include "graph/rewiring.h"
+#include "operators/traits.h"
 
 namespace onnxsmith {
 
@@ -36,7 +37,7 @@ Value& NodeBuilder::AddForRuntime(std::string_view op_type, std::vector<Value*> 
   onnx::NodeProto header = result.producer()->header();
   header.set_domain(std::string(kDomain));
   result.producer()->SetHeader(std::move(header));
-  if (graph_->Opset(kDomain) == 0) graph_->model().SetOpset(kDomain, 1);
+  ImportDomain(*graph_, std::string(kDomain), 1);
   return result;
 }
 
@@ -57,6 +58,14 @@ Value& NodeBuilder::Cast(Value& data, ElementType type) {
 
 Value& NodeBuilder::Concat(std::vector<Value*> parts, int64_t axis) {
   return Add("Concat", std::move(parts), {IntAttribute("axis", axis)});
+}
+
+Value& NodeBuilder::Reduce(std::string_view op_type, Value& data, int64_t axis, bool keep_axis) {
+  const std::span axes(&axis, 1);
+  const Attribute keeps = IntAttribute("keepdims", keep_axis ? 1 : 0);
+  if (graph_->Opset() < FindOperator(op_type)->operands_since)
+    return Add(op_type, {&data}, {IntsAttribute("axes", axes), keeps});
+  return Add(op_type, {&data, &Constant("axes", Tensor::Int64List(axes))}, {keeps});
 }
 
 Value& NodeBuilder::Reshape(Value& data, const Shape& target) {

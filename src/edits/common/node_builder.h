@@ -29,6 +29,7 @@ class NodeBuilder {
   Value& Arithmetic(std::string_view op_type, Value& left, Value& right);
   Value& Cast(Value& data, ElementType type);
   Value& Concat(std::vector<Value*> parts, int64_t axis);
+  Value& Reduce(std::string_view op_type, Value& data, int64_t axis, bool keep_axis);
   Value& Reshape(Value& data, const Shape& target);
   // A 0 in `shape` is a size, where the opset can say so.
   Value& ReshapeExactly(Value& data, Value& shape);

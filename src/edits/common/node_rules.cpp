@@ -12,13 +12,7 @@
 namespace onnxsmith {
 namespace {
 
-using Formal = onnx::OpSchema::FormalParameter;
-
 constexpr size_t kNearbyValues = 64;
-
-ElementType ElementTypeNamed(onnx::DataType type) {
-  return ElementTypeOf(onnx::Utils::DataTypeUtils::ToTypeProto(type));
-}
 
 void CheckSlotCount(const Node& node, std::string_view noun, size_t count, int least, int most) {
   if (count >= static_cast<size_t>(least) && count <= static_cast<size_t>(most)) return;
@@ -29,9 +23,10 @@ void CheckSlotCount(const Node& node, std::string_view noun, size_t count, int l
          node.graph().Opset(node.domain()), " ", node.op_type(), " has ", range, ".");
 }
 
-void CheckRequiredSlots(const Node& node, const std::vector<Value*>& slots, const std::vector<Formal>& formals) {
+void CheckRequiredSlots(const Node& node, const std::vector<Value*>& slots,
+                        const std::vector<FormalParameter>& formals) {
   for (size_t index = 0; index < slots.size(); ++index) {
-    const Formal* formal = FormalAt(formals, index);
+    const FormalParameter* formal = FormalAt(formals, index);
     if (slots[index] == nullptr && formal != nullptr && formal->GetOption() != onnx::OpSchema::Optional &&
         (formal->GetOption() == onnx::OpSchema::Single || &slots == &node.inputs())) {
       Refuse(Code::kBadArgument, Describe(node), " cannot leave ", Quoted(formal->GetName()), " empty.");
@@ -104,7 +99,7 @@ void CheckInputSlot(const Node& node, int64_t index) {
 
 bool IsOptionalInput(const Node& node, size_t index) {
   const onnx::OpSchema* schema = KnownSchemaOf(node);
-  const Formal* formal = schema != nullptr ? FormalAt(schema->inputs(), index) : nullptr;
+  const FormalParameter* formal = schema != nullptr ? FormalAt(schema->inputs(), index) : nullptr;
   return formal == nullptr || formal->GetOption() == onnx::OpSchema::Optional;
 }
 
@@ -120,7 +115,7 @@ bool IsListOperand(const Node& node, size_t index) {
 
 bool SharesTypeOfData(const Node& node, size_t index) {
   const onnx::OpSchema* schema = KnownSchemaOf(node);
-  const Formal* formal = schema != nullptr ? FormalAt(schema->inputs(), index) : nullptr;
+  const FormalParameter* formal = schema != nullptr ? FormalAt(schema->inputs(), index) : nullptr;
   return formal != nullptr && formal->GetTypeStr() == schema->inputs()[0].GetTypeStr();
 }
 
@@ -139,11 +134,11 @@ ElementType NearbyElementType(const Value& value) {
     }
     if (producer->Is("Cast")) return KnownElementType(producer->Int("to", kUndefined));
     const onnx::OpSchema* schema = KnownSchemaOf(*producer);
-    const Formal* output = schema != nullptr ? FormalAt(schema->outputs(), current.output_index()) : nullptr;
+    const FormalParameter* output = schema != nullptr ? FormalAt(schema->outputs(), current.output_index()) : nullptr;
     if (output == nullptr || !output->GetIsHomogeneous()) continue;
     if (output->GetTypes().size() == 1) return ElementTypeNamed(*output->GetTypes().begin());
     for (size_t index = 0; index < producer->inputs().size() && alike.size() < kNearbyValues; ++index) {
-      const Formal* input = FormalAt(schema->inputs(), index);
+      const FormalParameter* input = FormalAt(schema->inputs(), index);
       if (producer->input(index) != nullptr && input != nullptr && input->GetTypeStr() == output->GetTypeStr()) {
         alike.push_back(producer->input(index));
       }
@@ -166,7 +161,7 @@ std::optional<size_t> DataInputOf(const Node& node) {
   if (node.inputs().size() == 1) return 0;
   // ONNX gives these names to a first input that the others only configure; peers are called A and B, or are variadic.
   const onnx::OpSchema* schema = KnownSchemaOf(node);
-  const Formal* first = schema != nullptr ? FormalAt(schema->inputs(), 0) : nullptr;
+  const FormalParameter* first = schema != nullptr ? FormalAt(schema->inputs(), 0) : nullptr;
   if (first == nullptr || first->GetOption() == onnx::OpSchema::Variadic) return std::nullopt;
   const std::string name = Lowercase(first->GetName());
   return name == "x" || name == "data" || name == "input" ? std::optional<size_t>(0) : std::nullopt;

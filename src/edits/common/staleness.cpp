@@ -33,7 +33,7 @@ bool MayComeFromSizes(const Value& value) {
     const Value& current = *reached[next];
     const Node* node = current.producer();
     if (node != nullptr ? IsLayer(*node) : current.graph().is_main() && !current.is_initializer()) return false;
-    if (node == nullptr || node->Is("Shape") || node->Is("Size")) continue;
+    if (node == nullptr || HasTrait(*node, trait::kReadsShape)) continue;
     reached.insert(reached.end(), node->inputs().begin(), node->inputs().end());
   }
   return true;

@@ -2,11 +2,11 @@
 // single operators. The model is simplified on the way. Refused: a model with nothing to fuse.
 #include <algorithm>
 
+#include "edits/common/listed_initializers.h"
 #include "edits/common/unused.h"
 #include "edits/fuse/fusion.h"
 #include "edits/model/convert_opset.h"
 #include "edits/model/inline_functions.h"
-#include "edits/simplify/listed_initializers.h"
 #include "edits/simplify/simplify.h"
 #include "graph/sorting.h"
 #include "operation/operation.h"

@@ -82,7 +82,7 @@ class NodeFolder {
     const std::string_view name = row->name;
     if (HasTrait(node_, trait::kReshapes)) return Replace(*node_.input(0));
     if (name == "Transpose") return Replace(Transposed());
-    if (name == "Shape" || name == "Size") return Replace(Sizes());
+    if (HasTrait(node_, trait::kReadsShape)) return Replace(Sizes());
     if (HasTrait(node_, trait::kUnary) || HasOneScale()) {
       for (size_t index = 0; index < node_.inputs().size(); ++index) {
         if (node_.input(index) != nullptr) node_.SetInput(index, &values_.AnyView(builder_, *node_.input(index)));

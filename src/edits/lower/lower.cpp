@@ -4,6 +4,7 @@
 
 #include "analysis/basics.h"
 #include "edits/common/call_expansion.h"
+#include "edits/common/listed_initializers.h"
 #include "edits/common/parameters.h"
 #include "edits/common/target_parameters.h"
 #include "edits/lower/lowerer.h"
@@ -11,7 +12,6 @@
 #include "edits/lower/narrow_integers.h"
 #include "edits/model/convert_opset.h"
 #include "edits/model/inline_functions.h"
-#include "edits/simplify/listed_initializers.h"
 #include "edits/simplify/simplify.h"
 #include "graph/sorting.h"
 #include "operation/operation.h"
@@ -266,7 +266,7 @@ void RunLower(Call& call) {
   Lowering(call).Run();
   if (const size_t now = call.model().AllNodes().size(); now != nodes)
     call.Note("Went from ", Counted(nodes, "node"), " to ", now, ".");
-  frozen.Report(call, "");
+  frozen.Report(call);
 }
 
 const Registration kLower({

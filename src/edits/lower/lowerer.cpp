@@ -101,7 +101,7 @@ bool Lowerer::Fold(Node& node, bool must) {
   std::optional<Tensor> result;
   if (const auto results = constant ? Evaluate(node, inputs, room) : std::nullopt) {
     result = results->front();
-  } else if (OperatorName(node) == "Shape" || OperatorName(node) == "Size") {
+  } else if (HasTrait(node, trait::kReadsShape)) {
     const auto sizes = shapes_.ContentsOf(output);
     const auto numbers = sizes ? ConstantsOf(*sizes) : std::nullopt;
     const auto shape = shapes_.StaticShapeOf(output);

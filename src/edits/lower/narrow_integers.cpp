@@ -71,7 +71,7 @@ class Narrowing {
 
   // These give places in their input, and only in int64.
   void NoteIndices(const Node& node) {
-    const bool searches = node.Is("ArgMax") || node.Is("ArgMin") || node.Is("TopK");
+    const bool searches = HasTrait(node, trait::kGivesPlaces);
     if (!searches && !node.Is("NonZero")) return;
     const auto length = DimAt(shapes_.DimsOf(*node.input(0)), node.Int("axis", OperatorOf(node)->axis));
     const double bound =

@@ -6,7 +6,9 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "analysis/basics.h"
 #include "edits/common/call_expansion.h"
+#include "edits/common/wiring.h"
 #include "edits/model/convert_opset.h"
 #include "graph/schemas.h"
 #include "graph/sorting.h"
@@ -47,14 +49,8 @@ const Node* NodeOfOtherOpset(const Node& call, Graph& function) {
 
 void ImportMissingOpsets(Graph& caller, const Graph& function) {
   for (const auto& import : function.function_header().opset_import()) {
-    if (caller.Opset(import.domain()) != 0) continue;
-    if (caller.is_main()) {
-      caller.model().SetOpset(import.domain(), import.version());
-    } else {
-      onnx::FunctionProto header = caller.function_header();
-      *header.add_opset_import() = import;
-      caller.SetFunctionHeader(std::move(header));
-    }
+    const int64_t own = caller.Opset(import.domain());
+    ImportDomain(caller, UsualDomain(import.domain()), own != 0 ? own : import.version());
   }
 }
 

@@ -1,37 +1,15 @@
 #include "edits/model/onnx_bodies.h"
 
-#include <algorithm>
-#include <array>
 #include <stdexcept>
 
 #include "edits/common/call_expansion.h"
 #include "edits/common/node_builder.h"
 #include "graph/rewiring.h"
 #include "graph/schemas.h"
+#include "operators/traits.h"
 
 namespace onnxsmith {
 namespace {
-
-// The tests run each of these against ONNX Runtime or ONNX's reference implementation. Other bodies are not used, since
-// some are wrong (AffineGrid, Bernoulli) or lose precision (LayerNormalization).
-constexpr auto kTestedBodies = std::to_array<std::string_view>({
-    "Attention",
-    "BlackmanWindow",
-    "CausalConvWithState",
-    "CenterCropPad",
-    "GroupedMatMul",
-    "HammingWindow",
-    "HannWindow",
-    "LinearAttention",
-    "LogCumSumExp",
-    "NegativeLogLikelihoodLoss",
-    "Pack",
-    "Range",
-    "RotaryEmbedding",
-    "SoftmaxCrossEntropyLoss",
-    "SpaceToDepth",
-    "Unpack",
-});
 
 std::optional<onnx::FunctionProto> BodyOf(const Node& node, const onnx::OpSchema& schema, Shapes& shapes) {
   const auto opset = static_cast<int>(node.graph().Opset());
@@ -88,7 +66,8 @@ std::vector<Node*> PutBody(Node& node, const onnx::OpSchema& schema, onnx::Funct
 }  // namespace
 
 bool HasTestedOnnxBody(const Node& node) {
-  return IsDefaultDomain(node.domain()) && std::ranges::find(kTestedBodies, node.op_type()) != kTestedBodies.end();
+  const Operator* row = FindOperator(node.op_type(), node.domain());
+  return row != nullptr && (row->traits & trait::kTestedBody) != 0;
 }
 
 std::optional<std::vector<Node*>> SpellOutByOnnxBody(Node& node, Shapes& shapes) {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "edits/common/parameters.h"
+#include "edits/common/wiring.h"
 #include "edits/patterns/pattern_file.h"
 #include "graph/sorting.h"
 #include "operation/operation.h"
@@ -70,18 +71,9 @@ class PatternReplacer {
   void ImportDomains(Graph& root) const {
     for (const Node* node : imports_->graph().Nodes()) {
       const std::string& domain = node->domain();
-      if (IsDefaultDomain(domain) || root.Opset(domain) != 0) continue;
-      const int64_t imported = call_->model().graph().Opset(domain);
-      const int64_t version = imported != 0 ? imported : std::max<int64_t>(1, imports_->graph().Opset(domain));
-      if (root.is_main()) {
-        call_->model().SetOpset(domain, version);
-        continue;
-      }
-      onnx::FunctionProto header = root.function_header();
-      onnx::OperatorSetIdProto& import = *header.add_opset_import();
-      import.set_domain(domain);
-      import.set_version(version);
-      root.SetFunctionHeader(std::move(header));
+      const int64_t own = root.Opset(domain);
+      if (!IsDefaultDomain(domain))
+        ImportDomain(root, domain, own != 0 ? own : std::max<int64_t>(1, imports_->graph().Opset(domain)));
     }
   }
 

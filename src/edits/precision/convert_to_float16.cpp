@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "edits/common/listed_initializers.h"
 #include "edits/common/unused.h"
 #include "edits/precision/halving.h"
 #include "graph/schemas.h"
@@ -102,16 +103,16 @@ void RunConvertToFloat16(Call& call) {
   if ((!plan.halved.empty() || !plan.stored_halved.empty() || halves_ports) && model.graph().Opset() < 7) {
     Refuse(Code::kUnsupported, "The model needs opset 7 or later: run convertOpset first.");
   }
-  const Halving done = HalveNodes(plan);
+  const FrozenInputs frozen(model);
+  const uint64_t saved_bytes = HalveNodes(plan);
   call.result()["converted"] = plan.halved.size();
-  call.result()["savedBytes"] = done.saved_bytes;
-  if (!plan.halved.empty() || done.saved_bytes > 0) {
-    call.Note("Converted ", Counted(plan.halved.size(), "node"), " to float16, saving ",
-              Counted(done.saved_bytes, "byte"), " of weights.");
+  call.result()["savedBytes"] = saved_bytes;
+  if (!plan.halved.empty() || saved_bytes > 0) {
+    call.Note("Converted ", Counted(plan.halved.size(), "node"), " to float16, saving ", Counted(saved_bytes, "byte"),
+              " of weights.");
   }
   ReportKept(call, plan.kept);
-  if (!done.unlisted.empty())
-    call.Warn("These weights were also inputs, and can no longer be fed: ", QuotedList(done.unlisted, 3), ".");
+  frozen.Report(call);
   if (halves_ports) {
     const std::vector<std::string> left = HalvePorts(model, plan);
     call.Note("Made the inputs and outputs float16.");

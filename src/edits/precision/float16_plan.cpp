@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/signature.h"
 #include "graph/constants.h"
 #include "graph/schemas.h"
 #include "operators/traits.h"
@@ -23,11 +24,6 @@ bool IsOfFamily(const Node& node, Family family) {
 bool IsDequantizedActivation(const Value* value) {
   const Node* source = value != nullptr ? value->producer() : nullptr;
   return source != nullptr && source->op_type() == "DequantizeLinear" && !ConstantOf(source->input(0));
-}
-
-// The formal parameter of a slot; the last one may be variadic.
-const onnx::OpSchema::FormalParameter& FormalAt(const std::vector<onnx::OpSchema::FormalParameter>& all, size_t slot) {
-  return all[std::min(slot, all.size() - 1)];
 }
 
 class Float16Planner {
@@ -152,19 +148,19 @@ class Float16Planner {
 
   // The float32 slots that may be float16. Nothing if a type is unknown, or a float32 result would not follow them.
   std::optional<HalvedNode> HalvableSlots(Node& node) {
-    static const onnx::DataType half = onnx::Utils::DataTypeUtils::ToType("tensor(float16)");
     const bool uniform = HasTrait(node, trait::kTakesFloat16);
     const onnx::OpSchema* schema = uniform ? nullptr : SchemaOf(node);
-    if (!uniform && (schema == nullptr || schema->inputs().empty() || schema->outputs().empty())) return std::nullopt;
+    if (!uniform && schema == nullptr) return std::nullopt;
     HalvedNode slots{&node};
     std::set<std::string> parameters;
     for (size_t index = 0; index < node.inputs().size(); ++index) {
       if (node.input(index) != nullptr && shapes_.ElementTypeOf(*node.input(index)) == kUndefined) return std::nullopt;
       if (!IsFloat32(node.input(index))) continue;
       if (!uniform) {
-        const auto& formal = FormalAt(schema->inputs(), index);
-        if (!formal.GetTypes().contains(half) || (node.Is("Resize") && index > 0)) continue;
-        parameters.insert(formal.GetTypeStr());
+        const FormalParameter* formal = FormalAt(schema->inputs(), index);
+        if (formal == nullptr) return std::nullopt;
+        if (!AllowsType(*formal, kFloat16) || (node.Is("Resize") && index > 0)) continue;
+        parameters.insert(formal->GetTypeStr());
       }
       slots.inputs.push_back(index);
     }
@@ -172,9 +168,10 @@ class Float16Planner {
       if (node.output(index) == nullptr) continue;
       const ElementType type = shapes_.ElementTypeOf(*node.output(index));
       if (type != kFloat32 && type != kUndefined) continue;
+      const FormalParameter* formal = uniform ? nullptr : FormalAt(schema->outputs(), index);
       // The statistics of a normalization stay float32.
       const bool follows = uniform ? type == kFloat32 && (index == 0 || !IsOfFamily(node, Family::kNormalization))
-                                   : parameters.contains(FormalAt(schema->outputs(), index).GetTypeStr());
+                                   : formal != nullptr && parameters.contains(formal->GetTypeStr());
       if (!follows) return std::nullopt;
       slots.outputs.push_back(index);
     }

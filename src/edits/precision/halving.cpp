@@ -31,14 +31,14 @@ class Halver {
     }
   }
 
-  Halving Run() {
+  uint64_t Run() {
     for (Value* weight : plan_->stored_halved) StoreHalved(*weight);
     for (const HalvedNode& halved : plan_->halved) {
       for (const size_t index : halved.inputs) halved.node->SetInput(index, &TwinOf(*halved.node->input(index)));
       for (const size_t index : halved.outputs) HalveOutput(*halved.node, index);
     }
     for (const auto& [id, pair] : twins_) RetireIfUnread(*pair.first, *pair.second);
-    return std::move(done_);
+    return saved_bytes_;
   }
 
  private:
@@ -61,16 +61,11 @@ class Halver {
            (!MayBeFed(constant) || ConstantOf(&constant)->byte_size() > kSmallTensorBytes);
   }
 
-  void NoteReplaced(const Value& constant, const Tensor& tensor) {
-    done_.saved_bytes += tensor.byte_size() / 2;
-    if (MayBeFed(constant)) done_.unlisted.push_back(constant.name());
-  }
-
   // Readers that stay in float32 get the weight through a Cast.
   void StoreHalved(Value& weight) {
     if (!MayReplace(weight)) return;
     const Tensor tensor = *ConstantOf(&weight);
-    NoteReplaced(weight, tensor);
+    saved_bytes_ += tensor.byte_size() / 2;
     Value& twin = NewTwin(weight);
     DefineAsConstant(twin, CastTensor(tensor, kFloat16).Replacing(tensor));
     RemoveConstant(weight);
@@ -87,7 +82,7 @@ class Halver {
       AddCast(value, twin, kFloat16);
     } else {
       DefineAsConstant(twin, CastTensor(*tensor, kFloat16).Replacing(*tensor));
-      if (!is_still_needed) NoteReplaced(value, *tensor);
+      if (!is_still_needed) saved_bytes_ += tensor->byte_size() / 2;
     }
     return twin;
   }
@@ -106,7 +101,7 @@ class Halver {
   const Float16Plan* plan_;
   std::map<const Value*, size_t> halved_reads_;
   std::map<Id, std::pair<Value*, Value*>> twins_;
-  Halving done_;
+  uint64_t saved_bytes_ = 0;
 };
 
 void DeclareFloat16(Value& value) {
@@ -143,7 +138,7 @@ void HalveOutput(Value& output, Value* half) {
 
 }  // namespace
 
-Halving HalveNodes(const Float16Plan& plan) { return Halver(plan).Run(); }
+uint64_t HalveNodes(const Float16Plan& plan) { return Halver(plan).Run(); }
 
 std::vector<std::string> HalvePorts(Model& model, const Float16Plan& plan) {
   Graph& graph = model.graph();

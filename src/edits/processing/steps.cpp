@@ -85,14 +85,6 @@ Value& StepBuilder::Pick(Value& data, int64_t axis, int64_t index) {
   return Add("Gather", {&data, &place}, {IntAttribute("axis", axis)});
 }
 
-Value& StepBuilder::Reduce(std::string_view op_type, Value& data, int64_t axis, bool keep_axis) {
-  const Attribute keeps = IntAttribute("keepdims", keep_axis ? 1 : 0);
-  if (graph().Opset() >= FindOperator(op_type)->operands_since) {
-    return Add(op_type, {&data, &Ints("axes", {axis})}, {keeps});
-  }
-  return Add(op_type, {&data}, {IntsAttribute("axes", std::span(&axis, 1)), keeps});
-}
-
 Value& StepBuilder::Convert(Value& data, ElementType from, ElementType to) {
   return from == to ? data : Cast(data, to);
 }

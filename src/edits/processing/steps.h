@@ -24,7 +24,6 @@ class StepBuilder : public NodeBuilder {
   Value& Gather(Value& data, int64_t axis, const std::vector<int64_t>& indices);
   // One entry, without its axis.
   Value& Pick(Value& data, int64_t axis, int64_t index);
-  Value& Reduce(std::string_view op_type, Value& data, int64_t axis, bool keep_axis);
   // Adds no node if the types are equal.
   Value& Convert(Value& data, ElementType from, ElementType to);
   // The `count` greatest along the last axis, falling, and their places. Needs opset 10.

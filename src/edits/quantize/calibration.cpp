@@ -4,17 +4,15 @@
 #include <cmath>
 
 #include "edits/common/node_builder.h"
-#include "operators/traits.h"
 #include "support/error.h"
 
 namespace onnxsmith {
 namespace {
 
-Value& Reduced(NodeBuilder& add, std::string_view op_type, Value& data, const Shape& axes) {
-  if (add.graph().Opset() < FindOperator(op_type)->operands_since)
-    return add.Add(op_type, {&data}, {IntsAttribute("axes", axes), IntAttribute("keepdims", 0)});
-  return add.Add(op_type, {&data, &add.Constant("axes", Tensor::Int64List(axes))}, {IntAttribute("keepdims", 0)});
-}
+// How many of a value's largest and smallest elements are kept.
+constexpr size_t kTailLength = 1024;
+// Wider inputs get no Gram matrix, which would take over 128 MiB.
+constexpr size_t kDeepestGram = 8192;
 
 Value& Largest(NodeBuilder& add, Value& flat) {
   const Shape length = {kTailLength};
@@ -30,13 +28,13 @@ Value& ReduceChannels(NodeBuilder& add, Measure measure, Value& rows) {
     case Measure::kGram:
       return add.Add("MatMul", {&add.Transpose(rows, {1, 0}), &rows});
     case Measure::kSums:
-      return Reduced(add, "ReduceSum", rows, {0});
+      return add.Reduce("ReduceSum", rows, 0, false);
     case Measure::kSquares:
-      return Reduced(add, "ReduceSumSquare", rows, {0});
+      return add.Reduce("ReduceSumSquare", rows, 0, false);
     case Measure::kHighs:
-      return Reduced(add, "ReduceMax", rows, {0});
+      return add.Reduce("ReduceMax", rows, 0, false);
     case Measure::kLows:
-      return add.Add("Neg", {&Reduced(add, "ReduceMin", rows, {0})});
+      return add.Add("Neg", {&add.Reduce("ReduceMin", rows, 0, false)});
     default:
       return add.Cast(add.Slice(add.Add("Shape", {&rows}), 0, 0, 1), kFloat32);
   }
@@ -108,7 +106,7 @@ Json Calibration::AddProbes() const {
       Value& result = channels > 0                          ? ReduceChannels(add, slot.measure, *data)
                       : slot.measure == Measure::kUpperTail ? Largest(add, *data)
                       : slot.measure == Measure::kLowerTail ? Largest(add, add.Add("Neg", {data}))
-                                                            : Reduced(add, "ReduceL1", add.Add("Sign", {data}), {0});
+                                                            : add.Reduce("ReduceL1", add.Add("Sign", {data}), 0, false);
       names.push_back(result.name());
     }
     Json& row = statistics.emplace_back();

@@ -11,11 +11,6 @@
 
 namespace onnxsmith {
 
-// How many of a value's largest and smallest elements are kept.
-inline constexpr size_t kTailLength = 1024;
-// Wider inputs get no Gram matrix, which would take over 128 MiB.
-inline constexpr size_t kDeepestGram = 8192;
-
 enum class Measure {
   // Of a group's inputs, for each channel.
   kGram,

@@ -9,11 +9,6 @@
 namespace onnxsmith {
 namespace {
 
-// Besides layers, ONNX Runtime has integer kernels for these.
-bool HasIntegerKernel(const Node& node) {
-  return IsOneOf(node, "Add Mul Concat Sigmoid LeakyRelu AveragePool GlobalAveragePool");
-}
-
 // An integer kernel does a Relu or a Clip on the way, by the range of its result.
 Value& AfterClipping(Value& result) {
   const Node* reader = result.SoleConsumer();
@@ -46,7 +41,7 @@ IntegerRegion::IntegerRegion(const Model& model, const std::unordered_set<const 
 void IntegerRegion::Consider(Node& node, bool is_layer) {
   const auto is_quantized = [this](const Value* value) { return sources_.contains(value); };
   const bool keeps_levels = KeepsLevels(node) && is_quantized(node.input(0));
-  const bool computes = HasIntegerKernel(node) && feeds_layer_.contains(node.output()) &&
+  const bool computes = HasTrait(node, trait::kIntegerKernel) && feeds_layer_.contains(node.output()) &&
                         std::all_of(node.inputs().begin(), node.inputs().end(), is_quantized) &&
                         may_quantize_(AfterClipping(*node.output()));
   if (!is_layer && !computes && !keeps_levels) return;
@@ -67,7 +62,8 @@ void IntegerRegion::Add(Value& value, const Value& source) {
 }
 
 bool IntegerRegion::ReadsRounded(const Use& use, const Value& value) const {
-  return results_.contains(&value) || (nodes_.contains(use.node) && (use.index == 0 || HasIntegerKernel(*use.node)));
+  return results_.contains(&value) ||
+         (nodes_.contains(use.node) && (use.index == 0 || HasTrait(*use.node, trait::kIntegerKernel)));
 }
 
 }  // namespace onnxsmith

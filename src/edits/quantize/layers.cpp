@@ -139,7 +139,7 @@ class LayerFinder {
 void CollectNodes(const Graph& graph, std::vector<Node*>& nodes) {
   for (Node* node : graph.Nodes()) {
     for (const Graph* subgraph : node->Subgraphs()) {
-      if (node->Is("If") || node->Is("Loop") || node->Is("Scan")) CollectNodes(*subgraph, nodes);
+      if (HasTrait(*node, trait::kRunsBodies)) CollectNodes(*subgraph, nodes);
     }
     nodes.push_back(node);
   }

@@ -11,8 +11,8 @@
 #include "edits/model/convert_opset.h"
 #include "edits/model/inline_functions.h"
 #include "edits/quantize/quantizer.h"
+#include "edits/simplify/census.h"
 #include "graph/constants.h"
-#include "graph/proto_export.h"
 #include "graph/sorting.h"
 #include "operation/operation.h"
 #include "operators/traits.h"
@@ -112,12 +112,6 @@ void ChoosePrecisions(const Call& call, FoundLayers& found) {
   }
 }
 
-uint64_t TensorBytes(const Model& model) {
-  uint64_t bytes = 0;
-  ForEachTensor(model, [&bytes](const Tensor& tensor, const std::string&) { bytes += tensor.byte_size(); });
-  return bytes;
-}
-
 std::string SizeText(uint64_t bytes) {
   return bytes < 100'000 ? Counted(bytes, "byte") : Text(std::round(static_cast<double>(bytes) / 1e5) / 10, " MB");
 }
@@ -179,7 +173,7 @@ void RefuseIfNothingIsChosen(const FoundLayers& found) {
 void RunQuantize(Call& call) {
   Model& model = call.model();
   const QuantizeOptions options = OptionsOf(call);
-  const uint64_t before = TensorBytes(model);
+  const uint64_t before = simplify::TensorBytes(model);
   Prepare(call, options);
   Shapes shapes(model);
   FoundLayers found = FindLayers(model, options.mode, shapes);
@@ -202,7 +196,7 @@ void RunQuantize(Call& call) {
   if (options.mode == QuantizeMode::kDynamic) QuantizeDynamically(job);
   if (options.mode == QuantizeMode::kStatic) QuantizeStatically(job, model, shapes);
   MakeFinal(call, built_in);
-  const uint64_t after = TensorBytes(model);
+  const uint64_t after = simplify::TensorBytes(model);
   call.result()["tensorBytes"] = Json::object({{"before", before}, {"after", after}});
   call.Note("Quantized ", Counted(job.done.size(), "layer"), ". The weights went from ", SizeText(before), " to ",
             SizeText(after), ".");

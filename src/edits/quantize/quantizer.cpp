@@ -13,6 +13,15 @@ const LevelConstants& Quantizer::Shared(const Layer& layer, const std::string& f
   return known != constants_.end() ? known->second : constants_.emplace(key, make()).first->second;
 }
 
+std::shared_ptr<const ErrorFeedback> Quantizer::FeedbackFor(const Layer& layer) {
+  if (feedback_group_ == layer.group) return feedback_;
+  feedback_.reset();
+  const std::vector<float> gram = calibration.OfGroup(layer.group, Measure::kGram);
+  if (!gram.empty()) feedback_ = std::make_shared<ErrorFeedback>(gram, layer.matrix.depth);
+  feedback_group_ = layer.group;
+  return feedback_;
+}
+
 Value& Quantizer::AddBeside(const Layer& layer, std::string_view suffix, Tensor tensor) {
   return AddConstant(layer.constant->graph(), Text(layer.constant->name(), '_', suffix), std::move(tensor));
 }

@@ -61,6 +61,8 @@ class Quantizer {
   // Layers that share weights in one `form` share the constants that `make` adds for the first.
   const LevelConstants& Shared(const Layer& layer, const std::string& form,
                                const std::function<LevelConstants()>& make);
+  // Null if the layer's group has no Gram matrix.
+  std::shared_ptr<const ErrorFeedback> FeedbackFor(const Layer& layer);
   // Beside the layer's weights, and named after them.
   static Value& AddBeside(const Layer& layer, std::string_view suffix, Tensor tensor);
   // One scale for each column. The levels are [width, depth] if `by_columns`.
@@ -74,6 +76,9 @@ class Quantizer {
 
  private:
   std::map<std::tuple<const Value*, bool, float, std::string>, LevelConstants> constants_;
+  // Only the latest is kept, since each is as large as its Gram matrix and a group's layers mostly follow one another.
+  std::optional<size_t> feedback_group_;
+  std::shared_ptr<const ErrorFeedback> feedback_;
 };
 
 // Adds Gemm's bias to the product that replaces it, and puts the result in the node's place.

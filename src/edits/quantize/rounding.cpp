@@ -50,9 +50,11 @@ class Rounder {
       result_.scales.resize(matrix_->width * result_.blocks);
       result_.zeros.resize(result_.scales.size());
     }
-    const size_t rows_at_once = matrix_->by_columns || scheme_->feedback ? matrix_->depth : block_;
-    const size_t columns_at_once =
-        matrix_->by_columns || (sample_only && scheme_->block == 0) ? kStripColumns : matrix_->width;
+    // A sample needs every row if they differ in importance, or share their scales.
+    const bool samples_columns = sample_only && (scheme_->block == 0 || !scheme_->importance.empty());
+    const bool by_strips = matrix_->by_columns || samples_columns;
+    const size_t rows_at_once = by_strips || scheme_->feedback ? matrix_->depth : block_;
+    const size_t columns_at_once = by_strips ? kStripColumns : matrix_->width;
     std::vector<float> numbers;
     for (size_t row = 0; row < matrix_->depth; row += rows_at_once) {
       for (size_t column = 0; column < matrix_->width; column += columns_at_once) {
@@ -200,10 +202,6 @@ class Rounder {
 
 }  // namespace
 
-RoundedWeights RoundWeights(const WeightMatrix& matrix, const RoundingScheme& scheme, const std::string& name) {
-  return Rounder(matrix, scheme, name).Run(false);
-}
-
 struct StoredLevels::Job {
   WeightMatrix matrix;
   RoundingScheme scheme;
@@ -216,8 +214,7 @@ StoredLevels::StoredLevels(WeightMatrix matrix, RoundingScheme scheme, std::stri
     : job_(std::make_shared<Job>(Job{std::move(matrix), std::move(scheme), std::move(name)})) {
   if (job_->scheme.feedback) job_->held = Rounded();
   job_->scheme.feedback.reset();
-  error_ = job_->scheme.importance.empty() ? Rounder(job_->matrix, job_->scheme, job_->name).Run(true).error
-                                           : Rounded()->error;
+  error_ = job_->held ? job_->held->error : Rounder(job_->matrix, job_->scheme, job_->name).Run(true).error;
 }
 
 size_t StoredLevels::blocks() const { return BlockCount(job_->matrix, job_->scheme); }
@@ -227,7 +224,7 @@ std::shared_ptr<const RoundedWeights> StoredLevels::Rounded() const {
   // A save reads the levels and the scales of a layer one after the other.
   thread_local std::shared_ptr<const RoundedWeights> latest;
   latest.reset();
-  latest = std::make_shared<RoundedWeights>(RoundWeights(job_->matrix, job_->scheme, job_->name));
+  latest = std::make_shared<RoundedWeights>(Rounder(job_->matrix, job_->scheme, job_->name).Run(false));
   job_->recent = latest;
   return latest;
 }

@@ -49,16 +49,14 @@ struct RoundedWeights {
   }
 };
 
-// Refuses weights that are not finite, naming them by `name`.
-RoundedWeights RoundWeights(const WeightMatrix& matrix, const RoundingScheme& scheme, const std::string& name);
-
 // Rounds only when a tensor is read, and keeps only the latest results, so that memory does not grow with the model.
-// A scheme with feedback takes too long for that, and is carried out at once.
+// A scheme with feedback takes too long for that, and is carried out at once. Rounding refuses weights that are not
+// finite, and calls them `name`.
 class StoredLevels {
  public:
   StoredLevels(WeightMatrix matrix, RoundingScheme scheme, std::string name);
 
-  // Exact if the scheme has importance, and otherwise from the first rows or columns.
+  // Exact if the scheme has feedback, and otherwise from the first rows or columns.
   double error() const { return error_; }
   size_t blocks() const;
   std::shared_ptr<const RoundedWeights> Rounded() const;

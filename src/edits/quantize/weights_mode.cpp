@@ -5,14 +5,13 @@
 namespace onnxsmith {
 namespace {
 
-RoundingScheme SchemeFor(const Quantizer& job, const Layer& layer, int bits) {
+RoundingScheme SchemeFor(Quantizer& job, const Layer& layer, int bits) {
   RoundingScheme scheme = {bits, job.options.block, Grid::kFull};
   // Feedback trades the weights' own errors for the product's, which would harm a table that is looked up too.
   if (layer.kind == Layer::Kind::kEmbedding || layer.tied) return scheme;
-  const std::vector<float> gram = job.calibration.OfGroup(layer.group, Measure::kGram);
-  if (!gram.empty()) scheme.feedback = std::make_shared<ErrorFeedback>(gram, layer.matrix.depth);
+  scheme.feedback = job.FeedbackFor(layer);
   scheme.importance =
-      gram.empty() ? job.calibration.OfGroup(layer.group, Measure::kSquares) : scheme.feedback->importance();
+      scheme.feedback ? scheme.feedback->importance() : job.calibration.OfGroup(layer.group, Measure::kSquares);
   if (!scheme.importance.empty() && bits == 4 && !job.options.symmetric) scheme.grid = Grid::kShifted;
   return scheme;
 }

@@ -5,10 +5,10 @@
 
 #include <array>
 
+#include "edits/common/listed_initializers.h"
 #include "edits/common/node_builder.h"
 #include "edits/common/unused.h"
 #include "edits/simplify/constant_pool.h"
-#include "edits/simplify/listed_initializers.h"
 #include "edits/simplify/transposed_twins.h"
 #include "graph/constants.h"
 #include "operation/operation.h"

@@ -1,7 +1,7 @@
 // Before: nodes, initializers and functions that no output depends on, in any scope. After: they are gone.
 // Inputs that the user feeds stay. Refused: a model with training information.
+#include "edits/common/listed_initializers.h"
 #include "edits/common/unused.h"
-#include "edits/simplify/listed_initializers.h"
 #include "operation/operation.h"
 
 namespace onnxsmith {

@@ -8,10 +8,10 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "edits/common/listed_initializers.h"
 #include "edits/common/unused.h"
 #include "edits/simplify/census.h"
 #include "edits/simplify/declared_sizes.h"
-#include "edits/simplify/listed_initializers.h"
 #include "edits/simplify/pass.h"
 #include "graph/sorting.h"
 #include "operation/operation.h"

@@ -10,11 +10,16 @@ namespace {
 
 std::string SummaryOf(const TargetFit& fit, size_t unsupported, const TargetSheet* sheet) {
   std::string text = Text(sheet != nullptr ? sheet->title : "The listed operators", ": ");
+  size_t faulty = 0;
+  for (const auto& [objection, nodes] : fit.causes) faulty += objection.code == kTargetFault ? nodes.size() : 0;
   if (fit.causes.empty()) {
     text += "every node runs.";
   } else if (fit.causes[0].nodes.empty() || (sheet != nullptr && !sheet->falls_back)) {
     text += Text("the model will not load",
                  unsupported > 0 ? Text(", and ", Counted(unsupported, "node"), " cannot run") : "", ".");
+  } else if (faulty > 0) {
+    text += Text(Counted(faulty, "node"), " will fail or give wrong results",
+                 unsupported > faulty ? Text(", and ", unsupported - faulty, " more will run on the CPU") : "", ".");
   } else {
     text += Text(Counted(unsupported, "node"), sheet != nullptr ? " will run on the CPU" : " cannot run",
                  ", and the rest falls into ", Counted(fit.partitions, "partition"), ".");

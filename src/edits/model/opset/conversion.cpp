@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analysis/basics.h"
+#include "edits/common/listed_initializers.h"
 #include "edits/common/node_builder.h"
 #include "graph/constants.h"
 #include "graph/rewiring.h"
@@ -21,12 +22,7 @@ onnx::DataType SchemaNameOf(const onnx::TypeProto& type) {
   return known ? onnx::Utils::DataTypeUtils::ToType(type) : nullptr;
 }
 
-// From IR 4 on, an initializer among the model's inputs is only a default.
-bool MayBeFed(const Value& value) {
-  return value.is_initializer() && value.is_input() && value.graph().model().ir_version() >= 4;
-}
-
-// Such a default that the elements of `value` are computed from, or null.
+// An input's default that the elements of `value` are computed from, or null.
 const Value* FeedableSourceOf(const Value* value) {
   std::vector<const Value*> pending = {value};
   std::unordered_set<const Value*> seen = {nullptr};
@@ -36,7 +32,7 @@ const Value* FeedableSourceOf(const Value* value) {
     if (!seen.insert(next).second) continue;
     if (MayBeFed(*next)) return next;
     const Node* producer = next->producer();
-    if (producer == nullptr || producer->Is("Shape") || producer->Is("Size")) continue;
+    if (producer == nullptr || HasTrait(*producer, trait::kReadsShape)) continue;
     for (const Value* read : producer->Reads()) pending.push_back(read);
   }
   return nullptr;

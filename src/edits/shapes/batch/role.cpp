@@ -15,7 +15,8 @@ void CheckUseOfBatchSize(const Visit& visit) {
   };
   const Node& node = visit.node;
   for (size_t i = 0; i < visit.inputs.size(); ++i) {
-    if (!visit.sizes.AnyVaries(visit.inputs[i].fact.contents) || ReadsAsSizes(node, i) || ReadsOnlyShape(node))
+    if (!visit.sizes.AnyVaries(visit.inputs[i].fact.contents) || ReadsAsSizes(node, i) ||
+        HasTrait(node, trait::kReadsShape))
       continue;
     // Joining a size with a number that is not traced leaves the size in its place.
     if ((node.Is("Concat") && visit.inference.outputs[0].contents) || (node.Is("CastLike") && i == 1)) continue;

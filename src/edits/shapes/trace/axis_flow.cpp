@@ -324,8 +324,4 @@ std::optional<AxisFlow> AxisFlowOf(const Inference& node) {
   return flow;
 }
 
-bool HasDataDependentShape(const Node& node) {
-  return node.Is("NonZero") || node.Is("NonMaxSuppression") || node.Is("Compress") || node.Is("Unique");
-}
-
 }  // namespace onnxsmith::tracing

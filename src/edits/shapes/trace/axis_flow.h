@@ -25,7 +25,4 @@ struct AxisFlow {
 // is not known, and for those that only reshape.
 std::optional<AxisFlow> AxisFlowOf(const Inference& node);
 
-// Whether the sizes of its results depend on the elements of its inputs.
-bool HasDataDependentShape(const Node& node);
-
 }  // namespace onnxsmith::tracing

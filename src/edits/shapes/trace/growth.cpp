@@ -147,7 +147,7 @@ const Value* FedSourceOf(const Value& value, bool sizes_count) {
     if (next->is_input() && !next->is_initializer() && next->graph().is_main()) return next;
     const Node* node = next->producer();
     std::vector<Value*> reads = node != nullptr ? node->Reads() : std::vector<Value*>();
-    if (node != nullptr && !sizes_count && ReadsOnlyShape(*node)) continue;
+    if (node != nullptr && !sizes_count && HasTrait(*node, trait::kReadsShape)) continue;
     // A loop's counter runs as far as its first input says.
     if (const Node* loop = next->graph().owner();
         loop != nullptr && next->is_input() && next->graph().inputs()[0].value == next)

@@ -67,14 +67,14 @@ void Trace::Schedule(const Graph& graph) {
     positions_[node] = stops_.size();
     const std::vector<Value*> reads = node->Reads();
     const bool downstream =
-        !ReadsOnlyShape(*node) &&
+        !HasTrait(*node, trait::kReadsShape) &&
         std::any_of(reads.begin(), reads.end(), [this](const Value* read) { return IsDownstream(read); });
     if (downstream) {
       for (const Value* output : node->outputs()) {
         if (output != nullptr) downstream_.insert(output);
       }
     }
-    const bool followed = HasFollowedSubgraphs(*node);
+    const bool followed = HasTrait(*node, trait::kRunsBodies);
     stops_.push_back({node, followed ? Phase::kEnter : Phase::kNode});
     if (followed) {
       for (const Graph* branch : node->Subgraphs()) {

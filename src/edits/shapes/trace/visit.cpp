@@ -66,7 +66,7 @@ void CheckSizesAreKnown(const Visit& visit, const Dims& result) {
     const Dims dims = input.fact.dims.value_or(Dims());
     return std::all_of(dims.begin(), dims.end(), [](const Dim& dim) { return dim.is_expressible(); });
   };
-  if (HasDataDependentShape(visit.node) || !std::all_of(visit.inputs.begin(), visit.inputs.end(), known)) return;
+  if (HasTrait(visit.node, trait::kDataShaped) || !std::all_of(visit.inputs.begin(), visit.inputs.end(), known)) return;
   for (const Dim& dim : result) {
     if (!dim.is_expressible() && !visit.sizes.Varies(dim)) visit.StopUntraceable();
   }
@@ -104,7 +104,7 @@ void PassAlong(Visit& visit, AxisFlow flow) {
 bool OnlyComputesSizes(const Visit& visit) {
   const auto varies = [](const Traced& input) { return input.FirstVaryingAxis().has_value(); };
   if (!visit.inference.outputs[0].dims) return false;
-  return ReadsOnlyShape(visit.node) ||
+  return HasTrait(visit.node, trait::kReadsShape) ||
          (visit.inference.outputs.size() == 1 && visit.inference.outputs[0].contents && visit.output_demands.empty() &&
           std::none_of(visit.inputs.begin(), visit.inputs.end(), varies));
 }

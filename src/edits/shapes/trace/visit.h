@@ -83,7 +83,6 @@ class Readings {
 
 // "16" or "[1,16]".
 std::string SizesText(const Dims& sizes);
-inline bool ReadsOnlyShape(const Node& node) { return IsOneOf(node, "Shape Size"); }
 // Whether the node takes that input as a list of sizes.
 bool ReadsAsSizes(const Node& node, size_t index);
 
@@ -97,8 +96,6 @@ void CheckRequirements(const Visit& visit);
 bool OnlyReshapes(const Visit& visit);
 void TraceReshaping(Visit& visit);
 
-// subgraphs.cpp
-inline bool HasFollowedSubgraphs(const Node& node) { return IsOneOf(node, "If Loop Scan"); }
 void EnterSubgraphs(Trace& trace, Node& node);
 bool MayRun(Trace& trace, const Graph& branch);
 void LeaveSubgraphs(Trace& trace, Node& node);
