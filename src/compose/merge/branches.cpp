@@ -11,6 +11,7 @@
 #include "graph/tensor_masks.h"
 #include "graph/types.h"
 #include "operation/operation.h"
+#include "operators/matching.h"
 
 namespace onnxsmith {
 namespace {
@@ -18,10 +19,27 @@ namespace {
 // Before it, the branches of an If must give the same shapes.
 constexpr int64_t kLeastBranchOpset = 11;
 
+bool MultipliesFloatInput(const Value* weights, bool may_transpose = true) {
+  return weights != nullptr && std::ranges::any_of(weights->uses(), [&](const Use& use) {
+           if (use.node->Is("Transpose")) return may_transpose && MultipliesFloatInput(use.node->output(), false);
+           return use.index == 1 && IsOneOf(*use.node, "MatMul Gemm") &&
+                  MadeBy(use.node->input(0), "DequantizeLinear") == nullptr;
+         });
+}
+
+// ONNX Runtime cannot load a DequantizeLinear that reads an outer graph's constants for a product of float inputs.
+const Node* DequantizerOf(const Value& value) {
+  const auto found = std::ranges::find_if(value.uses(), [](const Use& use) {
+    return use.node->Is("DequantizeLinear") && MultipliesFloatInput(use.node->output());
+  });
+  return found != value.uses().end() ? found->node : nullptr;
+}
+
 // Small constants stay in their branch, where shape inference can read them.
 bool IsSharedWeight(const Value& value) {
   const std::optional<Tensor>& tensor = value.initializer();
-  return value.graph().is_main() && tensor && tensor->byte_size() > kSmallTensorBytes;
+  return value.graph().is_main() && tensor && tensor->byte_size() > kSmallTensorBytes &&
+         DequantizerOf(value) == nullptr;
 }
 
 class BranchMerger {
@@ -40,6 +58,7 @@ class BranchMerger {
     ShareFunctions(ensemble_);
     ports_ = UnitePorts(ensemble_.members[0], ensemble_.members[1]);
     ReserveNames();
+    WarnIfSwapped();
     for (const Member& member : ensemble_.members) GiveAllOutputs(member);
     for (const Member& member : ensemble_.members) NameWeights(member);
     for (const Member& member : ensemble_.members) NameInnerValues(member);
@@ -69,6 +88,17 @@ class BranchMerger {
                                          : " is both an input and an output. Rename one of the two.");
       }
     }
+  }
+
+  void WarnIfSwapped() const {
+    const auto takes_cache = [](const Member& member) {
+      return std::ranges::any_of(member.graph().FedInputs(),
+                                 [](const Value* input) { return input->name().starts_with("past"); });
+    };
+    if (!condition_.starts_with("use_cache") || !takes_cache(ensemble_.members[0]) || takes_cache(ensemble_.members[1]))
+      return;
+    call_.Warn("The model that takes the cache runs when ", Quoted(condition_),
+               " is false. Clients expect the opposite: swap the two models.");
   }
 
   // A name that neither model has.
@@ -115,11 +145,18 @@ class BranchMerger {
       if (tensor && is_dense && tensor->byte_size() > kSmallTensorBytes) DefineAsConstant(*node->output(), *tensor);
     }
     std::vector<std::string> defaults;
+    const Node* dequantizer = nullptr;
     for (Value* value : member.graph().Initializers()) {
+      if (dequantizer == nullptr) dequantizer = DequantizerOf(*value);
       if (value->is_input() && !member.lists_weights) defaults.push_back(value->name());
       if (!IsSharedWeight(*value)) continue;
       if (outer_names_.contains(value->name())) value->Rename(FreshName(value->name()));
       outer_names_.insert(value->name());
+    }
+    if (dequantizer != nullptr) {
+      call_.Warn("In ", member.label, ", ", Describe(*dequantizer),
+                 " and its like keep their own weights, which ONNX Runtime ",
+                 "cannot read from outside a branch. To store them once, merge the float models and then quantize.");
     }
     if (!defaults.empty())
       call_.Warn("These inputs of ", member.label, " had defaults, and can no longer be fed: ", QuotedList(defaults),

@@ -38,6 +38,7 @@ export async function requireVerified(
   original: readonly Model[],
   edited: readonly Model[],
   flags: VerifyFlags,
+  settled: VerifyOptions["inputs"] = {},
 ): Promise<VerifyReport | undefined> {
   if (!flags.verify) return undefined;
   const { atol, rtol, verifySizes: sizes, verifyShapes: shapes, verifyRanges: ranges, verifyMap: map } = flags;
@@ -52,7 +53,7 @@ export async function requireVerified(
     shapes,
     ranges,
     map,
-    inputs,
+    inputs: { ...inputs, ...settled },
     batch: "edited",
     onProgress: showProgress,
   });
