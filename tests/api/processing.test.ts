@@ -193,16 +193,82 @@ describe("addPooling", () => {
     expect(await results(model, feeds)).toEqual({ embedding: near([...embedding]) });
   });
 
-  test("warns if there is no mask", async () => {
+  test("warns if there is no mask where there may be padding", async () => {
     expect((await (await passing("float[N,T,2]")).addPooling()).warnings).toEqual([expect.stringContaining("padding")]);
+    expect((await (await passing("float[N,7,2]")).addPooling()).warnings).toEqual([]);
+  });
+
+  const x = floats([2, 3, 2], [2, 0, 4, 8, NaN, Infinity, NaN, NaN, NaN, NaN, NaN, NaN]);
+  const tokens = [1, 1, 0, 0, 0, 0];
+  const bools = (values: number[]) => new ort.Tensor("bool", Uint8Array.from(values), [2, 3]);
+  const additive = "m = Unsqueeze(bias_mask, axes) s = Add(x, m) p = Softmax(s)";
+
+  test.each([
+    ["int32[N,T] input_mask", "", { input_mask: new ort.Tensor("int32", Int32Array.from(tokens), [2, 3]) }, {}],
+    ["bool[N,T] valid", "", { valid: bools(tokens) }, { mask: "valid" }],
+    [
+      "bool[N,T] key_padding_mask",
+      "",
+      { key_padding_mask: bools(tokens.map((on) => 1 - on)) },
+      { maskMarks: "padding" },
+    ],
+    [
+      "float[N,T] bias_mask",
+      additive,
+      {
+        bias_mask: floats(
+          [2, 3],
+          tokens.map((on) => (on - 1) * 1e4),
+        ),
+      },
+      {},
+    ],
+    [
+      "bool[N,S] attention_mask, bool[N,T] decoder_attention_mask",
+      "",
+      { attention_mask: bools([1, 1, 1, 1, 1, 1]), decoder_attention_mask: bools(tokens) },
+      {},
+    ],
+  ] as const)("leaves out what %s marks as padding, NaN too", async (masks, body, given, args) => {
+    const model = await modelFrom(`g (float[N,T,2] x, ${masks}) => (float[N,T,2] hidden) <int64[1] axes = {2}> {
+      ${body} hidden = Identity(x) }`);
+    await model.addPooling(args);
+    expect(await results(model, { x, ...given })).toEqual({ embedding: near([3, 4, 0, 0]) });
+  });
+
+  test.each([
+    ["bool[N,T] padding_mask", "float[N,T,2]", "Identity(x)", "marks the padding in PyTorch"],
+    ["int64[N,T] attention_mask", "float[N,?,2]", "Slice(x, zero, end, one, two)", "no entry for each token"],
+    ["int64[N,T] input_ids", "float[T,N,2]", "Transpose<perm = [1, 0, 2]>(x)", "tokens before the batch"],
+  ])("refuses %s with %s from %s", async (input, output, body, cause) => {
+    const model = await modelFrom(`g (float[N,T,2] x, ${input}) => (${output} hidden)
+      <int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}, int64[1] end = {9223372036854775807}> { hidden = ${body} }`);
+    await expect(model.addPooling()).rejects.toThrow(cause);
   });
 });
 
 describe("keepLastPosition", () => {
-  const constants = `${weight("w", [2, 3])}, ${weight("bias", [3], 2)}, ${weight("places", [4, 3], 3)}`;
+  const constants = `${weight("w", [2, 3])}, ${weight("bias", [3], 2)}, ${weight("places", [4, 3], 3)},
+    ${weight("row", [1, 3], 4)}, int8[2,3] levels = {1,-2,3,4,5,-6}, float step = {0.01}, float[4] steps = {1,2,3,4}`;
+  const branch = (name: string, last: string) =>
+    `${name} () => (float[N,T,3] ${name}2) { ${name}1 = MatMul(x, w) ${name}2 = ${last} }`;
+  const choice = (last: string) => `least = ReduceMin<keepdims = 0>(x) low = Less(least, step)
+    logits = If(low) <then_branch = ${branch("a", "Add(a1, row)")}, else_branch = ${branch("b", last)}>`;
 
   test.each([
     ["p = MatMul(x, w) s = Add(bias, p) logits = Tanh(s)", "computes no other"],
+    ["p = MatMul(x, w) s = Add(p, row) logits = LogSoftmax(s)", "computes no other"],
+    [
+      "q, s, z = DynamicQuantizeLinear(x) i = MatMulInteger(q, levels, z) f = Cast<to = 1>(i) m = Mul(s, bias) logits = Mul(f, m)",
+      "computes no other",
+    ],
+    [
+      "q = QuantizeLinear(x, step) d = DequantizeLinear(q, step) p = MatMul(d, w) r = QuantizeLinear(p, step) logits = DequantizeLinear(r, step)",
+      "computes no other",
+    ],
+    [choice("Neg(b1)"), "computes no other"],
+    [choice("Softmax<axis = 1>(b1)"), "still computed"],
+    ["p = MatMul(x, w) r = QuantizeLinear<axis = 1>(p, steps) logits = Cast<to = 1>(r)", "still computed"],
     ["p = MatMul(x, w) logits = Add(p, places)", "still computed"],
     ["p = MatMul(x, w) logits = Softmax<axis = 1>(p)", "still computed"],
     ["p = MatMul(x, w) logits = Mul(p, p)", "still computed"],

@@ -106,6 +106,20 @@ FloatOutput ChooseOutput(Call& call, std::string_view name, std::string_view usu
   return {&value, shapes.ElementTypeOf(value), shapes.DimsOf(value).value_or(Dims()), DimsToJson(shapes.TypeOf(value))};
 }
 
+FloatOutput ChooseTokenOutput(Call& call, std::string_view usual) {
+  FloatOutput output = ChooseOutput(call, "output", usual, 3);
+  const auto names_batch = [](const Dim& dim) { return Lowercase(dim.symbol().value_or("")).starts_with("batch"); };
+  const auto is_swapped = [&, swapped = Dims{output.dims[1], output.dims[0]}](const Value* input) {
+    return input->name() == "input_ids" && Shapes(call.model()).DimsOf(*input) == swapped;
+  };
+  const bool has_tokens_first =
+      names_batch(output.dims[1]) || std::ranges::any_of(call.model().graph().FedInputs(), is_swapped);
+  if (has_tokens_first && output.dims[0] != output.dims[1] && !names_batch(output.dims[0])) {
+    Refuse(Code::kShapeMismatch, output.Text(), ", with the tokens before the batch. Transpose it first.");
+  }
+  return output;
+}
+
 Value& ChooseImageInput(const Call& call) { return ChoosePort(call, Side::kInput, "input", "", 4); }
 
 void ReplaceOutputs(Call& call, const std::vector<Value*>& replaced, const std::vector<NewOutput>& outputs) {

@@ -45,6 +45,9 @@ struct FloatOutput {
 // or of any if that is 0.
 FloatOutput ChooseOutput(Call& call, std::string_view name, std::string_view usual, size_t rank = 0);
 
+// The same for the argument "output", of shape [batch, tokens, width]. Refuses one that has its tokens first.
+FloatOutput ChooseTokenOutput(Call& call, std::string_view usual);
+
 // The float input of four axes in the argument "input", or else the only one.
 Value& ChooseImageInput(const Call& call);
 
