@@ -37,7 +37,7 @@ export interface VerifyTrial {
   singleRuns?: number;
 }
 
-/** Greedy decoding, for the first item of the batch. After each step both models go on from the original's token. */
+/** Greedy decoding, for the item of the batch that parts first. Both models always go on from the original's token. */
 export interface GeneratedTokens {
   original: number[];
   edited: number[];

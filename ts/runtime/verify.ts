@@ -5,6 +5,7 @@ import { Engine } from "./engine/engine.js";
 import { checkInputOptions, symbolsOf, toFeeds } from "./inputs/given.js";
 import { nameList } from "./messages.js";
 import { SampleSet } from "./samples/sample_set.js";
+import { compareWithinCacheLimit } from "./verify/cache_limit.js";
 import { Chain } from "./verify/chain.js";
 import { commonInputs } from "./verify/common_inputs.js";
 import { criteriaFor } from "./verify/criteria.js";
@@ -16,7 +17,6 @@ import { compareLayers } from "./verify/layers.js";
 import { isObstacle } from "./verify/obstacles.js";
 import { checkVerifyOptions } from "./verify/options.js";
 import type { VerifyOptions } from "./verify/options.js";
-import { compareOverTrials } from "./verify/outputs.js";
 import type { Finding, TrialPlan } from "./verify/outputs.js";
 import { findOverflow } from "./verify/overflow.js";
 import { pairModels, SIDE_NAMES, SIDES } from "./verify/pairing.js";
@@ -49,8 +49,8 @@ async function compareAtBothLevels(chains: Both<Chain>, plan: Plan): Promise<Fin
   const criteria = criteriaFor(options, { original: chains.original.float16, edited: chains.edited.float16 });
   const attempt = async (optimize: boolean, isLast: boolean) => {
     const experiment = new Experiment(chains, pairing, batching, criteria, optimize);
-    const finding = await compareOverTrials(experiment, { ...plan, checksSelf: isLast && !options.exact });
-    return finding.doubtful && !isLast ? finding : compareDecoding(finding, options.tokens);
+    const finding = await compareWithinCacheLimit(experiment, { ...plan, checksSelf: isLast && !options.exact });
+    return finding.doubtful && !isLast ? finding : compareDecoding(finding, plan);
   };
   if (options.optimize !== undefined) return attempt(options.optimize, true);
   if (computesFloat16(chains)) {

@@ -75,10 +75,12 @@ function tokensText({ original, edited, partAt }: GeneratedTokens): string {
   return `With their caches fed back, they part at token ${partAt + 1}. Both go on from the original's.\n${table(rows)}`;
 }
 
-export function verdictText({ verdict, reason, firstDifference, trials }: VerifyReport): string {
+export function verdictText({ verdict, reason, firstDifference, trials, tokens }: VerifyReport): string {
   const unit = trials[0]?.sample === undefined ? "trial" : "sample";
-  if (verdict === "same")
-    return `Verified: the outputs agree in ${trials.length} ${unit}${trials.length === 1 ? "" : "s"}.`;
+  const count = `${trials.length} ${unit}${trials.length === 1 ? "" : "s"}`;
+  if (verdict === "same" && typeof tokens?.partAt === "number")
+    return `Verified: the outputs are within the limits in ${count}, but the generated text parts at token ${tokens.partAt + 1}.`;
+  if (verdict === "same") return `Verified: the outputs agree in ${count}.`;
   if (verdict === "unverified") return `Could not verify. ${reason}`;
   return `Different. ${reason}${firstDifference === null ? "" : ` The first value that differs is ${quoted(firstDifference)}.`}`;
 }

@@ -2,7 +2,7 @@
 import type { RuntimePort } from "../../results/runtime.js";
 
 export const isMask = (input: RuntimePort): boolean => /mask/i.test(input.name);
-export const isCache = (input: RuntimePort): boolean => /past|cache/i.test(input.name);
+export const isCache = (input: RuntimePort): boolean => /past|cache/i.test(input.name) && !isPositions(input);
 export const isPositions = (input: RuntimePort): boolean => /position/i.test(input.name);
 export const isSegments = (input: RuntimePort): boolean => /token_?type|segment/i.test(input.name);
 export const isSampleRate = (input: RuntimePort): boolean => /^sr$|sampl\w*rate/i.test(input.name);

@@ -1,85 +1,93 @@
-// Knows a decoder by the names that exporters give its ports, and makes the inputs of its next step.
+// Knows a decoder, and the part that each of its inputs plays, by the names that exporters give its ports.
+import { quoted } from "../../errors.js";
 import type { RuntimePort } from "../../results/runtime.js";
-import type { TensorData } from "../../types.js";
-import { isMask, isPositions } from "../inputs/roles.js";
-import type { Results } from "../runner.js";
-import { concat, elementsOf, isFloat, makeTensor, slice } from "../tensors.js";
-import type { Feeds, RunnableType } from "../tensors.js";
-import type { Chain } from "./chain.js";
+import { isCache, isMask, isPositions, isSegments, roleOfAxis, symbolAt } from "../inputs/roles.js";
+import { isFloat } from "../tensors.js";
+
+/** `switch` tells a merged decoder whether to use its cache. An input with no role stays the same in every step. */
+export type Role = "ids" | "cache" | "mask" | "positions" | "segments" | "switch";
 
 export interface Decoder {
-  ids: string;
   logits: string;
+  inputs: RuntimePort[];
+  roles: Map<string, Role>;
   /** By input, the output that is fed back to it. */
   cache: Map<string, string>;
-  inputs: RuntimePort[];
 }
 
-const PAST = /past(_key_values)?/;
-const PRESENT = /present(_key_values)?/;
-/** What an encoder gave stays the same from step to step. */
-const isOfEncoder = (name: string): boolean => /encoder|cross/i.test(name);
+/** The words that tell a cache's input from its output. */
+const DIRECTION = /^(past|present|new|next|old|prev|updated?|in|out|input|output)$/;
+const isOfEncoder = ({ name }: RuntimePort): boolean => /encoder|cross/i.test(name);
+const isSwitch = ({ name }: RuntimePort): boolean => /use_?(cache|past)/i.test(name);
+const holdsIds = (input: RuntimePort): boolean =>
+  /ids?$|tokens?$|idx$/i.test(input.name) && !isSegments(input) && !isPositions(input) && input.dims?.length === 2;
 
-export function findDecoder(chain: Chain): Decoder | undefined {
-  const inputs = [...chain.inputs.values()];
-  const presents = new Map(
-    [...chain.outputs.keys()].filter((name) => PRESENT.test(name)).map((name) => [name.replace(PRESENT, ""), name]),
+export function mayBeCache(input: RuntimePort): boolean {
+  const isNamedSo = isCache(input) || /(^|[^a-z])(kv?|v|keys?|values?)[^a-z]*\d/i.test(input.name);
+  return isNamedSo && !isMask(input) && (input.dims?.length ?? 2) > 1;
+}
+
+/** The same for `past_key_values.0.key` and `present.0.key`, or for `k_cache_in0` and `k_cache_out0`. */
+function slotOf({ name }: RuntimePort): string {
+  const words =
+    name
+      .toLowerCase()
+      .replace("key_values", "")
+      .match(/[a-z]+|\d+/g) ?? [];
+  return words.filter((word) => !DIRECTION.test(word)).join(" ");
+}
+
+/** By name, or else in order, since PyTorch's exporter names the outputs after their operators. */
+function pairCache(pasts: RuntimePort[], outputs: RuntimePort[]): Map<string, string> {
+  const slots = new Map(outputs.map((output) => [slotOf(output), output.name]));
+  const named = pasts.filter((past) => slots.has(slotOf(past)));
+  if (named.length > 0) return new Map(named.map((past) => [past.name, slots.get(slotOf(past))!]));
+  const fits = (past: RuntimePort, index: number) => past.dims?.length === outputs[index]!.dims?.length;
+  const inOrder = pasts.length === outputs.length && pasts.every(fits);
+  return new Map(inOrder ? pasts.map((past, index) => [past.name, outputs[index]!.name]) : []);
+}
+
+/** The axis of a cache's input that holds the tokens so far, unless its length is fixed. */
+export function lengthAxisOf(input: RuntimePort): number | undefined {
+  const open = (input.dims ?? []).flatMap((size, axis) => (typeof size === "number" ? [] : [axis]));
+  const lengths = open.filter((axis) => roleOfAxis(input, axis) !== "batch");
+  const named = lengths.find((axis) => /past|seq|len|token|time/i.test(symbolAt(input, axis) ?? ""));
+  // Where the heads and their width are open too, the tokens come between them.
+  return named ?? lengths.at(-2) ?? lengths.at(0);
+}
+
+function roleOf(input: RuntimePort, ids: RuntimePort): Role | undefined {
+  if (input === ids) return "ids";
+  if (isSwitch(input)) return "switch";
+  // In a model that holds its encoder too, the plain names are the encoder's.
+  if (isOfEncoder(input) || (ids.name.startsWith("decoder") && !input.name.startsWith("decoder"))) return undefined;
+  if (isMask(input)) return input.dims?.length === 2 ? "mask" : undefined;
+  if (isPositions(input)) return "positions";
+  return isSegments(input) ? "segments" : undefined;
+}
+
+/** Nothing for a model that is no decoder with a cache, and for one that cannot be driven, the reason. */
+export function findDecoder(inputs: RuntimePort[], outputs: RuntimePort[]): Decoder | string | undefined {
+  const logits = outputs.find(({ name, dtype }) => /logit|prob|score/i.test(name) && isFloat(dtype ?? ""));
+  const pasts = inputs.filter(mayBeCache);
+  const candidates = inputs.filter((input) => holdsIds(input) && !isOfEncoder(input) && !pasts.includes(input));
+  const ids = candidates.find(({ name }) => name.startsWith("decoder")) ?? candidates[0];
+  if (pasts.length === 0 || (!logits && !ids)) return undefined;
+  const cache = pairCache(
+    pasts,
+    outputs.filter((output) => output !== logits),
   );
-  const cache = new Map<string, string>();
-  for (const { name } of inputs.filter((input) => PAST.test(input.name))) {
-    const present = presents.get(name.replace(PAST, ""));
-    if (present !== undefined) cache.set(name, present);
-    else if (!isOfEncoder(name)) return undefined;
+  const unpaired = pasts.find((past) => !cache.has(past.name) && !isOfEncoder(past));
+  if (unpaired) return isCache(unpaired) ? `no output is known to be the next ${quoted(unpaired.name)}` : undefined;
+  if (!logits) return "no output is named as the logits";
+  if (!ids) return "no input is named as the tokens, as 'input_ids' is";
+  if (typeof ids.dims![1] === "number" && ids.dims![1] !== 1) return `${quoted(ids.name)} does not take a single token`;
+  if (!pasts.some((past) => cache.has(past.name) && lengthAxisOf(past) !== undefined))
+    return "its length is fixed, so it is written in place by rules that the shapes do not tell";
+  const roles = new Map<string, Role>();
+  for (const input of inputs) {
+    const role = cache.has(input.name) ? "cache" : roleOf(input, ids);
+    if (role) roles.set(input.name, role);
   }
-  const ids = inputs.find(({ name, dims }) => /input_ids$/.test(name) && dims?.length === 2);
-  const logits = [...chain.outputs.values()].find(({ name, dtype }) => /logits/.test(name) && isFloat(dtype ?? ""));
-  // A cache of fixed length is written in place, by rules that its shapes do not tell.
-  const grows = [...cache.keys()].some((name) =>
-    chain.inputs
-      .get(name)!
-      .dims?.slice(1)
-      .some((size) => typeof size !== "number"),
-  );
-  const takesOne = typeof ids?.dims?.[1] !== "number" || ids.dims[1] === 1;
-  return ids && logits && grows && takesOne ? { ids: ids.name, logits: logits.name, cache, inputs } : undefined;
-}
-
-/** For each item of the batch, the best token at its last position. */
-export function chooseTokens(logits: TensorData): number[] {
-  const scores = elementsOf(logits);
-  const [batch = 1, vocabulary = 0] = [logits.shape[0], logits.shape.at(-1)];
-  return Array.from({ length: batch }, (_, item) => {
-    const start = ((item + 1) * scores.length) / batch - vocabulary;
-    let best = 0;
-    for (let token = 1; token < vocabulary; token++) if (scores[start + token]! > scores[start + best]!) best = token;
-    return best;
-  });
-}
-
-function advanced(input: RuntimePort, tensor: TensorData): TensorData {
-  const { shape } = tensor;
-  const [dtype, axis] = [tensor.dtype as RunnableType, shape.length - 1];
-  if (/use_cache/.test(input.name)) return makeTensor(dtype, shape, () => 1);
-  if (isOfEncoder(input.name) || axis < 0) return tensor;
-  if (isMask(input) && axis === 1) return concat([tensor, makeTensor(dtype, [shape[0]!, 1], () => 1)], 1);
-  if (!isPositions(input)) return tensor;
-  const last = slice(tensor, axis, shape[axis]! - 1, 1);
-  return makeTensor(dtype, last.shape, (index) => Number(elementsOf(last)[index]) + 1);
-}
-
-export function nextFeeds(decoder: Decoder, feeds: Feeds, results: Results, tokens: number[]): Feeds {
-  const next = new Map(feeds);
-  for (const input of decoder.inputs) {
-    const { name } = input;
-    const present = results.get(decoder.cache.get(name) ?? "") as TensorData | undefined;
-    if (name === decoder.ids)
-      next.set(
-        name,
-        makeTensor(input.dtype as RunnableType, [tokens.length, 1], (item) => tokens[item]!),
-      );
-    // A merged decoder gives the encoder's part of the cache once, and then an empty stand-in.
-    else if (present) next.set(name, present.data.length > 0 ? present : feeds.get(name)!);
-    else next.set(name, advanced(input, feeds.get(name)!));
-  }
-  return next;
+  return { logits: logits.name, inputs, roles, cache };
 }

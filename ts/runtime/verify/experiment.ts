@@ -122,6 +122,14 @@ export class Experiment {
       : { original: followed, edited: led };
   }
 
+  /** The edited model's outputs under the original's names, and in its layout. */
+  asOriginal(results: Results): Results {
+    const { outputs } = this.pairing;
+    return new Map(
+      outputs.map((link) => [link.original, this.#layOut(resultNamed(results, link.edited), "original", link)]),
+    );
+  }
+
   compare(link: Link, runs: Both<Runs>): Tally {
     const original = runs.original.map((results) => resultNamed(results, link.original));
     const edited = runs.edited.map((results) => resultNamed(results, link.edited));

@@ -37,6 +37,8 @@ export interface Tally extends Ranking, Pick<ValueComparison, Figures | "cosineS
 export const DEFAULT_ATOL = 1e-6;
 export const DEFAULT_RTOL = 1e-4;
 const DEFAULT_FLOAT16_RTOL = 1e-2;
+/** Thirty layers that sum in another order leave about 100 dB, and a few elements off by five times the tolerance. */
+const [ROUNDING_SNR, MOST_ROUNDING_ERROR] = [90, 2e-3];
 const SCALE_SAMPLES = 4093;
 const LARGE_TENSOR = 16;
 const LABEL_TYPES = ["bool", "int32", "int64", "uint32", "uint64"];
@@ -150,6 +152,11 @@ function compareNumbers(
   return { ...tally, noise, leastSnr: snrOf(signal, noise), relativeNoise, relativeCount: original.length };
 }
 
+function isOnlyRounding(tally: Tally, { exact, atol, rtol }: Tolerances): boolean {
+  if (exact === true || (atol ?? rtol) !== undefined || tally.problem !== undefined) return false;
+  return tally.relativeCount > 0 && tally.leastSnr >= ROUNDING_SNR && tally.maxRelativeError <= MOST_ROUNDING_ERROR;
+}
+
 function compareTensors(original: TensorData, edited: TensorData, tolerances: Tolerances, output?: string): Tally {
   if (!sameItems(original.shape, edited.shape)) {
     return { ...failed(`the shape ${shapeText(original.shape)} became ${shapeText(edited.shape)}`), reshaped: true };
@@ -160,8 +167,10 @@ function compareTensors(original: TensorData, edited: TensorData, tolerances: To
   }
   if (strings) return compareStrings(original.data, edited.data);
   const classes = output === undefined ? 0 : classCount(output, original);
+  const tally = compareNumbers(elementsOf(original), elementsOf(edited), limitsFor(original, edited, tolerances));
   return {
-    ...compareNumbers(elementsOf(original), elementsOf(edited), limitsFor(original, edited, tolerances)),
+    ...tally,
+    ...(isFloat(original.dtype) && isOnlyRounding(tally, tolerances) && { mismatches: 0 }),
     ...(classes > 0 && compareRankings(original, edited, classes)),
     labels: LABEL_TYPES.includes(original.dtype),
   };
