@@ -158,12 +158,10 @@ class Saving {
     for (const auto& missing : MissingDataFiles(*editor_->opened().model)) used.insert(NormalName(missing.first));
     const SourcePtr& original = editor_->opened().original;
     const bool replaces_source = original && IsFileAt(*original, path_);
-    const DataLayout layout = SaveOptions{.max_data_size = options_->max_data_size}.layout();
     for (const std::string& location : neighbours.replaced()) {
       const fs::path path = Beside(location);
       const bool is_read = neighbours.ReaderOf(path) || IsOtherInput(path) || (!replaces_source && IsOpenData(path));
-      if (IsOwnDataName(name, location, layout) && !used.contains(NormalName(location)) && !is_read)
-        obsolete.push_back(path);
+      if (IsOwnDataName(name, location) && !used.contains(NormalName(location)) && !is_read) obsolete.push_back(path);
     }
     return obsolete;
   }
@@ -188,7 +186,9 @@ class Saving {
     } catch (const Error&) {
       // The model is saved all the same, under the names that it has.
       report_.warnings.push_back(Text("The data files begin with ", Quoted(written[0].path.string()), ", since ",
-                                      Quoted(Beside(data[0]->name).string()), " or a later name is in use."));
+                                      Quoted(Beside(data[0]->name).string()),
+                                      " or a later name is in use. transformers.js will not find them: remove the "
+                                      "files in the way, and save again."));
       return;
     }
     report_.files[0].size = usual[0].size();

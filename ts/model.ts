@@ -3,6 +3,7 @@ import { completeStep, type ExtractOptions, extractWithTrial } from "./compose/e
 import { type Parts, previewSplit, splitModel, type SplitOptions } from "./compose/split.js";
 import { loadScript } from "./core/modules.js";
 import { planRequest } from "./core/plan.js";
+import type { Turn } from "./core/protocol.js";
 import { Queue } from "./core/queue.js";
 import { type ModelFiles, presentFiles } from "./core/source.js";
 import { OnnxsmithError } from "./errors.js";
@@ -121,9 +122,16 @@ export class Model extends OperationMethods<Model> {
     return new Model(await this.#calls.run(() => this.#loaded.copy(options)));
   }
 
-  /** Rejects with NEW_ERRORS, as a save would, if the edits added an error. Its `details.problems` lists them. */
-  async checkEdits(options: CallOptions = {}): Promise<void> {
-    await this.#calls.run(() => this.#session.takeTurn(options, (turn) => turn.send("checkEdits", {})));
+  /**
+   * Rejects with NEW_ERRORS, as a save would, if the edits added an error. Its `details.problems` lists them. With
+   * `maxDataSize` it also rejects where a save under that limit would.
+   */
+  async checkEdits(options: CallOptions & Pick<SaveOptions, "maxDataSize" | "force"> = {}): Promise<void> {
+    const check = async (turn: Turn): Promise<void> => {
+      if (!options.force) await turn.send("checkEdits", {});
+      if (options.maxDataSize !== undefined) await turn.send("plan", planRequest(this.name, options));
+    };
+    await this.#calls.run(() => this.#session.takeTurn(options, check));
   }
 
   /**

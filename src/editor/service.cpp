@@ -49,13 +49,11 @@ SaveOptions SaveOptionsIn(const Json& request) {
   return options;
 }
 
-// `own` and `ownIfSpread` say whether a save over that model may remove the file.
+// `own` says whether a save over that model may remove the file.
 Json DescribeDataFiles(const SourcePtr& source, const std::string& name) {
   Json files = Json::array();
   for (const std::string& location : DataFilesNamedIn(source, name)) {
-    files.push_back(Json::object({{"location", location},
-                                  {"own", IsOwnDataName(name, location, DataLayout::kOneFile)},
-                                  {"ownIfSpread", IsOwnDataName(name, location, DataLayout::kSpread)}}));
+    files.push_back(Json::object({{"location", location}, {"own", IsOwnDataName(name, location)}}));
   }
   return files;
 }

@@ -38,11 +38,11 @@ std::string NthDataName(std::string_view first, size_t index) {
   return index == 0 ? std::string(first) : Text(first, "_", index);
 }
 
-bool IsOwnDataName(std::string_view model_name, std::string_view location, DataLayout layout) {
+bool IsOwnDataName(std::string_view model_name, std::string_view location) {
   location = WithoutDotFolder(location);
   if (!location.starts_with(model_name)) return false;
   const std::string_view ending = AfterNumber(location.substr(model_name.size()), '.');
-  return ending == ".data" || (layout == DataLayout::kSpread && IsInSeries(ending, "_data", layout));
+  return ending == ".data" || IsInSeries(ending, "_data", DataLayout::kSpread);
 }
 
 }  // namespace onnxsmith

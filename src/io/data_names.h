@@ -18,8 +18,8 @@ std::string UnusedDataName(std::string_view model_name, DataLayout layout, const
 // `first`, then `first_1`, `first_2`, ...
 std::string NthDataName(std::string_view first, size_t index);
 
-// Whether a save in `layout` may remove this data file of the model that it replaces: only one with a name that such a
-// save gives. Whoever removes it must know that no other model reads it.
-bool IsOwnDataName(std::string_view model_name, std::string_view location, DataLayout layout);
+// Whether a save may remove this data file of the model that it replaces: only one with a name that a save gives, in
+// either layout. Whoever removes it must know that no other model reads it.
+bool IsOwnDataName(std::string_view model_name, std::string_view location);
 
 }  // namespace onnxsmith

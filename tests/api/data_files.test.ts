@@ -139,6 +139,7 @@ test("maxDataSize spreads the data under the names that transformers.js loads, o
   expect(listing(folder)).toEqual(["model.onnx", "model.onnx_data", "model.onnx_data_1"]);
 
   const model = await open(path);
+  await expect(model.checkEdits({ maxDataSize: "1.5kB" })).rejects.toThrow("'u' has 1600 bytes");
   const files = await model.toFiles({ name: "web.onnx", maxDataSize: "4KiB" });
   expect(files.map(({ name }) => name)).toEqual(["web.onnx", "web.onnx_data", "web.onnx_data_1"]);
   await expect(model.toFiles({ maxDataSize: "1.5kB" })).rejects.toThrow("'u' has 1600 bytes");
@@ -150,6 +151,21 @@ test("maxDataSize spreads the data under the names that transformers.js loads, o
   await model.save(path, { maxDataSize: "1MB", onWarning: (warning) => warnings.push(warning) });
   expect(warnings).toEqual([expect.stringContaining("model.onnx.1_data")]);
   expectSameResults(await runInOrt(await open(join(folder, "sibling.onnx")), feeds), expected, 0);
+});
+
+test("a save in another form removes the spread data, so that the next spread finds its names free", async () => {
+  const { folder, path } = await savedExternally();
+  for (const [options, endings] of [
+    [{ maxDataSize: 3200 }, ["", "_data", "_data_1"]],
+    [{ form: "single" }, [""]],
+    [{ maxDataSize: "1MB" }, ["", "_data"]],
+    [{}, ["", ".data"]],
+  ] as const) {
+    const model = await open(path);
+    await model.save(path, options);
+    model.close();
+    expect(listing(folder)).toEqual(endings.map((ending) => `model.onnx${ending}`));
+  }
 });
 
 test("a wrong data file is replaced, and the edits are made again on the right one", async () => {

@@ -55,7 +55,7 @@ export function saveOptionsOf(flags: SaveFlags): SaveOptions {
 
 /** What a save would refuse the model for, ahead of slow work or in place of the save. */
 export async function requireSavable(model: Model, flags: SaveFlags): Promise<void> {
-  if (!flags.force) await model.checkEdits({ onProgress: showProgress });
+  await model.checkEdits({ force: flags.force, maxDataSize: flags.maxDataSize, onProgress: showProgress });
 }
 
 let writers = 0;

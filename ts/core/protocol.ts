@@ -49,9 +49,8 @@ export interface PlanRequest {
 
 export interface NamedDataFile {
   location: string;
-  /** Whether a save over the model may remove it: any save, or one that spreads its data. */
+  /** Whether a save over the model may remove it. */
   own: boolean;
-  ownIfSpread: boolean;
 }
 
 export interface Outcome {

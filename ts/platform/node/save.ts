@@ -153,8 +153,7 @@ class Saving {
       neighbours.readerOf(path) !== undefined ||
       inputsAt(path).some((input) => input.role !== "data" || input.ownerPath !== replaced);
     const obsolete = neighbours.replaced
-      .filter((file) => (this.#options.maxDataSize === undefined ? file.own : file.ownIfSpread))
-      .filter(({ location }) => !used.has(normalize(location)))
+      .filter(({ own, location }) => own && !used.has(normalize(location)))
       .map(({ location }) => this.#beside(location))
       .filter((path) => !isReadByOthers(path));
     for (const path of obsolete) this.#batch.removeAfterwards(path);
@@ -168,7 +167,7 @@ class Saving {
     const { from, to } = moves[0]!;
     if (from === to) return;
     const done = (moved: boolean): void => {
-      const warning = `The data files begin with ${quoted(from)}, since ${quoted(to)} or a later name is in use.`;
+      const warning = `The data files begin with ${quoted(from)}, since ${quoted(to)} or a later name is in use. transformers.js will not find them: remove the files in the way, and save again.`;
       if (!moved) return this.#options.onWarning?.(warning);
       model!.size = modelOf(usual).size;
       moves.forEach((move, index) => (data[index]!.path = move.to));
