@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/constants.h"
+#include "operators/matching.h"
 #include "operators/operands.h"
 #include "rules/constants.h"
 
@@ -21,6 +23,21 @@ Rule Recognising(std::string_view definition, int64_t since) {
 
 Rule Neutral(std::string_view name, std::string_view find, std::string_view example = "()") {
   return {.name = name, .find = find, .put = "y = Identity(x)", .examples = {example}};
+}
+
+// Runtimes fuse a normalization that is spelled out, but only with its scale and its shift, be they ones and zeros.
+bool EndsNoNormalization(Match& match) {
+  const auto is_normalized = [](const Value* value) {
+    const Node* quotient = MadeBy(value, "Div");
+    return quotient != nullptr && MadeBy(quotient->input(1), "Sqrt") != nullptr;
+  };
+  const Value* x = match.ValueOf("x");
+  const Node* scaling = match.root().Is("Add") ? MadeBy(x, "Mul") : nullptr;
+  const bool ends_one = scaling != nullptr ? std::ranges::any_of(scaling->inputs(), is_normalized)
+                                           : match.root().Is("Mul") && is_normalized(x);
+  return !ends_one || std::ranges::any_of(match.root().inputs(), [](const Value* operand) {
+    return ConstantOf(operand) && ConstantOf(operand)->rank() != 1;
+  });
 }
 
 // The bits of magnitude that a type holds exactly; 0 for the types that are left alone.
@@ -91,9 +108,9 @@ bool SwapsTheLastTwoAxes(Match& match) {
 
 std::vector<Rule> Identities() {
   return {
-      Neutral("plusZero", R"(y = Add(x, "0"))"),
+      {.name = "plusZero", .find = R"(y = Add(x, "0"))", .put = "y = Identity(x)", .when = EndsNoNormalization},
       Neutral("minusZero", R"(y = Sub(x, "0"))"),
-      Neutral("timesOne", R"(y = Mul(x, "1"))"),
+      {.name = "timesOne", .find = R"(y = Mul(x, "1"))", .put = "y = Identity(x)", .when = EndsNoNormalization},
       Neutral("overOne", R"(y = Div(x, "1"))"),
       Neutral("firstPower", R"(y = Pow(x, "1"))"),
       Neutral("andTrue", R"(y = And(x, "1"))", "(bool[8] x)"),

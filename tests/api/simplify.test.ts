@@ -15,9 +15,9 @@ const graph = (inputs: string, outputs: string, constants: string, nodes: string
   `g (${inputs}) => (${outputs}) ${constants && `<${constants}>`} { ${nodes} }`;
 const image = (constants: string, nodes: string) => graph("float[N,4,5,5] x", "float[?,?,?,?] y", constants, nodes);
 const matrix = (constants: string, nodes: string) => graph("float[N,6] x", "float[?,?] y", constants, nodes);
-const layerNorm = (axis: number) =>
+const layerNorm = (axis: number, affine = `${weight("s", [6])}, ${weight("b", [6], 2)}`) =>
   matrix(
-    `${scalar("two", 2)}, ${scalar("e", 0.001)}, ${weight("s", [6])}, ${weight("b", [6], 2)}`,
+    `${scalar("two", 2)}, ${scalar("e", 0.001)}, ${affine}`,
     `m = ReduceMean<axes = [${axis}]>(x) d = Sub(x, m) p = Pow(d, two) v = ReduceMean<axes = [${axis}]>(p) a = Add(v, e)
      r = Sqrt(a) n = Div(d, r) t = Mul(n, s) y = Add(b, t)`,
   );
@@ -92,6 +92,8 @@ const cases: [string, string, string, number?][] = [
   ["slices that tile an axis", graph("float[N,6] x", "float[?,?] y, float[?,?] z", `${list("a", 0)}, ${list("b", 2)}, ${list("c", 9)}, ${list("k", -1)}`, "z = Slice(x, b, c, k) y = Slice(x, a, b, k)"), "Split"],
   ["nested concats", matrix("", "r = Relu(x) c = Concat<axis = -1>(x, r) y = Concat<axis = 1>(r, c)"), "Concat Relu"],
   ["a needless Expand", matrix(weight("w", [6]), "s = Shape(x) e = Expand(w, s) y = Add(x, e)"), "Add"],
+  ["an Expand before a product", graph("float[N,3,6] x, float[1,6,2] w", "float[?,?,?] y", list("tail", 6, 2),
+    "n = Shape<end = 1>(x) s = Concat<axis = 0>(n, tail) e = Expand(w, s) y = MatMul(x, e)"), "MatMul"],
   ["Gelu", gelu(1.4142135), "Gelu", 20],
   ["no Gelu before its opset", gelu(1.4142135), "Add Div Erf Mul Mul", 19],
   ["no Gelu with another constant", gelu(1.42), "Add Div Erf Mul Mul", 20],
@@ -100,6 +102,8 @@ const cases: [string, string, string, number?][] = [
   ["HardSwish", hardSwish, "HardSwish"],
   ["HardSigmoid before opset 14", hardSwish, "HardSigmoid Mul", 13],
   ["LayerNormalization", layerNorm(-1), "LayerNormalization", 17],
+  ["the ones and zeros of a normalization that runtimes fuse", layerNorm(-1, "float[6] s = {1,1,1,1,1,1}, float[6] b = {0,0,0,0,0,0}"),
+    "Add Add Div Mul Pow ReduceMean ReduceMean Sqrt Sub", 16],
   ["no LayerNormalization over the first axis", layerNorm(0), "Add Add Div Mul Pow ReduceMean ReduceMean Sqrt Sub", 17],
   ...["Conv", "ConvTranspose"].flatMap((conv): [string, string, string][] => [
     [`a grouped ${conv} with all around it`, image(`${weight("w", conv === "Conv" ? [6, 2, 3, 3] : [4, 3, 3, 3])}, ${norm(6)}, ${weight("k", [6, 1, 1], 5)}, ${weight("i", [1, 4, 1, 1], 6)}, ${list("p", 0, 0, 1, 0, 0, 0, 0, 1)}`,
