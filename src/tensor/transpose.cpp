@@ -103,7 +103,9 @@ class TransposedSource final : public ByteSource {
 
   // `count` runs of `length` bytes, `stride` apart. Close runs are read together, since a read has a fixed cost.
   std::string GatherRuns(uint64_t start, size_t length, uint64_t stride, size_t count) const {
-    const auto together = static_cast<size_t>(std::max<uint64_t>(ByteRange::kPieceBytes / stride, 1));
+    constexpr uint64_t kWidestGapRead = uint64_t{32} << 10;
+    const uint64_t fitting = stride - length > kWidestGapRead ? 1 : ByteRange::kPieceBytes / stride;
+    const auto together = static_cast<size_t>(std::max<uint64_t>(fitting, 1));
     std::string runs(length * count, '\0');
     std::string piece;
     for (size_t first = 0; first < count; first += together) {

@@ -43,6 +43,93 @@ test("a matrix that differs from the transpose in one element, or lies in anothe
   }
 });
 
+const isTable = ({ elementCount }: { elementCount: number }): boolean => elementCount >= 128 * 32;
+const tablesOf = async (model: Model) => (await model.info()).initializers.filter(isTable);
+const samples = [{ ids: { dtype: "int64" as const, shape: [3], data: ids.ids.data as BigInt64Array } }];
+
+/** In decibels. */
+function ratioOf(expected: ort.Tensor, actual: ort.Tensor): number {
+  const [signal, other] = [expected.data, actual.data] as [Float32Array, Float32Array];
+  const power = (at: (index: number) => number) => signal.reduce((sum, _, index) => sum + at(index) ** 2, 0);
+  return 10 * Math.log10(power((index) => signal[index]!) / power((index) => other[index]! - signal[index]!));
+}
+
+const laterSteps: Record<string, (model: Model) => Promise<unknown>> = {
+  float16: (model) => model.convertToFloat16(),
+  weights: (model) => model.quantize({ mode: "weights" }),
+  "standard weights": (model) => model.quantize({ mode: "weights", operators: "onnx" }),
+  dynamic: (model) => model.quantize({ mode: "dynamic" }),
+  "dynamic with a wide head": (model) => model.quantize({ mode: "dynamic", precisions: { y: "wide" } }),
+  static: (model) => model.quantize({ mode: "static", samples }),
+};
+
+test.each(Object.keys(laterSteps))("a tied table is still stored once after %s and simplify", async (step) => {
+  const model = await modelFrom(tied(128, 64));
+  const { y } = await runInOrt(model, ids);
+  await model.dedupeInitializers({ transposed: true });
+  await laterSteps[step]!(model);
+  await model.simplify();
+  expect(await tablesOf(model)).toHaveLength(1);
+  expect(ratioOf(y!, (await runInOrt(model, ids)).y!)).toBeGreaterThan(30);
+});
+
+test("a table stays in float with the product that shares it", async () => {
+  const model = await modelFrom(tied(128, 64));
+  await model.dedupeInitializers({ transposed: true });
+  await expect(model.quantize({ mode: "weights", keepOps: ["MatMul"] })).rejects.toThrow("nothing to quantize");
+});
+
+const decoderWith = (activation: string) =>
+  modelFrom(`g (int64[1,3] ids) => (float[1,3,128] logits)
+    <${transposed("head", 128, 64)}, ${weight("table", [128, 64])}, ${weight("w", [64, 64], 2)}> {
+    rows = Gather(table, ids)  inner = MatMul(rows, w)  active = ${activation}(inner)  logits = MatMul(active, head) }`);
+const batchOfIds = new ort.Tensor("int64", ids.ids.data, [1, 3]);
+
+/** With the optimizations, which are what reads the constants of a DequantizeLinear. */
+async function logitsOf(model: Model, branch: boolean): Promise<ort.Tensor> {
+  const session = await ort.InferenceSession.create(await model.toBytes(), { graphOptimizationLevel: "all" });
+  const { logits } = await session.run({ ids: batchOfIds, use_cache_branch: new ort.Tensor("bool", [branch], [1]) });
+  await session.release();
+  return logits!;
+}
+
+test.each([
+  { mode: "weights" },
+  { mode: "weights", operators: "onnx" },
+  { mode: "dynamic" },
+  { mode: "static", samples: [{ ids: [[3, 0, 17]], use_cache_branch: [false] }] },
+] as const)("a merged model shares its weights after quantize with %j, and gives last logits", async (args) => {
+  const sources = [await decoderWith("Tanh"), await decoderWith("Sigmoid")] as const;
+  const merged = closeAfterTest(await mergeBranches(...sources));
+  await merged.dedupeInitializers({ transposed: true });
+  await merged.quantize(args);
+  expect((await merged.info()).initializers.filter(({ elementCount }) => elementCount >= 2048)).toHaveLength(2);
+  expect((await merged.keepLastPosition()).changes).toEqual([expect.stringContaining("computes no other")]);
+  for (const [index, source] of sources.entries()) {
+    const all = (await runInOrt(source, { ids: batchOfIds })).logits!.data as Float32Array;
+    expect(ratioOf(floats([1, 1, 128], [...all.slice(256)]), await logitsOf(merged, index === 0))).toBeGreaterThan(12);
+  }
+});
+
+test("weights behind a DequantizeLinear stay in their branch, where ONNX Runtime can load them", async () => {
+  const source = await decoderWith("Tanh");
+  await source.quantize({ mode: "weights", operators: "onnx" });
+  const merged = closeAfterTest(await mergeBranches(source, source));
+  expect(merged.mergeReport.warnings[0]).toContain("merge the float models and then quantize");
+  expect(ratioOf((await runInOrt(source, { ids: batchOfIds })).logits!, await logitsOf(merged, true))).toBeGreaterThan(
+    35,
+  );
+});
+
+test("simplify gives each integer product zero points of its own", async () => {
+  const model = await modelFrom(`g (float[2,64] x) => (float[2,64] y)
+    <${weight("v", [64, 64])}, ${weight("w", [64, 64], 2)}> { h = MatMul(x, v)  y = MatMul(h, w) }`);
+  await model.quantize({ mode: "dynamic" });
+  await model.simplify();
+  const { initializers } = await model.info();
+  expect(initializers.filter(({ dtype, shape }) => dtype === "int8" && shape.length === 1)).toHaveLength(2);
+});
+
 const first = `g (float[B,S,32] x, float[B,32] hidden) => (float[B,S,32] y, float[B,32] memory, float[B,S,32] present)
   <${weight("w", [32, 32])}, ${weight("m", [32, 32], 2)}, int64[1] axes = {1}> {
   memory = MatMul(hidden, m)  past = Unsqueeze(memory, axes)  present = MatMul(x, w)  y = Add(present, past) }`;
@@ -71,6 +158,28 @@ test("mergeBranches runs either model, and stores equal weights once whatever th
   const { memory, ...rest } = await runInOrt(merged, { x: token, hidden, past, cached: cached(true) });
   expectSameResults(rest, await runInOrt(ifTrue, { x: token, past }));
   expect(memory!.dims).toEqual([0, 32]);
+});
+
+test("merge-branches verifies each branch, and warns if the cache is on the wrong side", async () => {
+  const folder = temporaryFolder();
+  await (await modelFrom(first.replaceAll("past", "lifted"))).save(join(folder, "first.onnx"));
+  await (await modelFrom(later.replaceAll("hidden", "memory"))).save(join(folder, "later.onnx"));
+  const { status, stdout, stderr } = cli(
+    folder,
+    "merge-branches",
+    "first.onnx",
+    "later.onnx",
+    "-o",
+    "out.onnx",
+    "--verify",
+    "--json",
+  );
+  expect(status, stderr).toBe(0);
+  expect(stderr).toContain("swap the two models");
+  const compared = (...names: string[]) => ({ ok: true, outputs: names.map((name) => ({ name })) });
+  expect(JSON.parse(stdout)).toMatchObject({
+    verification: { ifTrue: compared("y", "memory", "present"), ifFalse: compared("present", "y") },
+  });
 });
 
 test("mergeBranches takes old opsets, functions of one name and outputs that are weights", async () => {
@@ -118,20 +227,23 @@ test("a split by size makes the fewest parts that fit, and names a node that can
 
 test("each variant is smaller than the original, and has the error that is reported", async () => {
   const model = await modelFrom(tied(128, 64));
-  const samples = [{ ids: { dtype: "int64" as const, shape: [3], data: ids.ids.data as BigInt64Array } }];
-  const expected = (await runInOrt(model, ids)).y!.data as Float32Array;
+  const expected = (await runInOrt(model, ids)).y!;
   const sizes: Record<string, number> = {};
   for await (const variant of exportVariants(model, { samples, variants: ["fp32", "q8", "q4"] })) {
     sizes[variant.fileName] = await sizeOf(variant.model);
     if (variant.dtype === "fp32") continue;
-    const actual = (await runInOrt(variant.model, ids)).y!.data as Float32Array;
-    const power = (at: (index: number) => number) => expected.reduce((sum, _, index) => sum + at(index) ** 2, 0);
-    const ratio = power((index) => expected[index]!) / power((index) => actual[index]! - expected[index]!);
-    expect(variant.outputs![0]!.signalToNoise).toBeCloseTo(10 * Math.log10(ratio), 0);
+    const ratio = ratioOf(expected, (await runInOrt(variant.model, ids)).y!);
+    expect(variant.outputs![0]!.signalToNoise).toBeCloseTo(ratio, 0);
   }
   expect(Object.keys(sizes)).toEqual(["model.onnx", "model_quantized.onnx", "model_q4.onnx"]);
   expect(sizes["model.onnx"]).toBeLessThan(0.51 * (await sizeOf(model)));
   expect(Math.max(sizes["model_quantized.onnx"]!, sizes["model_q4.onnx"]!)).toBeLessThan(0.5 * sizes["model.onnx"]!);
+});
+
+test("the variants of a model that is not float32 are refused, since their names would be untrue", async () => {
+  const model = await modelFrom(tied(128, 64));
+  await model.convertToFloat16();
+  await expect(exportVariants(model).next()).rejects.toThrow("in 16 bits already");
 });
 
 test("export-variants writes the usual five under their names, or nothing", async () => {

@@ -2,6 +2,7 @@
 import { OnnxsmithError, quoted } from "../errors.js";
 import type { Model } from "../model.js";
 import type { ValueComparison } from "../results/verify.js";
+import { naming } from "../runtime/messages.js";
 import type { SampleOptions } from "../runtime/samples/options.js";
 import type { CallOptions, EditReport } from "../types.js";
 import { verify } from "./runtime.js";
@@ -60,6 +61,8 @@ const makings: Record<VariantName, Making> = {
 };
 
 export const variantNames = Object.keys(makings) as readonly VariantName[];
+/** Fewer are masks or the like. */
+const LEAST_WEIGHT_BYTES = 1024;
 const usualVariants: readonly VariantName[] = ["fp32", "fp16", "q8", "q4", "q4f16"];
 
 /** Any error passes, since it is only to be reported. NaNs and other shapes do not. */
@@ -69,6 +72,20 @@ async function compare(original: Model, variant: Variant, options: Sampling & Ca
   const cause = `The variant ${variant.dtype} ${report.verdict === "different" ? "is broken" : "could not be measured"}`;
   const way = "Give real inputs as samples, leave that variant out, or turn measuring off.";
   throw new OnnxsmithError("CHANGES_RESULT", `${cause}: ${report.reason} ${way}`);
+}
+
+/** Each file's name states its precision, and a model that is narrow already would make that untrue. */
+async function requireFloat32(model: Model, options: CallOptions): Promise<void> {
+  const { parameterTotals } = await model.info({}, options);
+  const bytesOf = (type: RegExp) =>
+    parameterTotals.reduce((sum, { dtype, bytes }) => sum + (type.test(dtype) ? bytes : 0), 0);
+  const [halved, quantized] = [bytesOf(/^b?float16$/), bytesOf(/^u?int[248]$/)];
+  if (Math.max(halved, quantized) <= bytesOf(/^float32$/) + LEAST_WEIGHT_BYTES) return;
+  const state = halved > quantized ? "in 16 bits" : "quantized";
+  throw new OnnxsmithError(
+    "UNSUPPORTED",
+    `Most weights are ${state} already. The variants start from the float32 export.`,
+  );
 }
 
 /**
@@ -83,6 +100,7 @@ export async function* exportVariants(model: Model, options: VariantOptions = {}
   const stem = name ?? model.name.replace(/\.(onnx|json|onnxtxt)$/i, "");
   if (/[/\\]|^$/.test(stem)) throw new OnnxsmithError("BAD_ARGUMENT", `${quoted(stem)} is not a plain file name.`);
   const call = { signal, onProgress };
+  await requireFloat32(model, call);
   const made = new Map<VariantName, Variant>();
 
   async function make(dtype: VariantName): Promise<Variant> {
@@ -95,7 +113,7 @@ export async function* exportVariants(model: Model, options: VariantOptions = {}
     const report =
       dtype === "fp32"
         ? await variant.model.dedupeInitializers({ transposed: true }, call)
-        : await edit?.(variant.model, sampling, call);
+        : await naming(dtype, async () => edit?.(variant.model, sampling, call));
     variant.warnings.push(...(report?.warnings ?? []));
     return variant;
   }

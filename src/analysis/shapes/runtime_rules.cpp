@@ -17,6 +17,19 @@ void InferLastAxis(Inference& node, const Dim& size) {
   if (const Dims* input = node.DimsIn(0, 1)) node.Out().dims.emplace(*input).back() = size;
 }
 
+// A table of uint8 holds several levels in each byte of its last axis.
+void InferBlockQuantizedGather(Inference& node) {
+  node.Out().type = node.In(2).type;
+  const Dims* table = node.DimsIn(0, 1);
+  const Dims* indices = node.DimsIn(1);
+  if (table == nullptr || indices == nullptr) return;
+  Dims dims = *table;
+  if (node.In(0).type == kUint8) dims.back() = dims.back() * (8 / std::clamp<int64_t>(node.Int("bits", 4), 1, 8));
+  const auto axis = static_cast<std::ptrdiff_t>(NormalAxis(node.Int("gather_axis", 0), dims.size()));
+  dims.insert(dims.erase(dims.begin() + axis), indices->begin(), indices->end());
+  node.Out().dims = std::move(dims);
+}
+
 void InferPackedAttention(Inference& node) {
   const bool quantized = node.node().op_type() == "QAttention";
   if (quantized) node.Out(0).type = node.Out(1).type = node.In(2).type;
@@ -170,6 +183,7 @@ constexpr ShapeRule kRuntimeRules[] = {
        if (const Dims* input = node.DimsIn(0, 1)) node.Unify(input->back(), node.Int("K", 0));
        InferLastAxis(node, node.Int("N", 0));
      }},
+    {"ms:GatherBlockQuantized", InferBlockQuantizedGather},
     {"ms:BiasSplitGelu", [](Inference& node) { InferLastAxis(node, FloorDivide(SizeOfInputAxis(node, 1, 0), 2)); }},
     {"ms:QuantizeLinear", InferQuantize},
     {"ms:DequantizeLinear", InferDequantize},

@@ -81,6 +81,17 @@ Calibration CalibrationOf(const Model& model, const FoundLayers& found, Quantize
           shapes};
 }
 
+// A tied table is stored once only if its readers agree. So those that `follows` take the highest precision among them.
+void AlignTiedLayers(FoundLayers& found, const std::function<bool(const Layer&)>& follows) {
+  std::map<const Value*, Precision> highest;
+  for (const Layer& layer : found.layers) {
+    if (layer.tied) highest[layer.constant] = std::max(highest[layer.constant], layer.precision);
+  }
+  for (Layer& layer : found.layers) {
+    if (layer.tied && follows(layer)) layer.precision = highest[layer.constant];
+  }
+}
+
 void ChoosePrecisions(const Call& call, FoundLayers& found) {
   const std::vector<Node*> only = call.GetNodes("nodes");
   const std::vector<Node*> kept = call.GetNodes("keepNodes");
@@ -103,11 +114,18 @@ void ChoosePrecisions(const Call& call, FoundLayers& found) {
     for (auto [entry, end] = by_output.equal_range(output); entry != end; ++entry)
       entry->second->precision = precision == "wide" ? Precision::kWide : Precision::kFloat;
   }
+  AlignTiedLayers(found, [](const Layer&) { return true; });
   for (Layer& layer : found.layers) {
     if (excluded.contains(layer.node) || (!included.empty() && !included.contains(layer.node)) ||
         std::find(operators.begin(), operators.end(), layer.node->op_type()) != operators.end()) {
       layer.precision = Precision::kFloat;
     }
+  }
+  // A product gains speed from levels of its own, and a lookup gains nothing.
+  AlignTiedLayers(found, [&](const Layer& layer) {
+    return layer.kind == Layer::Kind::kEmbedding && !included.contains(layer.node);
+  });
+  for (const Layer& layer : found.layers) {
     if (layer.precision == Precision::kFloat) found.skipped.push_back({layer.node, "it is to stay in float"});
   }
 }

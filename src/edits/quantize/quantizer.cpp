@@ -64,6 +64,15 @@ void Quantizer::CheckSaturation(const Layer& layer, const StoredLevels& stored, 
   }
 }
 
+bool HasOuterWeights(const Layer& layer) { return &layer.constant->graph() != &layer.node->graph(); }
+
+Value& WidenColumnLevels(NodeBuilder& add, const Quantizer& job, const Layer& layer, const LevelConstants& weights) {
+  Value* floats = &add.Cast(layer.tied ? add.Transpose(*weights.levels, {1, 0}) : *weights.levels, layer.type());
+  if (job.options.unsigned_weights)
+    floats = &add.Add("Sub", {floats, &add.Constant("zero", Tensor::Scalar(layer.type(), 128))});
+  return add.Add("Mul", {floats, weights.scales});
+}
+
 void FinishProduct(NodeBuilder& add, const Layer& layer, Value& product) {
   Value* bias = layer.node->input(2);
   const float beta = layer.node->Float("beta", 1);

@@ -81,6 +81,12 @@ class Quantizer {
   std::shared_ptr<const ErrorFeedback> feedback_;
 };
 
+// ONNX Runtime cannot load a DequantizeLinear that reads an outer graph's constants for a product of float inputs.
+bool HasOuterWeights(const Layer& layer);
+
+// The [depth, width] weights of such a product from its ColumnLevels, by operators that runtimes fold.
+Value& WidenColumnLevels(NodeBuilder& add, const Quantizer& job, const Layer& layer, const LevelConstants& weights);
+
 // Adds Gemm's bias to the product that replaces it, and puts the result in the node's place.
 void FinishProduct(NodeBuilder& add, const Layer& layer, Value& product);
 

@@ -141,9 +141,13 @@ class StaticQuantizer {
 
     const std::vector<Value*> replaced = {layer.node->input(1), layer.node->input(2)};
     NodeBuilder add(*layer.node);
-    Value* floats = &add.Add("DequantizeLinear", {weights.levels, weights.scales, weights.zeros},
-                             {IntAttribute("axis", by_columns ? 0 : 1)});
-    layer.node->SetInput(1, layer.tied ? &add.Transpose(*floats, {1, 0}) : floats);
+    if (!input && layer.kind == Layer::Kind::kProduct && HasOuterWeights(layer)) {
+      layer.node->SetInput(1, &WidenColumnLevels(add, *job_, layer, weights));
+    } else {
+      Value* floats = &add.Add("DequantizeLinear", {weights.levels, weights.scales, weights.zeros},
+                               {IntAttribute("axis", by_columns ? 0 : 1)});
+      layer.node->SetInput(1, layer.tied ? &add.Transpose(*floats, {1, 0}) : floats);
+    }
     for (const char* folded : {"alpha", "transB"}) layer.node->RemoveAttribute(folded);
     if (bias) {
       CorrectBias(layer, *weights.stored.Rounded(), *bias);

@@ -16,8 +16,14 @@ RoundingScheme SchemeFor(Quantizer& job, const Layer& layer, int bits) {
   return scheme;
 }
 
+// ONNX Runtime folds the Transposes into constants of the subgraph, which a DequantizeLinear can then read.
+bool ReadsTransposed(const Quantizer& job, const Layer& layer) {
+  return job.options.standard_operators && HasOuterWeights(layer);
+}
+
 const LevelConstants& BlockLevels(Quantizer& job, const Layer& layer, int bits) {
-  return job.Shared(layer, Text("blocks", bits), [&] {
+  const bool by_columns = ReadsTransposed(job, layer);
+  return job.Shared(layer, Text("blocks", bits, by_columns ? " by columns" : ""), [&] {
     RoundingScheme scheme = SchemeFor(job, layer, bits);
     const bool standard = job.options.standard_operators;
     // TensorRT and others take no negative scales.
@@ -26,10 +32,12 @@ const LevelConstants& BlockLevels(Quantizer& job, const Layer& layer, int bits) 
     const StoredLevels stored(layer.matrix, std::move(scheme), layer.constant->name());
     const ElementType type = bits == 8 ? kInt8 : onnx::TensorProto::INT4;
     LevelConstants made = {stored};
-    made.levels = &job.AddBeside(layer, "quantized", standard ? stored.Levels(type, false) : stored.PackedLevels());
-    made.scales = &job.AddBeside(layer, "scale", stored.Scales(!standard));
+    made.levels =
+        &job.AddBeside(layer, "quantized", standard ? stored.Levels(type, by_columns) : stored.PackedLevels());
+    made.scales = &job.AddBeside(layer, "scale", stored.Scales(!standard || by_columns));
     if (shifted)
-      made.zeros = &job.AddBeside(layer, "zero_point", standard ? stored.Zeros(type, false) : stored.PackedZeros());
+      made.zeros =
+          &job.AddBeside(layer, "zero_point", standard ? stored.Zeros(type, by_columns) : stored.PackedZeros());
     return made;
   });
 }
@@ -39,6 +47,8 @@ void MultiplyByEntries(Quantizer& job, const Layer& layer) {
   const LevelConstants& table = job.ColumnLevels(layer, "entries", {8, 0, Grid::kBalanced}, true);
   job.Record(layer, "int8 weights", table.stored.error(), false);
   NodeBuilder add(*layer.node);
+  if (HasOuterWeights(layer))
+    return FinishProduct(add, layer, add.Add("MatMul", {&layer.input(), &WidenColumnLevels(add, job, layer, table)}));
   Value& weights = add.Add("DequantizeLinear", {table.levels, table.scales, table.zeros}, {IntAttribute("axis", 0)});
   FinishProduct(add, layer, add.Add("MatMul", {&layer.input(), &add.Transpose(weights, {1, 0})}));
 }
@@ -62,7 +72,7 @@ void QuantizeInBlocks(Quantizer& job, const Layer& layer, int bits) {
   // The standard Gather takes no blocks, and ONNX Runtime's takes only whole ones.
   const bool blocks_fit = !job.options.standard_operators && layer.matrix.depth % job.options.block == 0;
   if (is_table && !blocks_fit) return QuantizeTableByEntries(job, layer);
-  if (layer.tied && !blocks_fit) return MultiplyByEntries(job, layer);
+  if (layer.tied && (!blocks_fit || job.options.mode == QuantizeMode::kDynamic)) return MultiplyByEntries(job, layer);
   const LevelConstants& weights = BlockLevels(job, layer, bits);
   job.Record(layer, Text("int", bits, " blocks"), weights.stored.error(), bits < 8);
   NodeBuilder add(*layer.node);
@@ -74,6 +84,7 @@ void QuantizeInBlocks(Quantizer& job, const Layer& layer, int bits) {
   if (job.options.standard_operators) {
     std::vector<Value*> inputs = {weights.levels, weights.scales};
     if (weights.zeros != nullptr) inputs.push_back(weights.zeros);
+    for (Value*& input : inputs) input = ReadsTransposed(job, layer) ? &add.Transpose(*input, {1, 0}) : input;
     Value& floats = add.Add("DequantizeLinear", inputs, {IntAttribute("axis", 0), IntAttribute("block_size", block)});
     return FinishProduct(add, layer, add.Add("MatMul", {&layer.input(), &floats}));
   }

@@ -32,6 +32,15 @@ bool MayTellAShape(const Value& constant, const Tensor& tensor) {
          });
 }
 
+// Asked to keep int8 products from saturating, ONNX Runtime cannot load a graph in which two share their zero points.
+bool HoldsSignedZeroPoints(const Value& constant, const Tensor& tensor) {
+  return tensor.type() == kInt8 && tensor.rank() == 1 && tensor.element_count() > 1 &&
+         std::ranges::any_of(constant.uses(), [](const Use& use) {
+           return use.index >= 2 &&
+                  (use.node->Is("DequantizeLinear") || HasTrait(*use.node, trait::kMatMul | trait::kQLinear));
+         });
+}
+
 }  // namespace
 
 const Graph* SharingParent(const Graph& graph) {
@@ -59,6 +68,7 @@ Value* ConstantPool::Intern(Value& constant) {
   const auto tensor = ConstantOf(&constant);
   // A subgraph's input takes its value from the node that runs the subgraph.
   if (!tensor || !tensor->readable() || (constant.is_input() && !constant.graph().is_main())) return nullptr;
+  if (HoldsSignedZeroPoints(constant, *tensor)) return nullptr;
   Key key = {constant.graph().id(), false, ContentFingerprint(*tensor)};
   std::erase_if(seen_[key], [](const Value* value) { return !value->is_defined(); });
   size_t misses = 0;

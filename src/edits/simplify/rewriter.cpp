@@ -145,7 +145,10 @@ bool Rewriter::PayForCopy(const Node& node, size_t index) {
   const auto tensor = DenseConstant(node.input(index));
   if (!tensor || node.input(index)->SoleConsumer() != nullptr) return true;
   const auto bytes = static_cast<int64_t>(tensor->byte_size());
-  if (bytes > affordable_bytes()) return false;
+  const auto looks_up = [](const Use& use) { return use.index == 0 && use.node->Is("Gather"); };
+  const bool is_tied_table =
+      tensor->byte_size() > kSmallTensorBytes && std::ranges::any_of(node.input(index)->uses(), looks_up);
+  if (bytes > affordable_bytes() || (is_tied_table && !options_.max_growth)) return false;
   Spend(bytes);
   return true;
 }

@@ -56,7 +56,10 @@ bool AreTransposes(const Value& left, const Value& right) {
   constexpr std::array<int64_t, 2> kSwapped = {1, 0};
   const std::optional<Tensor>& first = left.initializer();
   const std::optional<Tensor>& second = right.initializer();
-  return first && second && HaveSameContent(TransposeTensor(*first, kSwapped), *second);
+  if (!first || !second) return false;
+  // The one with the longer rows is read in long runs, and so only once.
+  return first->shape()[1] >= second->shape()[1] ? HaveSameContent(TransposeTensor(*first, kSwapped), *second)
+                                                 : HaveSameContent(TransposeTensor(*second, kSwapped), *first);
 }
 
 }  // namespace

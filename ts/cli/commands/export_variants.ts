@@ -17,6 +17,8 @@ interface VariantFlags extends SampleFlags, Pick<SaveFlags, "json" | "force" | "
   measure: boolean;
 }
 
+const MOST_DATA_FILES = 100;
+
 type Exported = Omit<Variant, "model"> & { files: SavedFile[] };
 
 /** transformers.js takes one file, or data files under the names that spread data has. */
@@ -50,6 +52,11 @@ function adviseOnDataFiles(exported: Exported[]): void {
   if (counts.length === 0) return;
   const setting = JSON.stringify({ use_external_data_format: Object.fromEntries(counts) as object });
   printMessage(`So that transformers.js finds the data files, give config.json "transformers.js_config": ${setting}`);
+  const crowded = exported.find(({ files }) => files.length - 1 > MOST_DATA_FILES);
+  if (crowded)
+    printWarnings([
+      `${quoted(crowded.fileName)} has over ${MOST_DATA_FILES} data files, which transformers.js refuses. Raise maxDataSize.`,
+    ]);
 }
 
 async function exportAll(model: Model, input: string, folder: string, flags: VariantFlags): Promise<void> {

@@ -4,6 +4,7 @@
 
 #include "analysis/evaluate/evaluate.h"
 #include "edits/simplify/pass.h"
+#include "operators/matching.h"
 
 namespace onnxsmith::simplify {
 namespace {
@@ -79,7 +80,10 @@ bool FoldConstantNode(Node& node, Rewriter& rewriter) {
     (*results)[index] = StoredLike(*result, inputs);
   }
   const bool widens = IsA(node, "Cast") && made > kMostWidenedBytes && std::cmp_greater(made, freed.in_the_end);
-  if (made > room || (widens && !rewriter.options().max_growth)) return false;
+  // A weight that serves in two layouts, as a tied embedding table does, was stored once on purpose.
+  const bool copies =
+      IsOneOf(node, "Transpose Reshape") && made > kSmallTensorBytes && !WillBeUnread(*node.input(0), node);
+  if (made > room || ((widens || copies) && !rewriter.options().max_growth)) return false;
   rewriter.Spend(static_cast<int64_t>(made) - freed.now);
   rewriter.ReplaceByConstants(node, *results);
   return true;
