@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "edits/fuse/columns.h"
 #include "operators/operands.h"
 
 namespace onnxsmith {
@@ -48,6 +49,15 @@ bool IsNeededEarlier(const Node& join, const Node& other_join, const AttentionBl
   return false;
 }
 
+// Then the product's weights can be put in the packed order, which costs nothing when the model runs.
+bool IsCutFromProduct(const Value* value) {
+  constexpr int kMostSteps = 8;
+  if (MadeBy(value, "Gather Split Slice Squeeze") == nullptr) return false;
+  for (int step = 0; step < kMostSteps && value->producer() != nullptr && MovesColumns(*value->producer()); ++step)
+    value = value->producer()->input(0);
+  return MadeBy(value, "MatMul Add") != nullptr;
+}
+
 }  // namespace
 
 Sources FindSources(Fusion& fusion, const AttentionBlock& block, const HeadOperands& operands) {
@@ -73,7 +83,7 @@ Sources FindSources(Fusion& fusion, const AttentionBlock& block, const HeadOpera
     sources.value = BestToPack(TraceLayouts(*value_cache->input(1), by_head, fusion.shapes, {}));
   } else if (const auto [key, value] = std::pair(EarliestByHead(keys), EarliestByHead(values));
              key && value && key->heads() == value->heads() && PackingTransposes(sources.key) &&
-             PackingTransposes(sources.value)) {
+             PackingTransposes(sources.value) && !IsCutFromProduct(value->value)) {
     // As the keys of cross-attention come from their cache, which packing would copy at every step.
     std::tie(sources.key, sources.value, key_scale) = std::tuple(*key, *value, key->scale);
     sources.memory_by_head = true;
