@@ -46,6 +46,13 @@ std::optional<Tensor> ScaledLevels(const Tensor& levels, const Tensor& scales, c
 }
 
 bool RestoreWeights(Node& node) {
+  for (Value* operand : node.inputs()) {
+    Node* flip = MadeBy(operand, "Transpose");
+    const std::optional<Tensor> flipped = flip != nullptr ? ArrangedConstant(operand) : std::nullopt;
+    if (!flipped) continue;
+    DefineAsConstant(*operand, *flipped);
+    RemoveWithUnreadInputs(*flip);
+  }
   const std::optional<Tensor> levels = ConstantOf(node.input(0));
   const std::optional<Tensor> scales = ConstantOf(node.input(1));
   if (!levels || !scales || (node.input(2) != nullptr && !ConstantOf(node.input(2)))) return false;
@@ -131,11 +138,27 @@ bool RestoreBlockTable(Node& node) {
   return true;
 }
 
-// Mul(Cast(Gather(levels, ids)), Gather(scales, ids)), with perhaps a Sub of the zero after the Cast.
-bool RestoreEntryTable(Node& mul) {
+// What Mul(Cast(levels), scales) widens, with perhaps a Sub of one zero after the Cast.
+struct Widening {
+  const Value* levels;
+  Tensor zero;
+};
+
+std::optional<Widening> WideningAt(const Node& mul) {
   const Node* shift = MadeBy(mul.input(0), "Sub");
   const Node* cast = MadeBy(shift != nullptr ? shift->input(0) : mul.input(0), "Cast");
-  const Node* lookup = cast != nullptr ? MadeBy(cast->input(0), "Gather") : nullptr;
+  const std::optional<Tensor> zero = shift != nullptr ? ConstantOf(shift->input(1)) : Tensor::Scalar(kFloat32, 0);
+  return cast != nullptr && zero && zero->rank() == 0 ? std::optional(Widening{cast->input(0), *zero}) : std::nullopt;
+}
+
+bool AreLevelsAndScales(const std::optional<Tensor>& levels, const std::optional<Tensor>& scales) {
+  return levels && scales && levels->rank() == 2 && (levels->type() == kInt8 || levels->type() == kUint8) &&
+         IsFloat(scales->type());
+}
+
+// The levels and the scales are both gathered, by the same ids.
+bool RestoreEntryTable(Node& mul, const Widening& widening) {
+  const Node* lookup = MadeBy(widening.levels, "Gather");
   const Node* scaler = MadeBy(mul.input(1), "Gather");
   if (lookup == nullptr || scaler == nullptr || lookup->input(1) != scaler->input(1) || lookup->Int("axis", 0) != 0 ||
       scaler->Int("axis", 0) != 0) {
@@ -143,15 +166,24 @@ bool RestoreEntryTable(Node& mul) {
   }
   const std::optional<Tensor> levels = ConstantOf(lookup->input(0));
   const std::optional<Tensor> scales = ArrangedConstant(scaler->input(0));
-  const std::optional<Tensor> zero = shift != nullptr ? ConstantOf(shift->input(1)) : Tensor::Scalar(kFloat32, 0);
-  if (!levels || !scales || !zero || zero->rank() != 0 || levels->rank() != 2 || TraitsOf(levels->type()).bits != 8 ||
-      !IsFloat(scales->type()) || scales->shape() != Shape{levels->shape()[0], 1}) {
-    return false;
-  }
-  const auto table = ScaledLevels(*levels, *scales, zero->Doubles(), levels->shape()[1]);
+  if (!AreLevelsAndScales(levels, scales) || scales->shape() != Shape{levels->shape()[0], 1}) return false;
+  const auto table = ScaledLevels(*levels, *scales, widening.zero.Doubles(), levels->shape()[1]);
   if (!table) return false;
   NodeBuilder add(mul);
   add.Replace(mul, add.Add("Gather", {&add.Constant("table", *table), lookup->input(1)}));
+  return true;
+}
+
+// Both are constants, with a scale for each column.
+bool RestoreColumns(Node& mul, const Widening& widening) {
+  const std::optional<Tensor> levels = ArrangedConstant(widening.levels);
+  const std::optional<Tensor> scales = ConstantOf(mul.input(1));
+  if (!AreLevelsAndScales(levels, scales) || scales->shape() != Shape{levels->shape()[1]} || mul.output()->is_output())
+    return false;
+  const auto weights = ScaledLevels(*levels, *scales, widening.zero.Doubles(), 1);
+  if (!weights) return false;
+  DefineAsConstant(*mul.output(), *weights);
+  RemoveWithUnreadInputs(mul);
   return true;
 }
 
@@ -187,7 +219,9 @@ bool Restore(Node& node) {
   if (name == "DequantizeLinear" || name == "ms:DequantizeLinear") return RestoreWeights(node) || RemovePair(node);
   if (name == "ms:MatMulNBits") return RestoreBlockProduct(node);
   if (name == "ms:GatherBlockQuantized") return RestoreBlockTable(node);
-  return name == "Mul" && (RestoreIntegerProduct(node) || RestoreEntryTable(node));
+  const std::optional<Widening> widening = name == "Mul" ? WideningAt(node) : std::nullopt;
+  return widening &&
+         (RestoreIntegerProduct(node) || RestoreEntryTable(node, *widening) || RestoreColumns(node, *widening));
 }
 
 bool IsQuantized(const Node* node) {
