@@ -12,6 +12,7 @@ export const packages = {
     "torch==2.16.0",
     "transformers==4.57.6",
     "onnxscript==0.7.2",
+    "optimum-onnx==0.1.0",
     "timm==1.0.32",
     "scikit-image==0.26.0",
   ],

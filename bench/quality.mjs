@@ -39,6 +39,8 @@ export function quantizers() {
   return outputOf(pythonWith("peers"), "quantizers.py", few, exported("pretrained.py", few));
 }
 
+export const fusing = () => outputOf(pythonWith("torch"), "fusing.py", "MiniLM", join(cache, "bench-transformers"));
+
 export function operators() {
   const further = settings.models ? [resolve(settings.models)] : [];
   return outputOf(pythonWith("peers"), "operator_counts.py", fewExports, torchExports(), ...further);

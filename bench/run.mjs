@@ -23,6 +23,7 @@ const sections = {
   simplify: speed.simplify,
   quantize: speed.quantize,
   quantizers: quality.quantizers,
+  fusing: quality.fusing,
   huge: speed.huge,
   scaling,
   edit: speed.edit,
