@@ -1,6 +1,6 @@
 import { type Model, type QuantizeOptions, type TensorData } from "onnxsmith";
 import { describe, expect, test } from "vitest";
-import { type Feeds, ort, runInOrt } from "../support/judges.js";
+import { type Feeds, ort, python, runInOrt } from "../support/judges.js";
 import { modelFrom, randomNumbers, weight } from "../support/models.js";
 import { checkerQueue, operatorsOf } from "../support/rewrites.js";
 
@@ -202,4 +202,15 @@ test("refusals name their cause", async () => {
   await expect(model.quantize({ mode: "static", samples: spoilt })).rejects.toThrow(/'x' holds NaN/);
   const broken = await modelFrom("g (float[1,2] x) => (float[1,1] y) <float[2,1] w = {1,inf}> { y = MatMul(x, w) }");
   await expect(broken.quantize()).rejects.toThrow("'w' hold NaN or infinity");
+});
+
+test("int8Products marks the products of all layers but the wide ones", async () => {
+  const model = await modelFrom(dense.text);
+  const expected = await runInOrt(model, unseen(dense));
+  await expect(model.quantize({ mode: "dynamic", int8Products: true })).rejects.toThrow("needs the weights mode");
+  await model.quantize({ bits: 8, int8Products: true, precisions: { y: "wide" } });
+  const code = `nodes = onnx.load_from_string(sys.stdin.buffer.read()).graph.node
+print([a.i for n in nodes for a in n.attribute if a.name == "accuracy_level"])`;
+  expect(python(code, { input: await model.toBytes() }).trim()).toBe("[4]");
+  expect(await snrOf(model, expected, dense)).toBeGreaterThan(25);
 });

@@ -17,6 +17,8 @@ export interface VariantOptions extends CallOptions, Omit<SampleOptions, "onWarn
   name?: string | undefined;
   /** False runs no comparison with the original, so that nothing is known of the error. */
   measure?: boolean | undefined;
+  /** As in `quantize`, for the 4-bit variants. */
+  int8Products?: boolean | undefined;
 }
 
 export interface Variant {
@@ -36,7 +38,7 @@ interface Making {
   suffix: string;
   /** The variant that it starts from. */
   from: VariantName;
-  edit?: (model: Model, sampling: Sampling, options: CallOptions) => Promise<EditReport>;
+  edit?: (model: Model, sampling: Sampling, options: CallOptions, int8Products: boolean) => Promise<EditReport>;
 }
 
 const halve: Making["edit"] = (model, sampling, options) => model.convertToFloat16(sampling, options);
@@ -55,7 +57,8 @@ const makings: Record<VariantName, Making> = {
   q4: {
     suffix: "_q4",
     from: "fp32",
-    edit: (model, sampling, options) => model.quantize({ ...sampling, mode: "weights" }, options),
+    edit: (model, sampling, options, int8Products) =>
+      model.quantize({ ...sampling, mode: "weights", int8Products }, options),
   },
   q4f16: { suffix: "_q4f16", from: "q4", edit: halve },
 };
@@ -93,7 +96,15 @@ async function requireFloat32(model: Model, options: CallOptions): Promise<void>
  * stay float32. Samples lower the error of every variant, and it is then measured on them.
  */
 export async function* exportVariants(model: Model, options: VariantOptions = {}): AsyncGenerator<Variant> {
-  const { variants = usualVariants, name, measure = true, signal, onProgress, ...sampling } = options;
+  const {
+    variants = usualVariants,
+    name,
+    measure = true,
+    int8Products = false,
+    signal,
+    onProgress,
+    ...sampling
+  } = options;
   const unknown = variants.find((dtype) => !variantNames.includes(dtype));
   if (unknown !== undefined)
     throw new OnnxsmithError("BAD_ARGUMENT", `${quoted(unknown)} is not one of ${variantNames.join(", ")}.`);
@@ -113,7 +124,7 @@ export async function* exportVariants(model: Model, options: VariantOptions = {}
     const report =
       dtype === "fp32"
         ? await variant.model.dedupeInitializers({ transposed: true }, call)
-        : await naming(dtype, async () => edit?.(variant.model, sampling, call));
+        : await naming(dtype, async () => edit?.(variant.model, sampling, call, int8Products));
     variant.warnings.push(...(report?.warnings ?? []));
     return variant;
   }

@@ -40,9 +40,12 @@ QuantizeOptions OptionsOf(const Call& call) {
       static_cast<size_t>(OneOf(call, "blockSize", {16, 32, 64, 128, 256})),
       call.String("operators") == "onnx",
       call.Boolean("symmetric"),
-      call.Boolean("unsignedWeights")};
+      call.Boolean("unsignedWeights"),
+      call.Boolean("int8Products")};
+  if (options.int8_products && (options.mode != QuantizeMode::kWeights || options.standard_operators))
+    Refuse(Code::kBadArgument, "int8Products needs the weights mode and ONNX Runtime's operators.");
   if (options.symmetric && (options.unsigned_weights || options.mode == QuantizeMode::kDynamic))
-    Refuse(Code::kBadArgument, "'symmetric' goes neither with the dynamic mode nor with 'unsignedWeights'.");
+    Refuse(Code::kBadArgument, "`symmetric` goes neither with the dynamic mode nor with unsignedWeights.");
   return options;
 }
 
@@ -237,28 +240,31 @@ void RunAddQuantizationProbes(Call& call) {
 }
 
 std::vector<Parameter> QuantizeParameters() {
-  return {{.name = "mode",
-           .kind = Kind::kChoice,
-           .help = "Only the weights, or activations too: with ranges found in each run, or fixed from samples.",
-           .fallback = "\"weights\"",
-           .choices = {"weights", "dynamic", "static"}},
-          Optional("bits", Kind::kInteger, "For the weights mode: 4, the default, or 8."),
-          Optional("blockSize", Kind::kInteger, "How many weights share a scale: 16, 32, 64, 128 or 256.", "32"),
-          Optional("embeddingBits", Kind::kInteger, "For embedding tables in the weights mode: 4 or 8.", "8"),
-          {.name = "operators",
-           .kind = Kind::kChoice,
-           .help = "For weights in blocks: ONNX Runtime's MatMulNBits, or ONNX's own DequantizeLinear.",
-           .fallback = "\"ort\"",
-           .choices = {"ort", "onnx"}},
-          Optional("activationBits", Kind::kInteger, "For the static mode: 8 or 16.", "8"),
-          Optional("symmetric", Kind::kBoolean, "Use no zero points, as TensorRT needs.", "false"),
-          Optional("unsignedWeights", Kind::kBoolean, "Store int8 weights as uint8, which is safe on x86 without VNNI.",
-                   "false"),
-          Optional("nodes", Kind::kNodes, "The only layers to quantize."),
-          Optional("keepNodes", Kind::kNodes, "Layers to keep in float."),
-          Optional("keepOps", Kind::kStrings, "Operators to keep in float."),
-          Optional("precisions", Kind::kStringMap, "By a layer's output: 'wide' for 8-bit weights alone, or 'float'."),
-          Optional("statistics", Kind::kFile, "What was measured on samples, as a .npy file.")};
+  return {
+      {.name = "mode",
+       .kind = Kind::kChoice,
+       .help = "Only the weights, or activations too: with ranges found in each run, or fixed from samples.",
+       .fallback = "\"weights\"",
+       .choices = {"weights", "dynamic", "static"}},
+      Optional("bits", Kind::kInteger, "For the weights mode: 4, the default, or 8."),
+      Optional("blockSize", Kind::kInteger, "How many weights share a scale: 16, 32, 64, 128 or 256.", "32"),
+      Optional("embeddingBits", Kind::kInteger, "For embedding tables in the weights mode: 4 or 8.", "8"),
+      {.name = "operators",
+       .kind = Kind::kChoice,
+       .help = "For weights in blocks: ONNX Runtime's MatMulNBits, or ONNX's own DequantizeLinear.",
+       .fallback = "\"ort\"",
+       .choices = {"ort", "onnx"}},
+      Optional("int8Products", Kind::kBoolean,
+               "For the weights mode: let the runtime round activations to 8 bits, which is faster on a CPU.", "false"),
+      Optional("activationBits", Kind::kInteger, "For the static mode: 8 or 16.", "8"),
+      Optional("symmetric", Kind::kBoolean, "Use no zero points, as TensorRT needs.", "false"),
+      Optional("unsignedWeights", Kind::kBoolean, "Store int8 weights as uint8, which is safe on x86 without VNNI.",
+               "false"),
+      Optional("nodes", Kind::kNodes, "The only layers to quantize."),
+      Optional("keepNodes", Kind::kNodes, "Layers to keep in float."),
+      Optional("keepOps", Kind::kStrings, "Operators to keep in float."),
+      Optional("precisions", Kind::kStringMap, "By a layer's output: 'wide' for 8-bit weights alone, or 'float'."),
+      Optional("statistics", Kind::kFile, "What was measured on samples, as a .npy file.")};
 }
 
 const Registration kQuantize({

@@ -23,6 +23,7 @@ struct QuantizeOptions {
   bool standard_operators;
   bool symmetric;
   bool unsigned_weights;
+  bool int8_products;
 };
 
 struct QuantizedLayer {

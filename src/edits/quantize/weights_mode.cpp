@@ -88,11 +88,15 @@ void QuantizeInBlocks(Quantizer& job, const Layer& layer, int bits) {
     Value& floats = add.Add("DequantizeLinear", inputs, {IntAttribute("axis", 0), IntAttribute("block_size", block)});
     return FinishProduct(add, layer, add.Add("MatMul", {&layer.input(), &floats}));
   }
-  FinishProduct(add, layer,
-                add.AddForRuntime("MatMulNBits", {&layer.input(), weights.levels, weights.scales, weights.zeros},
-                                  {IntAttribute("K", static_cast<int64_t>(layer.matrix.depth)),
-                                   IntAttribute("N", static_cast<int64_t>(layer.matrix.width)),
-                                   IntAttribute("bits", bits), IntAttribute("block_size", block)}));
+  std::vector<Attribute> attributes = {IntAttribute("K", static_cast<int64_t>(layer.matrix.depth)),
+                                       IntAttribute("N", static_cast<int64_t>(layer.matrix.width)),
+                                       IntAttribute("bits", bits), IntAttribute("block_size", block)};
+  constexpr int64_t kInt8Accuracy = 4;
+  if (job.options.int8_products && layer.precision != Precision::kWide)
+    attributes.push_back(IntAttribute("accuracy_level", kInt8Accuracy));
+  FinishProduct(
+      add, layer,
+      add.AddForRuntime("MatMulNBits", {&layer.input(), weights.levels, weights.scales, weights.zeros}, attributes));
 }
 
 void QuantizeWeights(Quantizer& job) {

@@ -15,6 +15,7 @@ interface VariantFlags extends SampleFlags, Pick<SaveFlags, "json" | "force" | "
   variants?: string[];
   name?: string;
   measure: boolean;
+  int8Products?: boolean;
 }
 
 const MOST_DATA_FILES = 100;
@@ -61,7 +62,8 @@ function adviseOnDataFiles(exported: Exported[]): void {
 
 async function exportAll(model: Model, input: string, folder: string, flags: VariantFlags): Promise<void> {
   const variants = flags.variants?.flatMap((word) => word.split(",")) as VariantName[] | undefined;
-  const options = { ...sampleOptionsFrom(flags), variants, name: flags.name, measure: flags.measure };
+  const { name, measure, int8Products } = flags;
+  const options = { ...sampleOptionsFrom(flags), variants, name, measure, int8Products };
   const exported: Exported[] = [];
   await interruptibly((signal) =>
     writeTogether(async (batch) => {
@@ -100,6 +102,7 @@ export function register(program: Command): void {
     .option("--variants <dtype...>", `Any of ${variantNames.join(", ")}. (default: fp32 fp16 q8 q4 q4f16)`)
     .option("--name <stem>", "The stem of the files' names. (default: that of the input)")
     .addOption(new Option("--no-measure", "Do not run the variants to find their errors."))
+    .option("--int8-products", "Let the 4-bit variants round activations to 8 bits, which is faster on a CPU.")
     .option("--max-data-size <size>", "Put the weights in data files of at most this size, such as 160MB.")
     .option("--force", "Save a variant even if it has errors that the input had not.")
     .option("--json", "Report as JSON, with every output's error.");

@@ -9,9 +9,12 @@ const LEAST_DECIBELS = 3;
 /** Of the worst output; undefined without samples. */
 const ratioOf = ({ report }: Attempt) => report.outputs?.[0]?.snr;
 
-function describe({ method: { mode, bits, unsignedWeights, precisions } }: Attempt): string {
+function describe({ method: { mode, bits, unsignedWeights, int8Products, precisions } }: Attempt): string {
   const raised = Object.keys(precisions).length;
-  const form = mode === "weights" ? `${bits}-bit weights` : `${mode}${unsignedWeights ? ", unsigned" : ""}`;
+  const form =
+    mode === "weights"
+      ? `${bits}-bit weights${int8Products ? ", 8-bit products" : ""}`
+      : `${mode}${unsignedWeights ? ", unsigned" : ""}`;
   return `${form}${raised > 0 ? `, ${counted(raised, "layer")} spared` : ""}`;
 }
 

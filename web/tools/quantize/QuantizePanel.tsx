@@ -101,7 +101,13 @@ export function QuantizePanel() {
           )}
         </div>
         <p className="muted small">{MODES[method.mode]}</p>
-        {method.mode !== "weights" && (
+        {method.mode === "weights" ? (
+          <Checkbox
+            label="8-bit products, which are faster on a CPU"
+            checked={method.int8Products}
+            onChange={(int8Products) => chosenMethod.update(doc, { int8Products })}
+          />
+        ) : (
           <Checkbox
             label="Unsigned weights"
             checked={method.unsignedWeights}

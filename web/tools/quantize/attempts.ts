@@ -12,6 +12,7 @@ export interface Method {
   mode: "weights" | "dynamic" | "static";
   bits: "4" | "8";
   unsignedWeights: boolean;
+  int8Products: boolean;
   /** As it was typed. */
   minSnr: string;
   /** By each layer's output. */
@@ -32,6 +33,7 @@ export const chosenMethod = new DocState<Method>({
   mode: "dynamic",
   bits: "4",
   unsignedWeights: false,
+  int8Products: false,
   minSnr: "",
   precisions: {},
 });
@@ -56,8 +58,9 @@ async function tryMethod(asked: Doc, method: Method, inputs: Inputs): Promise<At
   const measured = attempts.find(
     (earlier) => earlier.inputs === inputs && earlier.method.mode === method.mode,
   )?.statistics;
-  const { mode, bits, unsignedWeights, precisions } = method;
-  const form = mode === "weights" ? { bits } : unsignedWeights && { unsignedWeights };
+  const { mode, bits, unsignedWeights, int8Products, precisions } = method;
+  const form =
+    mode === "weights" ? { bits, ...(int8Products && { int8Products }) } : unsignedWeights && { unsignedWeights };
   const args = { ...given, mode, ...form, precisions, statistics: measured };
   const report = (await applyEdit(asked, "quantize", args)) as QuantizeReport;
   const doc = latest(asked);

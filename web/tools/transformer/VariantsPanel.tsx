@@ -69,6 +69,11 @@ export function VariantsPanel() {
           text={chosen.maxDataSize}
           onChange={(maxDataSize) => chosenExport.update(doc, { maxDataSize })}
         />
+        <Checkbox
+          label="8-bit products in the 4-bit variants, which are faster on a CPU"
+          checked={chosen.int8Products}
+          onChange={(int8Products) => chosenExport.update(doc, { int8Products })}
+        />
         <InputFields purpose="quantize" />
         <Checkbox
           label="Measure each one's error"

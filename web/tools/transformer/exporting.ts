@@ -15,6 +15,7 @@ export const chosenExport = new DocState({
   name: "",
   maxDataSize: "",
   measure: true,
+  int8Products: false,
 });
 
 export type Exported = Omit<Variant, "model"> & { size: number; dataFileCount: number };
@@ -34,7 +35,7 @@ function filesOf(model: Model, name: string, maxDataSize: string, options: CallO
 }
 
 async function downloadVariants(doc: Doc, options: CallOptions): Promise<true> {
-  const { variants, name: typed, maxDataSize, measure } = chosenExport.of(doc);
+  const { variants, name: typed, maxDataSize, measure, int8Products } = chosenExport.of(doc);
   const name = typed.trim().replace(/\.onnx$/i, "") || stemOf(doc.name);
   const sampling = samplesOf(chosenInputs.of(doc));
   await requireUnchanged(doc);
@@ -44,6 +45,7 @@ async function downloadVariants(doc: Doc, options: CallOptions): Promise<true> {
     variants,
     name,
     measure,
+    int8Products,
     ...sampling,
     ...options,
   })) {
