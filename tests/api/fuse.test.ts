@@ -45,6 +45,10 @@ const blocks: Record<string, string> = {
     "r = Reshape(s, pairs) a = Add(r, bias) m = Reshape(a, back) p = Softmax(m)",
   ).replaceAll("B,S", "B,4"),
   "a mild mask that replaces scores": encoder("float low = {-1e4}", "m = Where(seen, s, low) p = Softmax(m)"),
+  "a mask that large scores would show through": encoder(
+    "float low = {-1e9}, float gain = {100}",
+    "large = Mul(s, gain) m = Where(seen, large, low) p = Softmax(m)",
+  ),
   "a clamp after the mask": encoder(
     "float low = {-3.4028235e38}",
     "b = Where(seen, zero, low) a = Add(s, b) m = Max(a, low) p = Softmax(m)",
@@ -233,9 +237,10 @@ test.each([
   ["m = Where(seen, s, low) a = Add(m, root) p = Softmax(a)", "where a whole row is masked"],
   ["m = Relu(s) p = Softmax(m)", "its scores pass through the Relu node"],
   ["a = Add(s, root) m = Tanh(a) p = Softmax(m)", "its scores pass through the Tanh node"],
+  ["a = Mul(s, tiny) m = Mul(a, tiny) p = Softmax(m)", "its scale is outside the range"],
   ["p = Softmax<axis = 2>(s)", "its Softmax is not over the keys"],
   ["w = Softmax(s) p = Mul(w, low)", "its weights pass through the Mul node"],
 ])("%s stays, with its reason", async (body, reason) => {
-  const model = await modelFrom(encoder("float low = {-1e4}", body));
+  const model = await modelFrom(encoder("float low = {-1e4}, float tiny = {1e-30}", body));
   await expect(model.fuse()).rejects.toThrow(reason);
 });

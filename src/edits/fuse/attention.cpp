@@ -200,6 +200,7 @@ class AttentionWriter {
 Obstacle Fuse(Fusion& fusion, const AttentionBlock& block) {
   NodeBuilder add(block.mixing->graph(), block.mixing, StemOf(*block.softmax));
   const Sources sources = FindSources(fusion, block, OperandsOf(add, block, fusion.shapes));
+  if (!std::isnormal(static_cast<float>(sources.scale))) return "its scale is outside the range of float32";
   const bool may_group = FitsGroupQueryAttention(sources) && !(fusion.chunked_batches && sources.key_cache != nullptr);
   if (fusion.for_runtime && block.cap != 0 && !may_group)
     return "only GroupQueryAttention caps scores, and that does not fit it";

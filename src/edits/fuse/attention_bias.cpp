@@ -12,8 +12,6 @@ namespace {
 
 using Kind = ScoreStep::Kind;
 
-// Any score is lost beside it, and a scale does not make it overflow.
-constexpr double kAbsorbingNumber = -1e30;
 constexpr int kDeepestProof = 6;
 
 // One way to lay out the scores.

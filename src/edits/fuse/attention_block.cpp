@@ -14,7 +14,7 @@ namespace {
 using Kind = ScoreStep::Kind;
 
 constexpr int kLongestChain = 12;
-// Added to this, a score is lost in rounding, so putting it in a score's place is the same as adding it.
+// Added to this, an ordinary score is lost in rounding, so putting it in a score's place is the same as adding it.
 constexpr double kAbsorbingFill = -1e9;
 // Against any ordinary score, this still gives a weight of zero.
 constexpr double kMaskingFill = -1e4;
@@ -100,9 +100,14 @@ Obstacle ReadSteps(AttentionBlock& block, Shapes& shapes) {
   }
   const auto count = [&block](Kind kind) { return std::ranges::count(block.steps, kind, &ScoreStep::kind); };
   // Float16 has no number that absorbs a score, and beside a second mask the mild number's size matters.
-  if (count(Kind::kMildMask) > 0 &&
-      (count(Kind::kMildMask) + count(Kind::kBias) > 1 || shapes.ElementTypeOf(*block.scores->output()) != kFloat32))
+  const bool may_deepen =
+      count(Kind::kMildMask) + count(Kind::kBias) == 1 && shapes.ElementTypeOf(*block.scores->output()) == kFloat32;
+  if (count(Kind::kMildMask) > 0 && !may_deepen)
     return "its mask replaces scores, and gives other weights than a bias would where a whole row is masked";
+  for (auto& [node, index, kind] : block.steps) {
+    if (may_deepen && kind == Kind::kBias && node->Is("Where") && ScalarOf(node->input(3 - index)) > kAbsorbingNumber)
+      kind = Kind::kMildMask;
+  }
   return "";
 }
 

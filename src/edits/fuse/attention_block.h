@@ -9,6 +9,9 @@
 
 namespace onnxsmith {
 
+// Any score is lost beside it, and a scale does not make it overflow.
+inline constexpr double kAbsorbingNumber = -1e30;
+
 // A node between the scores and the Softmax.
 struct ScoreStep {
   enum class Kind {

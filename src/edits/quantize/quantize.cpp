@@ -216,6 +216,7 @@ void RunQuantize(Call& call) {
   if (options.mode == QuantizeMode::kWeights) QuantizeWeights(job);
   if (options.mode == QuantizeMode::kDynamic) QuantizeDynamically(job);
   if (options.mode == QuantizeMode::kStatic) QuantizeStatically(job, model, shapes);
+  job.RemoveUnreadZeros();
   MakeFinal(call, built_in);
   const uint64_t after = simplify::TensorBytes(model);
   call.result()["tensorBytes"] = Json::object({{"before", before}, {"after", after}});

@@ -1,6 +1,7 @@
 #include "edits/quantize/quantizer.h"
 
 #include "graph/constants.h"
+#include "graph/rewiring.h"
 #include "support/progress.h"
 
 namespace onnxsmith {
@@ -39,6 +40,12 @@ const LevelConstants& Quantizer::ColumnLevels(const Layer& layer, const std::str
                           &AddBeside(layer, "scale", stored.Scales(true).WithShape(columns)),
                           &AddBeside(layer, "zero_point", Tensor::FromInts(type, columns, zeros))};
   });
+}
+
+void Quantizer::RemoveUnreadZeros() {
+  for (const auto& [key, made] : constants_) {
+    if (made.zeros != nullptr) RemoveIfUnread({made.zeros});
+  }
 }
 
 void Quantizer::Record(const Layer& layer, std::string form, double error, bool can_widen) {

@@ -70,6 +70,9 @@ class Quantizer {
   const LevelConstants& ColumnLevels(const Layer& layer, const std::string& form, RoundingScheme scheme,
                                      bool by_columns);
 
+  // Some forms have no use for the zeros that come with their levels.
+  void RemoveUnreadZeros();
+
   // Call it before the layer's node is replaced.
   void Record(const Layer& layer, std::string form, double error, bool can_widen);
   // `highest` is the greatest level of each row's input; empty if any may be 255.
