@@ -1,3 +1,4 @@
+import { verify } from "onnxsmith";
 import { describe, expect, test } from "vitest";
 import { expectSameResults, type Feeds, floats, ort, runInOrt } from "../support/judges.js";
 import { modelFrom, weight } from "../support/models.js";
@@ -218,6 +219,8 @@ test("a batch that adds several tokens to a filled cache is warned of, and holds
   const model = await modelFrom(decoder);
   const expected = await runInOrt(model, step(3, 4));
   expect((await model.fuse({ operators: "ort" })).warnings.join()).toContain("chunkedBatches");
+  const { verdict, notes } = await verify(await modelFrom(decoder), model);
+  expect([verdict, notes[0]]).toEqual(["same", expect.stringContaining("compared with an empty cache")]);
   await model.undo();
   expect((await model.fuse({ operators: "ort", chunkedBatches: true })).warnings).toEqual([]);
   expectSameResults(await runInOrt(model, step(3, 4)), expected, 1e-3);

@@ -247,3 +247,12 @@ test("a model that is newer than the runtime runs as a lowered copy", async () =
   expect(await model.toBytes()).toEqual(before);
   expect((await (await newest("RandomUniformLike")).run()).y!.shape).toEqual([1, 2]);
 });
+
+test("one element a little outside the default tolerance is rounding, unless a tolerance is given", async () => {
+  const offBy = (error: number) =>
+    unary("y = Mul(x, gains)", `float[512] gains = {${[1 + error, ...Array<number>(511).fill(1)].join()}}`, "N,512");
+  const ranges = { x: [1, 1.1] as [number, number] };
+  expect((await compare(offBy(0), offBy(3e-4), { ranges })).verdict).toBe("same");
+  expect((await compare(offBy(0), offBy(3e-4), { ranges, rtol: 1e-4 })).verdict).toBe("different");
+  expect((await compare(offBy(0), offBy(3e-3), { ranges })).verdict).toBe("different");
+});

@@ -67,7 +67,7 @@ class SizeChooser {
   #batch: number;
   #lengthsChosen = 0;
   #leader: RuntimePort | undefined;
-  #pastLength = 0;
+  #pastLength: number | undefined;
   #currentLength = 0;
 
   constructor(plan: SizePlan, known: KnownSizes) {
@@ -112,7 +112,12 @@ class SizeChooser {
     if (settled !== undefined) return settled;
     if (this.#isBatch(input, axis)) return this.#batch;
     const { style } = this.#plan;
-    if (style !== "equal" && isMask(input) && this.#pastLength > 0 && axis === (input.dims?.length ?? 0) - 1) {
+    if (
+      style !== "equal" &&
+      isMask(input) &&
+      this.#pastLength !== undefined &&
+      axis === (input.dims?.length ?? 0) - 1
+    ) {
       return this.#pastLength + this.#currentLength;
     }
     const formula = new Map(Object.entries(input.formulas ?? {})).get(symbol ?? "");
