@@ -79,7 +79,10 @@ def rows_for(model: Path, scratch: Path) -> Iterator[list[object]]:
     names = ["The export", *(f"`{' '.join(edit)}`" for edit in EDITS)]
     floats = [model, *(edited(model, scratch / f"{index}.onnx", *edit) for index, edit in enumerate(EDITS))]
     narrow = [edited(each, scratch / f"{index}q4.onnx", "quantize", "--mode", "weights") for index, each in enumerate(floats)]
-    for weights, models in (("float32", floats), ("4 bits", narrow)):
+    rounding = [
+        edited(each, scratch / f"{index}q4i8.onnx", "quantize", "--mode", "weights", "--int8-products") for index, each in enumerate(floats)
+    ]
+    for weights, models in (("float32", floats), ("4 bits", narrow), ("4 bits, `--int8-products`", rounding)):
         for name, costs in zip(names, costs_of(models, exact=models is floats)):
             yield [name, weights, *costs]
 
