@@ -109,13 +109,16 @@ const rotating = (body: string) => `g (float[B,S,32] x, float[B,1,S,1] at) => (f
    int64[1] at2 = {2}, int64[1] end = {16}, int64[4] joined = {0,0,0,16}, int64[16] twice = {0,0,1,1,2,2,3,3,4,4,5,5,6,6,7,7}> {
   r = Reshape(x, split) h = Transpose<perm = [0,2,1,3]>(r) ${body} }`;
 const tables = "cos = Cos(angles) sin = Sin(angles)";
+const neighbours = `${tables} even = Slice(h, at0, end, last, at2) odd = Slice(h, at1, end, last, at2) minus = Neg(odd)
+  first = Unsqueeze(minus, last) second = Unsqueeze(even, last) pairs = Concat<axis = -1>(first, second)
+  turned = Reshape(pairs, joined) c = Mul(h, cos) s = Mul(turned, sin) y = Add(c, s)`;
 const rotations: Record<string, string> = {
   "the front of each head": `half = Mul(at, speeds) angles = Concat<axis = -1>(half, half) ${tables}
     q, rest = Split<axis = -1, num_outputs = 2>(h) ${rotary("q")} y = Concat<axis = -1>(qr, rest)`,
-  neighbours: `half = Mul(at, moreSpeeds) angles = Gather<axis = 3>(half, twice) ${tables}
-    even = Slice(h, at0, end, last, at2) odd = Slice(h, at1, end, last, at2) minus = Neg(odd)
-    first = Unsqueeze(minus, last) second = Unsqueeze(even, last) pairs = Concat<axis = -1>(first, second)
-    turned = Reshape(pairs, joined) c = Mul(h, cos) s = Mul(turned, sin) y = Add(c, s)`,
+  neighbours: `half = Mul(at, moreSpeeds) angles = Gather<axis = 3>(half, twice) ${neighbours}`,
+  "neighbours, whose angles are repeated along their first axis": `across = Transpose<perm = [3,0,1,2]>(at)
+    inner = Constant<value = int64[3] {1,2,3}>() upright = Unsqueeze(moreSpeeds, inner) half = Mul(across, upright)
+    both = Gather(half, twice) angles = Transpose<perm = [1,2,3,0]>(both) ${neighbours}`,
 };
 const repeated = (name: string, from: string) =>
   `${name}u = Unsqueeze(${from}, two) ${name}e = Expand(${name}u, twice) ${name}all = Reshape(${name}e, grouped)`;

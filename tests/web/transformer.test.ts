@@ -18,7 +18,7 @@ const attention = (name: string, [q, k, v]: string[], cap = "Identity") => `
   ${name}_mixed = MatMul(${name}_weights, ${v}) ${name}_turned = Transpose<perm = [0,2,1,3]>(${name}_mixed)
   ${name} = Reshape(${name}_turned, merged)`;
 
-/** Its second block caps its scores, which no fused operator is given. */
+/** Its second block caps its scores in a way that no fused operator has. */
 function decoder({ cache = true, headSeed = 5 } = {}): string {
   const past = cache ? ", float[B,2,P,16] past_key, float[B,2,P,16] past_value" : "";
   const present = (part: string, fresh: string) =>
@@ -29,7 +29,7 @@ function decoder({ cache = true, headSeed = 5 } = {}): string {
      ${weight("head", [32, 40], headSeed)}, int64[4] split = {0,0,2,16}, int64[3] merged = {0,0,32}> {
     x = Gather(table, input_ids) ${heads("q", "x", "wq")} ${heads("k", "x", "wk")} ${heads("v", "x", "wv")}
     ${present("key", "k")} ${present("value", "v")} ${attention("first", ["q", "present_key", "present_value"])}
-    ${heads("h", "first", "wq")} ${attention("second", ["h", "h", "h"], "Tanh")} logits = MatMul(second, head)
+    ${heads("h", "first", "wq")} ${attention("second", ["h", "h", "h"], "Softsign")} logits = MatMul(second, head)
   }`;
 }
 
@@ -50,7 +50,7 @@ test("fusing reports what it made and what stayed, leads to both, and gives way 
   await editor.button("Apply").click();
   await fusedIn(editor).getByText("1 Attention").waitFor();
   const stayed = page.getByRole("list", { name: "Not fused" });
-  await stayed.getByText("Tanh node 'second_cap'").waitFor();
+  await stayed.getByText("Softsign node 'second_cap'").waitFor();
   await stayed.getByRole("button", { name: "second_softmax" }).click();
   await page.locator("[aria-label='Softmax second_softmax'][aria-selected=true]").waitFor();
 

@@ -230,14 +230,14 @@ std::vector<State> StepBack(State state, Shapes& shapes) {
   return is_undone ? std::vector{std::move(state)} : std::vector<State>();
 }
 
-// Nothing unless they all come before the columns.
-std::optional<std::vector<size_t>> RowsOf(const State& state) {
+// Columns that lie between the rows are listed among them, as the complement of their count.
+std::optional<std::vector<size_t>> RowsOf(const State& state, ColumnPlace place) {
   Axis flat = Flattened(state.axes);
   if (!flat.empty() && !flat.back().row) flat.pop_back();
   std::vector<size_t> rows;
   for (const Strand& strand : flat) {
-    if (!strand.row) return std::nullopt;
-    rows.push_back(*strand.row);
+    if (!strand.row && place == ColumnPlace::kLast) return std::nullopt;
+    rows.push_back(strand.row ? *strand.row : ~static_cast<size_t>(*strand.size.constant()));
   }
   return rows;
 }
@@ -250,7 +250,7 @@ bool MovesColumns(const Node& node) {
          node.input(0) != nullptr && !node.HasAttributeReference();
 }
 
-std::vector<Column> TraceColumns(Value& value, Shapes& shapes) {
+std::vector<Column> TraceColumns(Value& value, Shapes& shapes, ColumnPlace place) {
   const Dims dims = shapes.DimsOf(value).value_or(Dims());
   const int64_t count = dims.empty() ? 0 : dims.back().constant().value_or(0);
   if (count <= 0 || count > kMostColumns) return {};
@@ -264,7 +264,7 @@ std::vector<Column> TraceColumns(Value& value, Shapes& shapes) {
   for (int step = 0; step < kMostSteps && !pending.empty(); ++step) {
     State state = std::move(pending.back());
     pending.pop_back();
-    if (const auto rows = RowsOf(state)) {
+    if (const auto rows = RowsOf(state, place)) {
       for (const auto [column, index] : state.threads) columns[column] = {state.value, *rows, index, state.negated};
     }
     for (State& earlier : StepBack(std::move(state), shapes)) pending.push_back(std::move(earlier));

@@ -22,8 +22,11 @@ struct Column {
   bool operator==(const Column& other) const = default;
 };
 
+// Where a source may have its columns. Those found anywhere serve only to be compared with each other.
+enum class ColumnPlace { kLast, kAnywhere };
+
 // Empty unless the last axis has a fixed size.
-std::vector<Column> TraceColumns(Value& value, Shapes& shapes);
+std::vector<Column> TraceColumns(Value& value, Shapes& shapes, ColumnPlace place = ColumnPlace::kLast);
 
 // Whether the node is one that the trace may pass.
 bool MovesColumns(const Node& node);

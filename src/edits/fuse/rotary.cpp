@@ -58,7 +58,7 @@ bool IsSameInPairs(Value* table, const Pairs& pairs, Shapes& shapes) {
       }
       return true;
     }
-    if (agree(TraceColumns(*table, shapes))) return true;
+    if (agree(TraceColumns(*table, shapes, ColumnPlace::kAnywhere))) return true;
     table = table->producer() != nullptr ? SourceOfRows(*table->producer(), shapes) : nullptr;
   }
   return false;
