@@ -56,6 +56,9 @@ test("fusing reports what it made and what stayed, leads to both, and gives way 
 
   await editor.button("Fuse this way instead").click();
   await fusedIn(editor).getByText("1 MultiHeadAttention").waitFor();
+  await page.getByRole("checkbox", { name: "Chunked batches" }).check();
+  await editor.button("Fuse this way instead").click();
+  await editor.button("Fuse the model").waitFor();
   await editor.button("Undo").click();
   await fusedIn(editor).waitFor({ state: "detached" });
   await editor.button("Redo").click();

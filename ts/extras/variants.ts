@@ -1,9 +1,11 @@
 // The precisions that transformers.js loads, under its names for them.
 import { OnnxsmithError, quoted } from "../errors.js";
 import type { Model } from "../model.js";
+import type { RuntimeInterface } from "../results/runtime.js";
 import type { ValueComparison } from "../results/verify.js";
 import { naming } from "../runtime/messages.js";
 import type { SampleOptions } from "../runtime/samples/options.js";
+import { cacheSizes, findDecoder } from "../runtime/verify/decoder.js";
 import type { CallOptions, EditReport } from "../types.js";
 import { verify } from "./runtime.js";
 
@@ -68,9 +70,23 @@ export const variantNames = Object.keys(makings) as readonly VariantName[];
 const LEAST_WEIGHT_BYTES = 1024;
 const usualVariants: readonly VariantName[] = ["fp32", "fp16", "q8", "q4", "q4f16"];
 
+/** A cache of noise makes a decoder's error look far worse than it is in use. */
+async function sizesToMeasureAt(
+  model: Model,
+  { samples, signal }: Sampling & CallOptions,
+): Promise<Record<string, number>> {
+  const { inputs, outputs } = await model.query<RuntimeInterface>("runtimeInterface", {}, { signal });
+  return samples === undefined && typeof findDecoder(inputs, outputs) === "object" ? cacheSizes(inputs, 0) : {};
+}
+
 /** Any error passes, since it is only to be reported. NaNs and other shapes do not. */
 async function compare(original: Model, variant: Variant, options: Sampling & CallOptions): Promise<ValueComparison[]> {
-  const report = await verify(original, variant.model, { ...options, minSnr: -1000, minAgreement: 0, optimize: true });
+  const limits = { minSnr: -1000, minAgreement: 0, optimize: true };
+  const report = await verify(original, variant.model, {
+    ...options,
+    ...limits,
+    sizes: await sizesToMeasureAt(original, options),
+  });
   if (report.ok) return report.outputs;
   const cause = `The variant ${variant.dtype} ${report.verdict === "different" ? "is broken" : "could not be measured"}`;
   const way = "Give real inputs as samples, leave that variant out, or turn measuring off.";

@@ -1,7 +1,6 @@
 // GroupQueryAttention refuses a batch of several that adds several tokens to a filled cache. Generating never asks for
 // that, but a trial of generated inputs does.
-import { symbolAt } from "../inputs/roles.js";
-import { lengthAxisOf, mayBeCache } from "./decoder.js";
+import { cacheSizes } from "./decoder.js";
 import type { Experiment } from "./experiment.js";
 import { compareOverTrials } from "./outputs.js";
 import type { Finding, TrialPlan } from "./outputs.js";
@@ -22,8 +21,7 @@ export async function compareWithinCacheLimit(experiment: Experiment, plan: Tria
   if (finding.verdict !== "different" || !finding.reason?.includes(REFUSAL) || isChosen) return finding;
   // Only the first trial has a batch of one.
   const lengths = Array.from({ length: trialCount(options) }, (_, trial) => (trial === 0 ? FILLED_LENGTH : 0));
-  const symbols = inputs.filter(mayBeCache).flatMap((input) => symbolAt(input, lengthAxisOf(input) ?? -1) ?? []);
-  const sizes = Object.fromEntries(symbols.map((symbol) => [symbol, lengths]));
+  const sizes = cacheSizes(inputs, lengths);
   const again = await compareOverTrials(experiment, { ...plan, options: { ...options, sizes } });
   return again.feeds ? { ...again, notes: [NOTE, ...again.notes] } : finding;
 }

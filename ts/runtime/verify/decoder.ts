@@ -56,6 +56,13 @@ export function lengthAxisOf(input: RuntimePort): number | undefined {
   return named ?? lengths.at(-2) ?? lengths.at(0);
 }
 
+/** Gives `size` to the symbols that stand for the length of the tokens' caches. */
+export function cacheSizes<Size>(inputs: RuntimePort[], size: Size): Record<string, Size> {
+  const caches = inputs.filter((input) => mayBeCache(input) && !isOfEncoder(input));
+  const symbols = caches.flatMap((input) => symbolAt(input, lengthAxisOf(input) ?? -1) ?? []);
+  return Object.fromEntries(symbols.map((symbol) => [symbol, size]));
+}
+
 function roleOf(input: RuntimePort, ids: RuntimePort): Role | undefined {
   if (input === ids) return "ids";
   if (isSwitch(input)) return "switch";

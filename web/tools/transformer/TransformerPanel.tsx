@@ -7,7 +7,7 @@ import { DocState } from "../../state/doc-state.js";
 import { latest, openDialog, showPanel, type Doc } from "../../state/store.js";
 import { settled } from "../../state/turns.js";
 import { Button } from "../../widgets/Button.js";
-import { SelectField } from "../../widgets/Field.js";
+import { Checkbox, SelectField } from "../../widgets/Field.js";
 import { Section } from "../../widgets/Section.js";
 import { FuseReport } from "./FuseReport.js";
 
@@ -16,21 +16,30 @@ const OPERATORS = {
   "ONNX's own": { operators: "onnx", help: "They suit any runtime that takes opset 23." },
 };
 
-const fusing = new DocState<{ choice: keyof typeof OPERATORS; busy?: boolean }>({ choice: "ONNX Runtime's" });
+const fusing = new DocState<{ choice: keyof typeof OPERATORS; chunked: boolean; busy?: boolean }>({
+  choice: "ONNX Runtime's",
+  chunked: false,
+});
 
-/** Its operators, if the last edit was a fusion and no more. */
-function lastFusion({ history: { entries, position } }: Doc): unknown {
+interface Way {
+  operators: unknown;
+  chunkedBatches: boolean;
+}
+
+/** Its arguments, if the last edit was a fusion and no more. */
+function lastFusion({ history: { entries, position } }: Doc): Way | undefined {
   const [step, ...others] = entries[position - 1]?.steps ?? [];
-  return step?.op === "fuse" && others.length === 0 ? (step.operators ?? "onnx") : undefined;
+  if (step?.op !== "fuse" || others.length > 0) return undefined;
+  return { operators: step.operators ?? "onnx", chunkedBatches: step.chunkedBatches === true };
 }
 
 /** It takes the place of a fusion that was the last edit, unless it is refused. */
-async function fuseDoc(asked: Doc, operators: string): Promise<void> {
+async function fuseDoc(asked: Doc, { operators, chunkedBatches }: Way): Promise<void> {
   fusing.update(asked, { busy: true });
   const replaces = lastFusion(await settled(asked)) !== undefined;
   if (replaces) await undo(asked);
   const { revision } = latest(asked);
-  const report = await edit(asked, "fuse", { operators });
+  const report = await edit(asked, "fuse", { operators, ...(chunkedBatches && { chunkedBatches }) });
   if (replaces && !report && latest(asked).revision === revision) await redo(asked);
   fusing.update(asked, { busy: false });
 }
@@ -58,9 +67,11 @@ function Step({
 
 export function TransformerPanel() {
   const doc = useDoc();
-  const { choice, busy } = fusing.of(doc);
+  const { choice, chunked, busy } = fusing.of(doc);
   const { operators, help } = OPERATORS[choice];
+  const way = { operators, chunkedBatches: chunked && operators === "ort" };
   const last = lastFusion(doc);
+  const isFusedSo = last?.operators === operators && last.chunkedBatches === way.chunkedBatches;
   const reports = doc.reports.slice(0, doc.history.position).flat();
   const report = reports.findLast(({ op }) => op === "fuse") as (EditReport & FuseResult) | undefined;
   const has = (name: string) => reports.some(({ op }) => op === name);
@@ -74,13 +85,15 @@ export function TransformerPanel() {
           onChange={(next) => fusing.update(doc, { choice: next })}
         />
         <p className="muted small">{help}</p>
-        <Button
-          look="primary"
-          icon="transformer"
-          disabled={busy || last === operators}
-          onClick={() => fuseDoc(doc, operators)}
-        >
-          {last && last !== operators ? "Fuse this way instead" : "Fuse the model"}
+        {operators === "ort" && (
+          <Checkbox
+            label="Chunked batches"
+            checked={chunked}
+            onChange={(next) => fusing.update(doc, { chunked: next })}
+          />
+        )}
+        <Button look="primary" icon="transformer" disabled={busy || isFusedSo} onClick={() => fuseDoc(doc, way)}>
+          {last && !isFusedSo ? "Fuse this way instead" : "Fuse the model"}
         </Button>
         {report && <FuseReport report={report} />}
       </Section>
