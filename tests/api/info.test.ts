@@ -52,6 +52,15 @@ test("sizes in the file are those that protobuf gives", async () => {
   expect(info.initializers.filter(({ statistics }) => statistics)).toEqual([]);
 });
 
+test("a symbol that is a sum of others follows from them", async () => {
+  const model = await modelFrom('g (float[P] past, float[S] fresh, float["P + S"] mask) => (y) { y = Neg(mask) }');
+  const { costs } = await model.info({ symbols: { P: 7, S: 3 } });
+  expect(costs).toMatchObject({
+    activationBytes: 40,
+    symbols: [{ size: 7 }, { size: 3 }, { name: "P + S", size: 10 }],
+  });
+});
+
 test("a symbol that no input has is refused", async () => {
   await expect((await modelFrom(classifier)).info({ symbols: { batch: 2 } })).rejects.toThrow("'batch'");
 });

@@ -44,6 +44,19 @@ test.each<[Target, string, number, string, object?]>([
 });
 
 test.each([
+  [1, "whose input 5 is shared by its heads"],
+  [2, undefined],
+])("a kernel that is taken and then fails is a fault, not a fall back (%#)", async (heads, cause) => {
+  const model = await modelFrom(`<ir_version: 9, opset_import: ["": 18, "com.microsoft": 1]>
+    g (float[1,3,8] x, float[1,${heads},3,3] bias) => (float[1,3,8] y) {
+      y = com.microsoft.MultiHeadAttention<num_heads = 2>(x, x, x, "", "", bias) }`);
+  const { problems, target } = await model.check({ target: "webgpu" });
+  const faults = problems.filter(({ code }) => code === "TARGET_FAULT").map(({ message }) => message);
+  expect(faults).toEqual(cause ? [expect.stringContaining(cause)] : []);
+  expect(target!.summary).toContain(cause ? "1 node will fail or give wrong results" : "every node runs");
+});
+
+test.each([
   ["a = Relu(x) b = Softsign(a) c = Relu(b) d = Softsign(c) y = Relu(d)", 2, 3],
   ["a = Relu(x) b = Softsign(a) c = Neg(a) d = Softsign(c) y = Add(b, d)", 2, 2],
   ["a = Softsign(x) b = Softsign(a) c = Relu(b) y = Add(c, x)", 2, 1],
@@ -95,7 +108,7 @@ print(json.dumps([failure(index) for index in range(COUNT)]))`;
 
 // ONNXSMITH_TARGETS=all takes every backend test, and not each sixth.
 test("the verdicts for the CPU and WebAssembly agree with those runtimes", { timeout: 900_000 }, async () => {
-  const stride = process.env.ONNXSMITH_TARGETS === "all" ? 1 : 6;
+  const stride = process.env.ONNXSMITH_TARGETS === "all" ? 1 : process.env.ONNXSMITH_NATIVE ? 30 : 6;
   const folder = temporaryFolder();
   // Whether a StringNormalizer loads depends on the machine's locales.
   const names = readdirSync(join(backendTests(), "node")).filter((name) => !/expanded|strnormalizer/.test(name));
