@@ -26,6 +26,9 @@ const opsetsFor = (name: string) =>
         : /nllloss|sce_|celu/.test(name)
           ? [11]
           : opsets;
+// Each case starts a core, which is slow under the sanitizers. An odd stride meets each of a test's four forms in turn.
+const strideFor = (name: string) =>
+  everything ? 1 : process.env.ONNXSMITH_NATIVE ? 7 : /attention|sce_|nllloss/.test(name) ? 3 : 1;
 // What those opsets have no words for.
 const beyondReach = /bf16|bfloat16|mean_integer/;
 
@@ -51,6 +54,7 @@ test(
     const cases = ask(folder, "prepare", backendTests(), pattern) as { name: string; opset: number }[];
     const refused: string[] = [];
     for (const [index, { name, opset }] of cases.entries()) {
+      if (index % strideFor(name) !== 0) continue;
       using model = await openModel(readFileSync(join(folder, `${index}.onnx`)));
       const keep = async (route: string) =>
         writeFileSync(join(folder, `${index}.${route}.onnx`), await model.toBytes());

@@ -19,7 +19,9 @@ beforeAll(async () => {
 });
 
 let browser: Browser;
-beforeAll(async () => void (browser = await chromium.launch({ executablePath: chromiumPath() })));
+beforeAll(
+  async () => void (browser = await chromium.launch({ executablePath: chromiumPath(), args: ["--disable-gpu"] })),
+);
 afterAll(() => browser.close());
 
 async function expectPageWorks(address: string): Promise<void> {

@@ -148,7 +148,10 @@ export function useEditor() {
   let browser: Browser;
   let site: Awaited<ReturnType<typeof serveSite>>;
   beforeAll(async () => {
-    [browser, site] = await Promise.all([chromium.launch({ executablePath: chromiumPath() }), serveSite()]);
+    [browser, site] = await Promise.all([
+      chromium.launch({ executablePath: chromiumPath(), args: ["--disable-gpu"] }),
+      serveSite(),
+    ]);
   });
   afterAll(async () => {
     site.close();
