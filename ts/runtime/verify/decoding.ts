@@ -14,7 +14,7 @@ import type { Tally } from "./metrics.js";
 import { isObstacle } from "./obstacles.js";
 import type { Finding, TrialPlan } from "./outputs.js";
 import { SIDE_NAMES } from "./pairing.js";
-import type { Both, Side } from "./pairing.js";
+import type { Both } from "./pairing.js";
 
 type Plan = Pick<TrialPlan, "inputs" | "given" | "samples" | "options">;
 
@@ -24,7 +24,7 @@ interface Generation {
   /** The first thing that is wrong with the edited model. */
   fault?: string;
   /** What ended it early, through no fault of the edited model. */
-  obstacle?: string;
+  obstacle?: string | undefined;
 }
 
 const DEFAULT_TOKENS = 8;
@@ -53,38 +53,56 @@ function faultIn(
   return ratio < limit - SNR_MARGIN ? `the logits agree by only ${decibels(ratio)}` : undefined;
 }
 
+const atToken = (index: number, text: string): string => `at token ${index + 1}, ${text}`;
+
+/** The original's logits in each step, and what ended it early. */
+async function lead(
+  { experiment }: Finding,
+  decoder: Decoder,
+  first: Feeds,
+  count: number,
+): Promise<{ steps: TensorData[]; obstacle?: string }> {
+  const steps: TensorData[] = [];
+  try {
+    for (let feeds = first; steps.length < count;) {
+      const results = (await experiment.runLeader(feeds, experiment.pairing.outputs))[0]!;
+      const logits = resultNamed(results, decoder.logits) as TensorData;
+      if (hasNaN(lastPosition(logits))) return { steps, obstacle: atToken(steps.length, "the original gives NaN.") };
+      steps.push(logits);
+      feeds = nextFeeds(decoder, feeds, results, chooseTokens(logits));
+    }
+    return { steps };
+  } catch (error) {
+    if (!isObstacle(error)) throw error;
+    return { steps, obstacle: atToken(steps.length, `${SIDE_NAMES.original} fails. ${error.message}`) };
+  }
+}
+
+/** The original takes all its steps first, since two large models do not fit the runtime's memory at once. */
 async function generate(finding: Finding, decoder: Decoder, first: Feeds, count: number): Promise<Generation> {
   const { experiment } = finding;
-  const links = experiment.pairing.outputs;
-  const made: Generation = { choices: [] };
-  const at = (text: string): string => `at token ${made.choices.length + 1}, ${text}`;
-  let feeds: Both<Feeds> = { original: first, edited: first };
-  let running: Side = "original";
+  const { steps, obstacle } = await lead(finding, decoder, first, count);
+  const made: Generation = { choices: [], obstacle };
+  let feeds = first;
   try {
-    while (made.choices.length < count) {
-      running = "original";
-      const led = await experiment.runLeader(feeds.original, links);
-      const expected = resultNamed(led[0]!, decoder.logits) as TensorData;
-      if (hasNaN(lastPosition(expected))) return { ...made, obstacle: at("the original gives NaN.") };
-      running = "edited";
-      const edited = experiment.asOriginal((await experiment.runFollower(feeds.edited, links, led))[0]!);
+    for (const expected of steps) {
+      const edited = experiment.asOriginal(
+        (await experiment.runFollower(feeds, experiment.pairing.outputs, [new Map()]))[0]!,
+      );
       const actual = resultNamed(edited, decoder.logits) as TensorData;
       // What a model gives at the padding means nothing.
       const cut = sameItems(expected.shape, actual.shape) ? lastPosition : (logits: TensorData) => logits;
       const tally = compareValues(cut(expected), cut(actual), experiment.criteria, "logits");
       const trouble = faultIn(tally, finding, decoder.logits);
-      if (trouble !== undefined) made.fault ??= at(`${trouble}.`);
+      if (trouble !== undefined) made.fault ??= atToken(made.choices.length, `${trouble}.`);
       const chosen = chooseTokens(expected);
       made.choices.push({ original: chosen, edited: chooseTokens(actual) });
-      feeds = {
-        original: nextFeeds(decoder, feeds.original, led[0]!, chosen),
-        edited: nextFeeds(decoder, feeds.edited, edited, chosen),
-      };
+      feeds = nextFeeds(decoder, feeds, edited, chosen);
     }
   } catch (error) {
     if (!isObstacle(error)) throw error;
-    const text = at(`${SIDE_NAMES[running]} fails. ${error.message}`);
-    if (running === "edited" && error instanceof RunFailure) made.fault ??= text;
+    const text = atToken(made.choices.length, `${SIDE_NAMES.edited} fails. ${error.message}`);
+    if (error instanceof RunFailure) made.fault ??= text;
     else made.obstacle = text;
   }
   return made;
