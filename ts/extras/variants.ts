@@ -7,7 +7,7 @@ import { naming } from "../runtime/messages.js";
 import type { SampleOptions } from "../runtime/samples/options.js";
 import { cacheSizes, findDecoder } from "../runtime/verify/decoder.js";
 import type { CallOptions, EditReport } from "../types.js";
-import { verify } from "./runtime.js";
+import { verify, type VerifyOptions } from "./runtime.js";
 
 /** What transformers.js calls `dtype`. */
 export type VariantName = "fp32" | "fp16" | "q8" | "int8" | "uint8" | "q4" | "q4f16";
@@ -71,22 +71,14 @@ const LEAST_WEIGHT_BYTES = 1024;
 const usualVariants: readonly VariantName[] = ["fp32", "fp16", "q8", "q4", "q4f16"];
 
 /** A cache of noise makes a decoder's error look far worse than it is in use. */
-async function sizesToMeasureAt(
-  model: Model,
-  { samples, signal }: Sampling & CallOptions,
-): Promise<Record<string, number>> {
+async function emptyCacheSizes(model: Model, { signal }: CallOptions): Promise<Record<string, number>> {
   const { inputs, outputs } = await model.query<RuntimeInterface>("runtimeInterface", {}, { signal });
-  return samples === undefined && typeof findDecoder(inputs, outputs) === "object" ? cacheSizes(inputs, 0) : {};
+  return typeof findDecoder(inputs, outputs) === "object" ? cacheSizes(inputs, 0) : {};
 }
 
 /** Any error passes, since it is only to be reported. NaNs and other shapes do not. */
-async function compare(original: Model, variant: Variant, options: Sampling & CallOptions): Promise<ValueComparison[]> {
-  const limits = { minSnr: -1000, minAgreement: 0, optimize: true };
-  const report = await verify(original, variant.model, {
-    ...options,
-    ...limits,
-    sizes: await sizesToMeasureAt(original, options),
-  });
+async function compare(original: Model, variant: Variant, options: VerifyOptions): Promise<ValueComparison[]> {
+  const report = await verify(original, variant.model, { ...options, minSnr: -1000, minAgreement: 0, optimize: true });
   if (report.ok) return report.outputs;
   const cause = `The variant ${variant.dtype} ${report.verdict === "different" ? "is broken" : "could not be measured"}`;
   const way = "Give real inputs as samples, leave that variant out, or turn measuring off.";
@@ -128,6 +120,7 @@ export async function* exportVariants(model: Model, options: VariantOptions = {}
   if (/[/\\]|^$/.test(stem)) throw new OnnxsmithError("BAD_ARGUMENT", `${quoted(stem)} is not a plain file name.`);
   const call = { signal, onProgress };
   await requireFloat32(model, call);
+  const sizes = measure && sampling.samples === undefined ? await emptyCacheSizes(model, call) : {};
   const made = new Map<VariantName, Variant>();
 
   async function make(dtype: VariantName): Promise<Variant> {
@@ -149,7 +142,9 @@ export async function* exportVariants(model: Model, options: VariantOptions = {}
     for (const dtype of variantNames.filter((item) => variants.includes(item))) {
       const variant = await make(dtype);
       const isMeasured = measure && dtype !== "fp32";
-      yield isMeasured ? { ...variant, outputs: await compare(model, variant, { ...sampling, ...call }) } : variant;
+      yield isMeasured
+        ? { ...variant, outputs: await compare(model, variant, { ...sampling, ...call, sizes }) }
+        : variant;
     }
   } finally {
     for (const variant of made.values()) variant.model.close();

@@ -50,8 +50,7 @@ class AttentionWriter {
         key_(sources.memory_by_head ? sources.key.value : &Pack(add, sources.key)),
         value_(sources.memory_by_head ? sources.value.value : &Pack(add, sources.value)) {}
 
-  void Write(bool groups_queries) {
-    const bool is_causal = IsProvablyCausal(*block_, fusion_->shapes);
+  void Write(bool groups_queries, bool is_causal) {
     const bool has_cache = sources_->key_cache != nullptr;
     if (has_cache) AnswerCacheShapes();
     sizes_ = {&fusion_->SizeOf(*add_, *query_, 0), &fusion_->SizeOf(*add_, *query_, sources_->query_by_head ? 2 : 1),
@@ -98,7 +97,7 @@ class AttentionWriter {
                                  &Number(lowest * (type_ == kFloat32 ? 0.5 : 0.999)), &bias});
     }
     if (!block_->zeroes_dead_rows || !MayBeInfinite(bias)) return bias;
-    alive_ = &add_->Add("Greater", {&add_->Add("ReduceMax", {&bias, &List(*add_, {-1})}), &Number(-INFINITY)});
+    alive_ = &add_->Add("Greater", {&add_->Reduce("ReduceMax", bias, -1, true), &Number(-INFINITY)});
     return add_->Add("Where", {alive_, &bias, &Number(0)});
   }
 
@@ -204,8 +203,9 @@ Obstacle Fuse(Fusion& fusion, const AttentionBlock& block) {
   const bool may_group = FitsGroupQueryAttention(sources) && !(fusion.chunked_batches && sources.key_cache != nullptr);
   if (fusion.for_runtime && block.cap != 0 && !may_group)
     return "only GroupQueryAttention caps scores, and that does not fit it";
-  const bool groups = may_group && (block.cap != 0 || (sources.group() > 1 && IsProvablyCausal(block, fusion.shapes)));
-  AttentionWriter(fusion, add, block, sources).Write(groups);
+  const bool is_causal = IsProvablyCausal(block, fusion.shapes);
+  const bool groups = may_group && (block.cap != 0 || (sources.group() > 1 && is_causal));
+  AttentionWriter(fusion, add, block, sources).Write(groups, is_causal);
   return "";
 }
 

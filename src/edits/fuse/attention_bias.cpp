@@ -37,9 +37,8 @@ class BiasBuilder {
     AnswerShapeReaders(*add_, scores, *view.shape);
     for (const ScoreStep& step : block_->steps) {
       if (step.kind == Kind::kView) view = ViewAfter(*step.node, view, by_head);
-      if (step.kind == Kind::kBias || step.kind == Kind::kMildMask) MoveTo(view);
-      if (step.kind == Kind::kBias || step.kind == Kind::kMildMask || (step.kind == Kind::kScale && bias_ != nullptr))
-        Apply(step);
+      if (step.joins_bias()) MoveTo(view);
+      if (step.joins_bias() || (step.kind == Kind::kScale && bias_ != nullptr)) Apply(step);
       AnswerShapeReaders(*add_, *step.node->output(), *view.shape);
     }
     MoveTo(by_head);

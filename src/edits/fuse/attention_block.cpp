@@ -86,8 +86,7 @@ Obstacle ReadStep(ScoreStep& step, AttentionBlock& block, Shapes& shapes) {
   } else if (!IsHarmlessCast(node, block, shapes)) {
     return Text("its scores pass through ", Describe(node));
   }
-  const bool is_bias = step.kind == Kind::kBias || step.kind == Kind::kMildMask;
-  if (is_bias && shapes.ElementTypeOf(*node.output()) != shapes.ElementTypeOf(*block.scores->output()))
+  if (step.joins_bias() && shapes.ElementTypeOf(*node.output()) != shapes.ElementTypeOf(*block.scores->output()))
     return "its mask has another type than its scores";
   return "";
 }

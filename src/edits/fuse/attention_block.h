@@ -31,6 +31,8 @@ struct ScoreStep {
   // The input that carries the scores.
   size_t index;
   Kind kind = Kind::kPassing;
+
+  bool joins_bias() const { return kind == Kind::kBias || kind == Kind::kMildMask; }
 };
 
 struct AttentionBlock {

@@ -107,7 +107,7 @@ void RunFuse(Call& call) {
   call.Note("Fused ", Join(made), ". The model went from ", Counted(before, "operator"), " to ", OperatorCount(model),
             ".");
   for (const auto& [text, node] : report.warnings) call.Warn(node, text);
-  frozen.Report(call, "");
+  frozen.Report(call);
   ReportUnfused(call, report.unfused);
 }
 

@@ -6,6 +6,7 @@
 #include "edits/processing/steps.h"
 #include "graph/types.h"
 #include "operators/matching.h"
+#include "operators/views.h"
 
 namespace onnxsmith {
 namespace {
@@ -34,13 +35,12 @@ bool MultipliesByOneMatrix(const Node& node, Shapes& shapes) {
 // The input whose positions the node treats one by one, while no other input has positions.
 std::optional<size_t> PositionwiseInput(const Node& node, Shapes& shapes) {
   if (node.outputs().size() != 1 || node.input(0) == nullptr || HasTrait(node, trait::kRandom)) return std::nullopt;
-  const auto is_along_last_axis = [&](int64_t usual) { return AxisWithin(node.Int("axis", usual), 3) == 2; };
   size_t data = 0;
   if (IsOneOf(node, "Softmax LogSoftmax")) {
-    if (!is_along_last_axis(node.graph().Opset() >= 13 ? -1 : 1)) return std::nullopt;
+    if (MixedAxesOf(Operands(node), 3) != std::vector<size_t>{2}) return std::nullopt;
   } else if (IsOneOf(node, "QuantizeLinear DequantizeLinear ms:QuantizeLinear ms:DequantizeLinear")) {
     const bool has_one_scale = node.input(1) != nullptr && shapes.StaticShapeOf(*node.input(1)) == Shape();
-    if (!has_one_scale && !is_along_last_axis(1)) return std::nullopt;
+    if (!has_one_scale && Operands(node).Axis(3) != 2U) return std::nullopt;
   } else if (!HasTrait(node, trait::kPointwise)) {
     return std::nullopt;
   } else if (HasTrait(node, trait::kBroadcasts)) {

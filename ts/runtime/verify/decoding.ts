@@ -9,7 +9,7 @@ import type { Feeds } from "../tensors.js";
 import { findDecoder, mayBeCache } from "./decoder.js";
 import type { Decoder } from "./decoder.js";
 import { chooseTokens, lastPosition, nextFeeds, promptFrom } from "./decoder_feeds.js";
-import { compareValues, decibels, signalToNoiseOf } from "./metrics.js";
+import { compareValues, decibels, isToleranceGiven, signalToNoiseOf } from "./metrics.js";
 import type { Tally } from "./metrics.js";
 import { isObstacle } from "./obstacles.js";
 import type { Finding, TrialPlan } from "./outputs.js";
@@ -41,10 +41,9 @@ function faultIn(
 ): string | undefined {
   if (tally.problem !== undefined) return tally.problem;
   if (tally.mismatches === 0 && criteria.elementwise) return undefined;
-  const { exact, atol, rtol, minSnr, chosen } = criteria;
-  if (exact === true || (atol ?? rtol) !== undefined) {
-    if (tally.mismatches > 0) return `${tally.mismatches} of the logits are outside the tolerance`;
-  }
+  if (tally.mismatches > 0 && isToleranceGiven(criteria))
+    return `${tally.mismatches} of the logits are outside the tolerance`;
+  const { minSnr, chosen } = criteria;
   if (!chosen && !noisy && tally.clearFlips > 0) return "another token comes first, though the original was clear";
   const inTrials = outputs.find(({ name }) => name === logits)?.signalToNoise ?? Infinity;
   const isLossy = chosen ? minSnr === undefined : noisy;

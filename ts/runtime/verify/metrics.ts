@@ -152,8 +152,11 @@ function compareNumbers(
   return { ...tally, noise, leastSnr: snrOf(signal, noise), relativeNoise, relativeCount: original.length };
 }
 
-function isOnlyRounding(tally: Tally, { exact, atol, rtol }: Tolerances): boolean {
-  if (exact === true || (atol ?? rtol) !== undefined || tally.problem !== undefined) return false;
+export const isToleranceGiven = ({ exact, atol, rtol }: Tolerances): boolean =>
+  exact === true || (atol ?? rtol) !== undefined;
+
+function isOnlyRounding(tally: Tally, tolerances: Tolerances): boolean {
+  if (isToleranceGiven(tolerances) || tally.problem !== undefined) return false;
   return tally.relativeCount > 0 && tally.leastSnr >= ROUNDING_SNR && tally.maxRelativeError <= MOST_ROUNDING_ERROR;
 }
 
